@@ -1,0 +1,1 @@
+"""Fair comparison of machine-learning models on tables."""

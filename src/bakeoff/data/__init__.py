@@ -1,0 +1,1 @@
+"""Reading files, the kind of each column, and the target."""

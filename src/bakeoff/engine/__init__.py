@@ -1,0 +1,1 @@
+"""Jobs in, outcomes out: the store and the pools of workers."""

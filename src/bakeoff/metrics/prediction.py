@@ -1,0 +1,27 @@
+"""What one fitted model said about some rows. Every score is derived from this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+
+Output = Literal["probability", "ranking", "label", "value"]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """
+    `values` has one number for each row (for two classes it speaks of the positive one), or one column for each class
+    where there are more and `output` is a probability or a ranking. Without a target it holds each row's own score.
+    """
+
+    output: Output
+    values: np.ndarray
+    # The model's own predict(), kept because it need not be the most probable class.
+    labels: np.ndarray | None = None
+    # By metric name: a cut that was chosen without these rows' labels. A row at or above it is called positive.
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows], labels=None if self.labels is None else self.labels[rows])

@@ -1,0 +1,1 @@
+"""Models, the preparation that is fitted with them, and their convergence."""

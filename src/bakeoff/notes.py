@@ -1,0 +1,38 @@
+"""Findings that do not stop a run, as data, and the small words that messages share."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+
+@dataclass(frozen=True)
+class Note:
+    level: Literal["info", "warning"]
+    code: str
+    message: str
+
+    @classmethod
+    def info(cls, code: str, message: str) -> Self:
+        return cls("info", code, message)
+
+    @classmethod
+    def warning(cls, code: str, message: str) -> Self:
+        return cls("warning", code, message)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """'1 row', '1,200 rows'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """'a', 'a and b', 'a, b and c'."""
+    *rest, last = words
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def flag(option: str, value: object) -> str:
+    """An option as it can be pasted into a shell: --drop 'unit price'."""
+    text = str(value)
+    return f"--{option}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"

@@ -1,0 +1,1 @@
+"""Step 1: the options with every guess filled in, the folds and the audits."""

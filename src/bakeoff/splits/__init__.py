@@ -1,0 +1,1 @@
+"""Labels, groups and times in, row positions out."""
