@@ -1,0 +1,93 @@
+"""A user's own Metric as a Scorer."""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from bakeoff.errors import InputError
+from bakeoff.metrics.metric import ByWeights, Metric, Scorer, labels_of, numbers_of
+from bakeoff.metrics.prediction import Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Custom(Scorer):
+    """Where the function takes no weights, `score` counts every row once, and a draw must hold whole counts."""
+
+    function: Callable[..., Any]
+
+    @classmethod
+    def of(cls, metric: Metric) -> Self:
+        return cls(
+            name=metric.name,
+            title=metric.name,
+            needs=metric.needs,
+            higher_is_better=bool(metric.higher_is_better),
+            bounds=(-math.inf, math.inf),
+            counts_rows=metric.needs == "label",
+            takes_weights=_takes_weights(metric),
+            undefined_where="its function returns NaN or an infinity",
+            function=metric.function,
+        )
+
+    def _by_weights(self, y: np.ndarray, prediction: Prediction) -> ByWeights:
+        given = labels_of(prediction) if self.needs == "label" else numbers_of(prediction)
+
+        def by_weights(weights: np.ndarray) -> np.ndarray:
+            if weights.ndim == 1:
+                return np.array(self._call(y, given, weights))
+            return np.array([self._score_draw(y, given, draw) for draw in weights])
+
+        return by_weights
+
+    def _score_draw(self, y: np.ndarray, given: np.ndarray, draw: np.ndarray) -> float:
+        if self.takes_weights:
+            rows = draw.nonzero()[0]
+        elif (draw == draw.round()).all():
+            rows = np.repeat(np.arange(len(y)), draw.astype(np.intp))
+        else:
+            cause = f"Metric {self.name!r} cannot take row weights."
+            raise InputError(cause, "Give its function a sample_weight parameter, or leave out --weight.")
+        try:
+            return self._call(y[rows], given[rows], draw[rows])
+        except InputError:
+            # A draw can lack a class that the rows have. A fault in the function itself shows in score().
+            return math.nan
+
+    def _call(self, y: np.ndarray, given: np.ndarray, weights: np.ndarray) -> float:
+        keywords = {"sample_weight": weights.copy()} if self.takes_weights else {}
+        try:
+            value = self.function(y.copy(), given.copy(), **keywords)
+        except Exception as error:
+            raise InputError(
+                f"Metric {self.name!r} raised {type(error).__name__}: {error}",
+                f"It was given y_true of shape {y.shape} and a prediction of shape {given.shape}, "
+                f"as needs={self.needs!r} asks. Mend the function, or change needs.",
+            ) from error
+        number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+        if not isinstance(number, Real):
+            cause = f"Metric {self.name!r} returned {reprlib.repr(value)}, which is not a number."
+            raise InputError(cause, "Make its function return one number for all the rows that it is given.")
+        return float(number)
+
+
+def _takes_weights(metric: Metric) -> bool:
+    try:
+        signature = inspect.signature(metric.function)
+    except (TypeError, ValueError):
+        # Compiled functions need not have a signature.
+        return False
+    keywords = {"sample_weight": None} if "sample_weight" in signature.parameters else {}
+    try:
+        signature.bind("y_true", "prediction", **keywords)
+    except TypeError as error:
+        raise InputError(
+            f"The function of metric {metric.name!r} cannot be called with (y_true, prediction): {error}.",
+            "Give a function of those two, and fix any other argument with functools.partial.",
+        ) from None
+    return bool(keywords)

@@ -1,0 +1,168 @@
+"""Metric, which a user declares, and Scorer, through which every metric is computed."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from bakeoff.errors import InputError, nearest
+from bakeoff.metrics.prediction import Output, Prediction
+
+# Row weights of shape (rows,) or (draws, rows) in, a score or one score for each draw out.
+ByWeights = Callable[[np.ndarray], np.ndarray]
+
+# The other columns of the table of scores, where a metric's name becomes a column too.
+DESIGN_COLUMNS = ("model", "round", "repeat", "fold")
+COST_COLUMNS = ("fit_seconds", "ms_per_1k_rows", "model_bytes")
+
+RELATIVE_MARGIN = 0.02
+CELLS_PER_BATCH = 2**18
+OUTPUTS_THAT_GIVE: dict[Output, tuple[Output, ...]] = {
+    "probability": ("probability",),
+    "ranking": ("probability", "ranking"),
+    "label": ("probability", "ranking", "label"),
+    "value": ("value",),
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """
+    Your own metric: `function(y_true, prediction)` returns one number.
+
+    `needs` says what `prediction` holds: "probability", "ranking", "label" or, for regression, "value". Classes arrive
+    as 0..k-1 with the positive class as 1. Probabilities and rankings have one number for each row where there are two
+    classes, and otherwise one column for each class. A function with a `sample_weight` parameter receives row weights.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    needs: Output = "probability"
+    higher_is_better: bool = True
+
+    def __post_init__(self) -> None:
+        usage = 'Write Metric("name", function), where function(y_true, prediction) returns a number.'
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"A metric's name is a text, not {self.name!r}.", usage)
+        if self.name in DESIGN_COLUMNS + COST_COLUMNS:
+            raise InputError(f"{self.name!r} is already a column of the scores.", "Give the metric another name.")
+        if not callable(self.function):
+            raise InputError(f"The function of metric {self.name!r} is {self.function!r}, not a function.", usage)
+        if self.needs not in get_args(Output):
+            cause = f"Metric {self.name!r} cannot have needs={self.needs!r}."
+            raise InputError(cause, nearest(str(self.needs), get_args(Output)))
+        if not isinstance(self.higher_is_better, bool | np.bool_):
+            cause = f"Metric {self.name!r} cannot have higher_is_better={self.higher_is_better!r}."
+            raise InputError(cause, "Give True for a score, or False for a loss.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorer(ABC):
+    """A metric made ready for one task. A row of weight 0 is the same as no row, in every method."""
+
+    name: str
+    title: str
+    needs: Output
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+    # None stands for a share of the leader's value.
+    margin: float | None = None
+    counts_rows: bool = False
+    takes_weights: bool = True
+    is_row_mean: bool = False
+    chooses_threshold: bool = False
+    # Completes "It is undefined where ...", for whoever has to explain a NaN.
+    undefined_where: str = "no row has any weight"
+
+    def default_margin(self, leader_value: float) -> float:
+        return RELATIVE_MARGIN * abs(leader_value) if self.margin is None else self.margin
+
+    def accepts(self, output: Output) -> bool:
+        return output in OUTPUTS_THAT_GIVE[self.needs]
+
+    def score(self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None) -> float:
+        """NaN where the metric is undefined, or cannot be computed from this kind of output."""
+        y, prediction, weights = rows_that_count(y, prediction, weights)
+        if not len(y) or not self.accepts(prediction.output):
+            return math.nan
+        with np.errstate(all="ignore"):
+            value = float(self._by_weights(y, prediction)(weights))
+        return value if math.isfinite(value) else math.nan
+
+    def score_draws(self, y: np.ndarray, prediction: Prediction, draws: np.ndarray) -> np.ndarray:
+        """One score for each draw, where draws[d, i] is the weight of row i in draw d."""
+        scores = np.full(len(draws), math.nan)
+        drawn = draws.any(axis=0)
+        if not drawn.any() or not self.accepts(prediction.output):
+            return scores
+        step = max(1, CELLS_PER_BATCH // len(y))
+        with np.errstate(all="ignore"):
+            by_weights = self._by_weights(y[drawn], prediction.take(drawn))
+            for start in range(0, len(draws), step):
+                batch = draws[start : start + step].compress(drawn, axis=1)
+                scores[start : start + step] = by_weights(batch.astype(float, copy=False))
+        return np.where(np.isfinite(scores) & draws.any(axis=1), scores, math.nan)
+
+    def leave_one_out(
+        self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """The score with each row left out in turn; None where the metric, or these rows, give no valid jackknife."""
+        counting = rows_that_count(y, prediction, weights)
+        if len(counting[0]) < 2 or not self.accepts(prediction.output):
+            return None
+        with np.errstate(all="ignore"):
+            scores = self._leave_one_out(*counting)
+        if scores is None or not np.isfinite(scores).all():
+            return None
+        if weights is None or len(scores) == len(y):
+            return scores
+        every_row = np.full(len(y), self.score(*counting))
+        every_row[weights > 0] = scores
+        return every_row
+
+    def choose_threshold(
+        self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None
+    ) -> float | None:
+        """For a metric at an operating point, the finite cut that serves it best on these rows."""
+        return None
+
+    @abstractmethod
+    def _by_weights(self, y: np.ndarray, prediction: Prediction) -> ByWeights:
+        """Do the work that no weighting changes, such as the sort, and return the rest as a function."""
+
+    def _leave_one_out(self, y: np.ndarray, prediction: Prediction, weights: np.ndarray) -> np.ndarray | None:
+        return None
+
+
+def rows_that_count(
+    y: np.ndarray, prediction: Prediction, weights: np.ndarray | None
+) -> tuple[np.ndarray, Prediction, np.ndarray]:
+    if weights is None:
+        return y, prediction, np.ones(len(y))
+    weights = np.asarray(weights, dtype=float)
+    if weights.all():
+        return y, prediction, weights
+    kept = weights > 0
+    return y[kept], prediction.take(kept), weights[kept]
+
+
+def numbers_of(prediction: Prediction) -> np.ndarray:
+    """The values in double precision, so that a library's choice of float32 changes no score."""
+    return np.asarray(prediction.values, dtype=float)
+
+
+def labels_of(prediction: Prediction) -> np.ndarray:
+    """The class called for each row: the model's own answer where there is one, or else the most likely class."""
+    values = prediction.values
+    if prediction.labels is not None:
+        labels = prediction.labels
+    elif prediction.output == "label":
+        labels = values
+    elif values.ndim == 2:
+        labels = values.argmax(axis=1)
+    else:
+        labels = values > (0.5 if prediction.output == "probability" else 0.0)
+    return labels.astype(np.intp, copy=False)
