@@ -1,0 +1,64 @@
+"""How a file was read: what `plan` prints, and what lets new rows be read in the same way."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from bakeoff.data.dataset import Kind
+
+Format = Literal["csv", "excel", "parquet", "frame"]
+SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    kind: Kind
+    decimal: str | None = None
+    # The currency, percent sign or unit that stood beside the numbers.
+    unit: str = ""
+    # "dmy", "mdy" or "ymd", where the dates were written like 03/04/2025.
+    date_order: str | None = None
+    date_format: str | None = None
+    # Words such as NA that were taken to mean missing.
+    missing_words: tuple[str, ...] = ()
+    # The spellings that new rows' labels are matched to. Empty where labels are taken exactly as written.
+    levels: tuple[str, ...] = ()
+    # The column was ambiguous but not in use, so its text was kept.
+    unsettled: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: Format = "frame"
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    columns: Mapping[str, ColumnReading] = field(default_factory=dict)
+
+    def describe(self) -> str:
+        """'CSV, utf-8, separated by semicolon, decimal comma'."""
+        parts = [{"csv": "CSV", "excel": "Excel", "parquet": "Parquet", "frame": "a table in memory"}[self.format]]
+        if self.sheet is not None:
+            parts.append(f"sheet {self.sheet!r}")
+        if self.encoding:
+            parts.append(self.encoding)
+        if self.separator:
+            parts.append(f"separated by {SEPARATOR_NAMES.get(self.separator, repr(self.separator))}")
+        if self.decimal == ",":
+            parts.append("decimal comma")
+        if self.header_row not in (None, 1):
+            parts.append(f"header in row {self.header_row}")
+        return ", ".join(parts)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        columns = {
+            name: ColumnReading(**{**how, "missing_words": tuple(how["missing_words"]), "levels": tuple(how["levels"])})
+            for name, how in saved["columns"].items()
+        }
+        return cls(**{**saved, "columns": columns})

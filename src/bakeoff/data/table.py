@@ -1,0 +1,100 @@
+"""A table as it was read, and its copy in the run folder."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bakeoff.data.dataset import Kind
+from bakeoff.data.reading import Reading
+from bakeoff.data.words import find_column
+from bakeoff.notes import Note
+
+METADATA_KEY = b"bakeoff"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Every column, the target included, typed as in a Dataset. `notes` holds those of `column_notes` too."""
+
+    frame: pd.DataFrame
+    kinds: dict[str, Kind]
+    reading: Reading
+    notes: tuple[Note, ...] = ()
+    column_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def column(self, name: str, option: str) -> str:
+        """The real name of the column that the user typed for `option`."""
+        return find_column(name, self.kinds, option)
+
+    def notes_about(self, columns: Iterable[str]) -> tuple[Note, ...]:
+        """The notes about the file as a whole and about these columns."""
+        unwanted = self.column_notes.keys() - set(columns)
+        hidden = {note for name in unwanted for note in self.column_notes[name]}
+        return tuple(note for note in self.notes if note not in hidden)
+
+    def with_columns(self, other: "Table") -> "Table":
+        """This table, with the columns of `other` in place of those of the same name."""
+        frame = self.frame.copy(deep=False)
+        for name in other.kinds:
+            frame[name] = other.frame[name]
+        return Table(
+            frame,
+            self.kinds | other.kinds,
+            replace(self.reading, columns={**self.reading.columns, **other.reading.columns}),
+            self.notes_about(self.kinds.keys() - other.kinds.keys()) + other.notes,
+            {**self.column_notes, **other.column_notes},
+        )
+
+
+def categorical(texts: pa.Array) -> pd.Categorical:
+    """Sorted levels, so that the order of the rows does not show in the codes."""
+    encoded = texts.dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    code_of = np.full(len(order) + 1, -1, dtype=np.int32)
+    code_of[order] = np.arange(len(order))
+    levels = pd.Index(pd.array(encoded.dictionary.take(order), dtype="str"))
+    return pd.Categorical.from_codes(code_of[encoded.indices.fill_null(-1).to_numpy()], levels, validate=False)
+
+
+def save_table(table: Table, path: str | os.PathLike[str]) -> None:
+    """Write plain Parquet that anyone can read; the reading and the notes go in its metadata."""
+    import pyarrow.parquet as pq
+
+    position = {note: index for index, note in enumerate(table.notes)}
+    record = {
+        "rows": len(table),
+        "kinds": table.kinds,
+        "reading": table.reading.to_dict(),
+        "notes": [asdict(note) for note in table.notes],
+        "column_notes": {name: [position[note] for note in notes] for name, notes in table.column_notes.items()},
+    }
+    arrow = pa.Table.from_pandas(table.frame, preserve_index=False, nthreads=1)
+    metadata = {**arrow.schema.metadata, METADATA_KEY: json.dumps(record).encode()}
+    pq.write_table(arrow.replace_schema_metadata(metadata), os.fspath(path))
+
+
+def saved_table(arrow: pa.Table) -> Table | None:
+    """The table that `save_table` wrote. None for other Parquet, and for a copy that was cut or added to since."""
+    record = json.loads((arrow.schema.metadata or {}).get(METADATA_KEY, b"{}"))
+    if not record or record["rows"] != arrow.num_rows or list(record["kinds"]) != arrow.column_names:
+        return None
+    columns = {name: _restored(arrow[name], kind) for name, kind in record["kinds"].items()}
+    notes = tuple(Note(**note) for note in record["notes"])
+    column_notes = {name: tuple(notes[index] for index in found) for name, found in record["column_notes"].items()}
+    return Table(pd.DataFrame(columns), record["kinds"], Reading.from_dict(record["reading"]), notes, column_notes)
+
+
+def _restored(column: pa.ChunkedArray, kind: Kind) -> object:
+    if kind in ("number", "date"):
+        return column.to_numpy()
+    texts = column.cast(pa.large_string()).combine_chunks()
+    return categorical(texts) if kind == "category" else pd.array(texts, dtype="str")
