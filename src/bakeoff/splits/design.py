@@ -21,9 +21,23 @@ class Design:
     time_name: str = ""
     gap: np.timedelta64 | float | None = None
     period: Period | None = None
+    # How many rows the design describes, where known: for independent rows with no classes, no array says so.
+    size: int | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         def part(values: np.ndarray | None) -> np.ndarray | None:
             return None if values is None else values[rows]
 
-        return replace(self, classes=part(self.classes), groups=part(self.groups), times=part(self.times))
+        return replace(
+            self, classes=part(self.classes), groups=part(self.groups), times=part(self.times), size=len(rows)
+        )
+
+    def classes_of(self, rows: np.ndarray) -> np.ndarray:
+        """Class codes; without classes, every row is of one."""
+        return np.zeros(len(rows), np.intp) if self.classes is None else self.classes[rows].astype(np.intp, copy=False)
+
+    def class_counts(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.classes_of(rows), minlength=max(len(self.class_names), 1))
+
+    def class_name(self, code: int) -> str:
+        return self.class_names[code] if code < len(self.class_names) else str(code)

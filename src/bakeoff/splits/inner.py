@@ -1,0 +1,111 @@
+"""Splits inside one training fold, under the same declaration as the outer folds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bakeoff.errors import InputError
+from bakeoff.notes import counted
+from bakeoff.splits.dealing import deal, deal_every_class
+from bakeoff.splits.design import Design
+from bakeoff.splits.drawn import folds_of_parts
+from bakeoff.splits.fold import Fold
+from bakeoff.splits.makeup import Makeup
+from bakeoff.splits.periods import gap_in_words
+from bakeoff.splits.timeline import FEWEST_ROWS, Need, Timeline
+
+# Early stopping watches one part in five.
+STOPPING_PARTS = 5
+
+
+def inner_folds(design: Design, rows: np.ndarray, count: int, seed: int) -> tuple[Fold, ...]:
+    """
+    Up to `count` folds. Each trains on every class of the rows.
+
+    Each tests on every class too, with fewer folds if need be, unless no split at all can: a class of one row or
+    group then stays in training.
+    """
+    if design.times is not None:
+        folds = _rolling(design, rows, count)
+    else:
+        folds = _shuffled(Makeup.of(design, rows), rows, count, np.random.default_rng(seed))
+    if not folds:
+        raise _no_split(design, rows)
+    return folds
+
+
+def stopping_fold(design: Design, rows: np.ndarray, seed: int) -> Fold:
+    """About a fifth of the rows (the latest, under --time) to stop on. The rest hold every class."""
+    if design.times is not None:
+        timeline = Timeline.of(design, rows, by_period=False)
+        for test_needs in _needs_in_turn(timeline):
+            if latest := timeline.latest_cuts(1, test_needs, timeline.needs):
+                wanted = timeline.cut_near(len(rows) * (1 - 1 / STOPPING_PARTS))
+                return timeline.folds([min(max(wanted, timeline.earliest_cut(timeline.needs)), latest[0])])[0]
+        raise _no_split(design, rows)
+    makeup = Makeup.of(design, rows)
+    parts = deal(makeup, min(STOPPING_PARTS, makeup.unit_count), np.random.default_rng(seed))
+    if not (folds := _training_on_every_class(makeup, rows, parts)):
+        raise _no_split(design, rows)
+
+    def shortfall(fold: Fold) -> tuple[int, float]:
+        return -int(np.count_nonzero(design.class_counts(fold.test))), abs(len(fold.test) - len(rows) / STOPPING_PARTS)
+
+    return replace(min(folds, key=shortfall), number=0)
+
+
+def _shuffled(makeup: Makeup, rows: np.ndarray, count: int, rng: np.random.Generator) -> tuple[Fold, ...]:
+    count = max(min(count, len(rows) // FEWEST_ROWS), 2)
+    for possible in range(min(count, int(makeup.class_units[0])), 1, -1):
+        if (parts := deal_every_class(makeup, possible, rng)) is not None:
+            return tuple(folds_of_parts(rows, parts[makeup.unit_of_row], possible))
+    shared = makeup.class_units[makeup.class_units > 1]
+    count = min(count, int(shared[0]) if len(shared) else makeup.unit_count)
+    return _training_on_every_class(makeup, rows, deal(makeup, count, rng))
+
+
+def _training_on_every_class(makeup: Makeup, rows: np.ndarray, parts: np.ndarray) -> tuple[Fold, ...]:
+    """Folds from the parts, except that a class which lies wholly in one part keeps a unit in training."""
+    cell_part = parts[makeup.cell_unit]
+    slots = np.bincount(makeup.cell_class * (parts.max() + 1) + cell_part)
+    parts = parts.copy()
+    for slot in np.flatnonzero(slots):
+        lone = slot // (cell_part.max() + 1)
+        if slots[slot] == makeup.class_units[lone]:
+            holders = makeup.cell_unit[makeup.cell_class == lone]
+            if (parts[holders] >= 0).all():
+                parts[holders[0]] = -1
+    folds = folds_of_parts(rows, parts[makeup.unit_of_row], int(parts.max()) + 1)
+    return tuple(replace(fold, number=number) for number, fold in enumerate(fold for fold in folds if len(fold.test)))
+
+
+def _rolling(design: Design, rows: np.ndarray, count: int) -> tuple[Fold, ...]:
+    if design.period:
+        timeline = Timeline.of(design, rows)
+        if len(cuts := timeline.latest_cuts(count, timeline.needs, timeline.needs)) == count:
+            return timeline.folds(cuts)
+    # An early fold trains on few periods, perhaps one, which can still be cut between its distinct times.
+    timeline = Timeline.of(design, rows, by_period=False)
+    for test_needs in _needs_in_turn(timeline):
+        if latest := timeline.latest_cuts(count, test_needs, timeline.needs):
+            return timeline.folds(timeline.even_cuts(latest, test_needs, timeline.needs))
+    return ()
+
+
+def _needs_in_turn(timeline: Timeline) -> list[tuple[Need, ...]]:
+    """What to ask of the test rows: every class, or failing that any rows."""
+    return [timeline.needs, timeline.needs[:1]]
+
+
+def _no_split(design: Design, rows: np.ndarray) -> InputError:
+    if design.times is not None:
+        gap = f" with a gap of {gap_in_words(design.gap)}" if design.gap else ""
+        why = f"at {counted(len(np.unique(design.times[rows])), 'distinct time')} of {design.time_name!r}{gap}"
+        remedy = f"Use fewer --folds{' or a shorter --gap' if gap else ''}, so that the first fold trains on more"
+    elif design.groups is not None:
+        why = f"in {counted(len(np.unique(design.groups[rows])), 'group')} of {design.group_name!r}"
+        remedy = "Use more --folds, so that each trains on more groups"
+    else:
+        why, remedy = "in all", "Add rows"
+    cause = f"A training fold has {counted(len(rows), 'row')} {why}, and cannot be split again to tune or stop early."
+    return InputError(cause, f"{remedy}, or do without tuning: --trials 0.")

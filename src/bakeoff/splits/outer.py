@@ -1,0 +1,132 @@
+"""The outer folds: drawn once, checked before any fit, and the same for every model."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bakeoff.errors import InputError
+from bakeoff.notes import Note, counted, listed
+from bakeoff.splits.dealing import deal_every_class
+from bakeoff.splits.design import Design
+from bakeoff.splits.drawn import Drawn, folds_of_parts
+from bakeoff.splits.given import checked_folds
+from bakeoff.splits.makeup import Makeup, numbered_by_appearance
+from bakeoff.splits.shortage import (
+    DEFAULT_FOLDS,
+    absent_classes,
+    classes_in_words,
+    drop_classes,
+    settle_count,
+    time_shortage,
+    unit_shortage,
+)
+from bakeoff.splits.timeline import FEWEST_ROWS, Timeline
+
+REDRAWS = 10
+
+
+def default_repeats(row_count: int) -> int:
+    return 3 if row_count <= 5_000 else 2 if row_count <= 100_000 else 1
+
+
+def draw_folds(design: Design, rows: np.ndarray, folds: int | None, repeats: int | None, seed: int) -> Drawn:
+    """Folds whose training and test rows all hold every class. None asks for the default count or repeats."""
+    if not len(rows):
+        raise InputError("No rows are left to draw folds from.", "Check the target, --drop-class and --weight.")
+    if design.times is None:
+        return _shuffled_folds(design, rows, folds, repeats or default_repeats(len(rows)), seed)
+    if repeats and repeats > 1:
+        cause = f"--repeats {repeats} cannot go with --time: folds along {design.time_name!r} are the same every time."
+        raise InputError(cause, "Leave out --repeats, and raise --folds for more test periods.")
+    return _rolling_folds(design, rows, folds)
+
+
+def given_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray, seed: int = 0) -> Drawn:
+    """The user's own folds: a splitter (handed X and y, those of `rows`), (train, test) pairs, or a count."""
+    if not isinstance(cv, Integral):
+        return checked_folds(cv, design, rows, X, y)
+    if int(cv) < 2:
+        raise InputError(f"cv={cv!r} gives no folds to compare on.", "Ask for at least 2.")
+    return draw_folds(design, rows, int(cv), 1, seed)
+
+
+def _shuffled_folds(design: Design, rows: np.ndarray, asked: int | None, repeats: int, seed: int) -> Drawn:
+    makeup, rng = Makeup.of(design, rows), np.random.default_rng(seed)
+    possible = min(asked or DEFAULT_FOLDS, int(makeup.class_units[0]), len(rows) // FEWEST_ROWS)
+    if makeup.class_count < len(design.class_names):
+        possible = 0
+    first = None
+    while possible > 1 and (first := deal_every_class(makeup, possible, rng)) is None:
+        possible -= 1
+    count, notes = settle_count(asked, possible, partial(unit_shortage, design, rows, makeup))
+    assert first is not None
+
+    deals = _distinct_deals(first, makeup, count, repeats, rng)
+    if len(deals) < repeats:
+        units = "rows" if design.groups is None else f"groups of {design.group_name!r}"
+        message = (
+            f"Dealing the {makeup.unit_count:,} {units} into {count} folds again gave the same folds, "
+            f"so the run has {counted(len(deals), 'repeat')}, not {repeats}."
+        )
+        notes.append(Note.info("fewer_repeats", message))
+    folds = (folds_of_parts(rows, parts[makeup.unit_of_row], count, repeat) for repeat, parts in enumerate(deals))
+    return Drawn(tuple(fold for repeat in folds for fold in repeat), count, len(deals), tuple(notes))
+
+
+def _distinct_deals(
+    first: np.ndarray, makeup: Makeup, count: int, repeats: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """A repeat of the very same folds would count the same evidence twice."""
+    if repeats == 1:
+        return [first]
+    deals, misses = {numbered_by_appearance(first).tobytes(): first}, 0
+    while len(deals) < repeats and misses < REDRAWS:
+        parts = deal_every_class(makeup, count, rng)
+        if parts is None or deals.setdefault(numbered_by_appearance(parts).tobytes(), parts) is not parts:
+            misses += 1
+    return list(deals.values())
+
+
+def _rolling_folds(design: Design, rows: np.ndarray, asked: int | None) -> Drawn:
+    if len(absent := absent_classes(design, rows)):
+        cause = f"The rows before the holdout along {design.time_name!r} lack {classes_in_words(design, absent)}."
+        raise InputError(cause, f"{drop_classes(design, absent)} A smaller --holdout may also do.")
+    timeline = Timeline.of(design, rows)
+    needs = timeline.needs
+    latest = timeline.latest_cuts(asked or DEFAULT_FOLDS, needs, needs)
+    count, notes = settle_count(asked, len(latest), partial(time_shortage, design, timeline))
+    if timeline.periods:
+        cuts = latest
+        notes += timeline.periods.notes(design.time_name) + _joined_periods(design, timeline, cuts)
+    else:
+        cuts = timeline.even_cuts(latest, needs, needs)
+    drawn = Drawn(timeline.folds(cuts), count, 1, is_partition=False)
+    return replace(drawn, notes=(*notes, *_uneven_folds(design, drawn)))
+
+
+def _joined_periods(design: Design, timeline: Timeline, cuts: list[int]) -> list[Note]:
+    joined = [(cut, end) for cut, end in pairwise([*cuts, timeline.step_count]) if end - cut > 1]
+    if not joined:
+        return []
+    absent = {code for cut, end in joined for code in absent_classes(design, timeline.rows_between(cut + 1, end))}
+    lack = classes_in_words(design, sorted(absent)) if absent else "a second row"
+    message = (
+        f"Some {design.period}s of {design.time_name!r} lack {lack} and cannot be scored alone, so these are tested "
+        f"together: {listed(timeline.span(cut, end) for cut, end in joined)}. A longer --period avoids it."
+    )
+    return [Note.warning("periods_joined", message)]
+
+
+def _uneven_folds(design: Design, drawn: Drawn) -> list[Note]:
+    sizes = [len(fold.test) for fold in drawn.folds]
+    if max(sizes) <= 4 * min(sizes):
+        return []
+    message = (
+        f"The test folds along {design.time_name!r} hold from {min(sizes):,} to {max(sizes):,} rows, since no time is "
+        "cut in two and no fold may lack a class. Each counts alike in the means."
+    )
+    return [Note.info("uneven_folds", message)]

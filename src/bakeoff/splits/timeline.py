@@ -1,0 +1,123 @@
+"""Rows in order of time, in steps (distinct times, or periods) that no split may cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from bakeoff.splits.design import Design
+from bakeoff.splits.fold import Fold
+from bakeoff.splits.periods import Periods, calendar_periods, span_in_words, time_in_words
+
+# R² needs two rows, and so does any fit.
+FEWEST_ROWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    """A stretch of time must hold `rows` of these places on the timeline: those of one class, or any."""
+
+    places: np.ndarray
+    rows: int = 1
+    class_code: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """A place counts rows in order of time. A cut is a step's number: the test rows start with that step."""
+
+    rows: np.ndarray
+    times: np.ndarray
+    # For each cut, and one more for the end: the place where its step starts.
+    edges: np.ndarray
+    # For each cut: how many rows are early enough, given the gap, to train on.
+    trainable: np.ndarray
+    needs: tuple[Need, ...]
+    periods: Periods | None
+
+    @classmethod
+    def of(cls, design: Design, rows: np.ndarray, *, by_period: bool = True) -> Self:
+        assert design.times is not None
+        rows = rows[np.argsort(design.times[rows], kind="stable")]
+        times = design.times[rows]
+        periods = calendar_periods(times, design.period) if design.period and by_period else None
+        steps = periods.steps if periods else times
+        starts = np.flatnonzero(np.concatenate([[True], steps[1:] != steps[:-1]]))
+        trainable = np.searchsorted(times, times[starts] - design.gap, "right") if design.gap else starts
+        needs = [Need(np.arange(len(rows)), FEWEST_ROWS)]
+        if design.classes is not None:
+            classes = design.classes_of(rows)
+            needs += [Need(np.flatnonzero(classes == code), 1, code) for code in np.flatnonzero(np.bincount(classes))]
+        return cls(rows, times, np.append(starts, len(rows)), np.minimum(trainable, starts), tuple(needs), periods)
+
+    @property
+    def step_count(self) -> int:
+        return len(self.edges) - 1
+
+    def earliest_cut(self, needs: Sequence[Need]) -> int:
+        """The first cut whose training rows meet the needs; step_count when there is none."""
+        return int(np.searchsorted(self.trainable, self._filled_at(0, needs)))
+
+    def latest_cuts(self, count: int, test_needs: Sequence[Need], train_needs: Sequence[Need]) -> list[int]:
+        """Up to `count` cuts, each as late as the needs allow. No other choice of cuts gives more folds."""
+        earliest, cuts = self.earliest_cut(train_needs), [self.step_count]
+        while len(cuts) <= count and (cut := self._latest_start(cuts[-1], test_needs)) >= earliest:
+            cuts.append(cut)
+        return cuts[:0:-1]
+
+    def even_cuts(self, latest: Sequence[int], test_needs: Sequence[Need], train_needs: Sequence[Need]) -> list[int]:
+        """As many cuts as `latest`, moved so that the first training part and the test parts are of like size."""
+        count, total = len(latest), len(self.rows)
+        wanted = int(np.abs(self.trainable * count - (total - self.edges[:-1])).argmin())
+        earliest = self.earliest_cut(train_needs)
+        # Where the later folds can spare it, the first training part is long enough to be split again for tuning.
+        roomy = int(np.searchsorted(self.trainable, self._filled_at(earliest, test_needs)))
+        cuts = [min(max(wanted, earliest, roomy if roomy <= latest[0] else 0), latest[0])]
+        for number in range(1, count):
+            start = self.edges[cuts[-1]]
+            wanted = self.cut_near(start + (total - start) / (count - number + 1))
+            earliest = int(np.searchsorted(self.edges, self._filled_at(cuts[-1], test_needs)))
+            cuts.append(min(max(wanted, earliest), latest[number]))
+        return cuts
+
+    def cut_near(self, place: float) -> int:
+        after = min(max(int(np.searchsorted(self.edges, place)), 1), self.step_count)
+        return after if self.edges[after] - place <= place - self.edges[after - 1] else after - 1
+
+    def folds(self, cuts: Sequence[int]) -> tuple[Fold, ...]:
+        return tuple(
+            Fold(self.rows_before(cut), self.rows_between(cut, end), 0, number, self.span(cut, end))
+            for number, (cut, end) in enumerate(pairwise([*cuts, self.step_count]))
+        )
+
+    def rows_before(self, cut: int) -> np.ndarray:
+        return np.sort(self.rows[: self.trainable[cut]])
+
+    def rows_between(self, cut: int, end: int) -> np.ndarray:
+        return np.sort(self.rows[self.edges[cut] : self.edges[end]])
+
+    def span(self, cut: int, end: int) -> str:
+        if self.periods:
+            return span_in_words(self.periods.names[cut], self.periods.names[end - 1])
+        first, last = self.times[self.edges[cut]], self.times[self.edges[end] - 1]
+        if self.times.dtype.kind == "M" and last - first >= np.timedelta64(7, "D"):
+            first, last = first.astype("datetime64[D]"), last.astype("datetime64[D]")
+        return span_in_words(time_in_words(first), time_in_words(last))
+
+    def _filled_at(self, cut: int, needs: Sequence[Need]) -> int:
+        """The place by which the rows from this cut on have met the needs; past the end when they never do."""
+        ends = []
+        for need in needs:
+            last = np.searchsorted(need.places, self.edges[cut]) + need.rows - 1
+            ends.append(need.places[last] + 1 if last < len(need.places) else len(self.rows) + 1)
+        return max(ends)
+
+    def _latest_start(self, end: int, needs: Sequence[Need]) -> int:
+        """The last cut from which the rows up to `end` meet the needs; -1 when there is none."""
+        starts = []
+        for need in needs:
+            first = np.searchsorted(need.places, self.edges[end]) - need.rows
+            starts.append(need.places[first] if first >= 0 else -1)
+        return int(np.searchsorted(self.edges, min(starts), "right")) - 1
