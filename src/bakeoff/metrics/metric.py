@@ -95,14 +95,14 @@ class Scorer(ABC):
     def score_draws(self, y: np.ndarray, prediction: Prediction, draws: np.ndarray) -> np.ndarray:
         """One score for each draw, where draws[d, i] is the weight of row i in draw d."""
         scores = np.full(len(draws), math.nan)
-        drawn = draws.any(axis=0)
-        if not drawn.any() or not self.accepts(prediction.output):
+        drawn = np.flatnonzero(draws.any(axis=0))
+        if not len(drawn) or not self.accepts(prediction.output):
             return scores
         step = max(1, CELLS_PER_BATCH // len(y))
         with np.errstate(all="ignore"):
             by_weights = self._by_weights(y[drawn], prediction.take(drawn))
             for start in range(0, len(draws), step):
-                batch = draws[start : start + step].compress(drawn, axis=1)
+                batch = draws[start : start + step].take(drawn, axis=1)
                 scores[start : start + step] = by_weights(batch.astype(float, copy=False))
         return np.where(np.isfinite(scores) & draws.any(axis=1), scores, math.nan)
 
