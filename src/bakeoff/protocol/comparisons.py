@@ -1,0 +1,101 @@
+"""Step 5: one pair of models, one interval, and the verdict that is read off it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from bakeoff.stats.estimate import Estimate, p_of
+from bakeoff.stats.wilcoxon import wilcoxon_p
+
+Verdict = Literal["better", "worse", "equivalent", "identical", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`difference` is a minus b in the metric's units; `verdict`, `won` and `lost` allow for its direction."""
+
+    a: str
+    b: str
+    round: int
+    difference: float
+    low: float
+    high: float
+    p: float
+    verdict: Verdict
+    detectable_gap: float
+    cross_check: Literal["agrees", "disagrees"] | None
+    se: float
+    df: float
+    unadjusted_p: float
+    # On the first repeat's folds.
+    wilcoxon_p: float
+    won: int
+    lost: int
+    tied: int
+    # The smallest and the largest of the repeats' mean differences; None with one repeat.
+    repeat_low: float | None
+    repeat_high: float | None
+    # The cross-check's own interval.
+    rowwise_low: float | None
+    rowwise_high: float | None
+
+    @property
+    def fragile(self) -> bool:
+        return self.cross_check == "disagrees"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"fragile": self.fragile}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+
+
+def read_verdict(low: float, high: float, margin: float, sign: int) -> Verdict:
+    """`sign` is 1 where higher is better, and -1 for a loss."""
+    if -margin <= low and high <= margin:
+        return "equivalent"
+    if low > 0 or high < 0:
+        return "better" if sign * low > 0 else "worse"
+    return "inconclusive"
+
+
+def holds(verdict: Verdict, check: Estimate, margin: float, sign: int) -> bool:
+    """Whether another interval supports what the verdict claims. Only three verdicts claim anything."""
+    if verdict in ("better", "worse"):
+        return read_verdict(check.low, check.high, 0.0, sign) == verdict
+    return verdict != "equivalent" or read_verdict(check.low, check.high, margin, sign) == verdict
+
+
+def compare_pair(
+    names: tuple[str, str],
+    gaps: np.ndarray,
+    test: Estimate,
+    check: Estimate | None,
+    *,
+    repeat_of_fold: np.ndarray,
+    margin: float,
+    sign: int,
+    round: int,
+) -> Comparison:
+    verdict = read_verdict(test.low, test.high, margin, sign) if gaps.any() else "identical"
+    by_repeat = np.bincount(repeat_of_fold, weights=gaps) / np.bincount(repeat_of_fold)
+    repeated = len(by_repeat) > 1
+    return Comparison(
+        *names,
+        round=round,
+        **asdict(test),
+        verdict=verdict,
+        cross_check=None if check is None else "agrees" if holds(verdict, check, margin, sign) else "disagrees",
+        unadjusted_p=p_of(test.difference, test.se, test.df),
+        wilcoxon_p=wilcoxon_p(gaps[repeat_of_fold == 0]),
+        won=int((sign * gaps > 0).sum()),
+        lost=int((sign * gaps < 0).sum()),
+        tied=int((gaps == 0).sum()),
+        repeat_low=float(by_repeat.min()) if repeated else None,
+        repeat_high=float(by_repeat.max()) if repeated else None,
+        rowwise_low=None if check is None else check.low,
+        rowwise_high=None if check is None else check.high,
+    )

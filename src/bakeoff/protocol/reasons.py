@@ -1,0 +1,174 @@
+"""The decision in plain sentences. Each is said only when it is true of the choice."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bakeoff.notes import listed
+from bakeoff.protocol.choice import Choice, Risk, clearly_faster
+from bakeoff.protocol.fading import Fade
+from bakeoff.protocol.figures import figure, size_in_words
+from bakeoff.protocol.standings import Standings
+
+# Whether some model is detectably better than the dummy: "fragile" by the test but not by its cross-check.
+Skill = Literal["shown", "fragile", "none", "unknown"]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The rival that keeps a decision provisional."""
+
+    risk: Risk
+    gives_up: float
+    # The test has no doubt; only its cross-check has.
+    fragile: bool
+    rival_faded: bool
+    rows: tuple[int, int] | None
+
+
+def explain(
+    choice: Choice,
+    standings: Standings,
+    risks: Sequence[Risk],
+    doubt: Doubt | None,
+    skill: Skill,
+    set_aside: Mapping[str, str],
+    earlier: Standings | None,
+) -> str:
+    sentences = [_why(choice, standings, risks, set_aside), *_passed_over(choice, standings, set_aside, earlier)]
+    if skill == "none":
+        scope = " that meets the constraints" if set_aside else ""
+        opening = f"No model{scope} is detectably better than dummy, which ignores the features."
+        advice = "Do not rely on it: look for better features or more rows first."
+        return " ".join([opening, *sentences, advice])
+    if doubt is not None:
+        sentences += [_at_stake(doubt, standings), _way_on(doubt, standings)]
+    elif risks and skill != "fragile":
+        rivals = risks[0].rival if len(risks) == 1 else "every rival"
+        if all(risk.pair.verdict == "better" for risk in risks):
+            sentences.append(f"It is shown to be better than {rivals}.")
+        else:
+            sentences.append(f"It is shown to give up no more than the margin of {_gap(standings.margin)} to {rivals}.")
+    if skill == "fragile":
+        sentences.append(
+            "The lead over dummy, which ignores the features, is fragile: the cross-check does not find it."
+        )
+    return " ".join(sentences)
+
+
+def fades(fade: Fade, standings: Standings) -> str:
+    periods = f" ({listed(fade.periods)})" if fade.periods else ""
+    lead = f"{_gap(fade.lead)} {standings.metric.title}"
+    return f"fades: in the latest two periods{periods} {fade.rival} leads it by {lead}"
+
+
+def nothing_qualifies(standings: Standings, miss: str, why: str, untuned: Sequence[str]) -> str:
+    leader = standings.ranked[0].name
+    leads = "It also leads" if leader == miss else f"{leader} leads"
+    remedy = "Loosen the constraint, or add a model that can meet it."
+    if untuned:
+        remedy = f"Before tuning, {listed(untuned)} met them: --trials 0 chooses at default settings."
+    opening = f"No model meets the constraints. The nearest miss is {miss}, which {why}."
+    return f"{opening} {leads} on {standings.metric.title}. {remedy}"
+
+
+def _why(choice: Choice, standings: Standings, risks: Sequence[Risk], set_aside: Mapping[str, str]) -> str:
+    entry, leader, count = choice.entry, choice.close[0], len(choice.close)
+    name, title = entry.name, standings.metric.title
+    if not risks:
+        only = "that meets the constraints" if set_aside else "with a result"
+        return f"{name} is the only model {only}, so it leads by default ({title} {figure(entry.mean)})."
+    overtaken = standings.ranked[0] is not leader
+    leads = f"{leader.name} leads{' the rest' if overtaken else ''} on {title}"
+    if choice.ground == "alone":
+        return f"{leads} ({figure(entry.mean)}), and no other model is within noise of it."
+    if choice.ground == "unknown_class":
+        unknown = listed(one.name for one in choice.close if one.simplicity is None)
+        others = listed(one.name for one in choice.close[1:])
+        return (
+            f"{leads}, with {others} within noise. The choice goes by score, as the simplicity of {unknown} is unknown."
+        )
+    if entry is leader:
+        if choice.ground == "incumbent":
+            return f"{leads} and is the incumbent, so there is no reason to change."
+        if virtues := _virtues(choice):
+            return f"{leads}, and is the {listed(virtues)} of the {count} models within noise."
+        return f"{leads}, and none of the {count} models within noise is simpler."
+    gap = abs(leader.mean - entry.mean)
+    close = "within the margin" if gap <= standings.margin else "within noise"
+    opening = f"{leads} by {_gap(gap)}, which is {close}" if gap else f"{leader.name} and {name} tie on {title}"
+    return f"{opening}, so {_preference(choice)}."
+
+
+def _preference(choice: Choice) -> str:
+    entry, other, count = choice.entry, choice.displaced, len(choice.close)
+    if choice.ground == "incumbent":
+        return f"the incumbent, {entry.name}, stays: changing nothing is simplest"
+    if other and choice.ground == "faster":
+        timings = f"{figure(entry.latency or 0, 2)} ms for 1,000 rows against {figure(other.latency or 0, 2)}"
+        return f"{entry.name} is chosen: it is as simple as {other.name} and predicts faster ({timings})"
+    if other:
+        sizes = f"{size_in_words(entry.size or 0)} against {size_in_words(other.size or 0)}"
+        return f"{entry.name} is chosen: it is as simple as {other.name} and smaller ({sizes})"
+    virtues = _virtues(choice)
+    if "simplest" in virtues:
+        return f"{entry.name} is chosen as the {listed(virtues)} of the {count} models that close"
+    return f"{entry.name} is chosen as the best of the simplest class ({entry.simplicity}) among the {count} that close"
+
+
+def _virtues(choice: Choice) -> list[str]:
+    """Where the choice is ahead of every other model within noise."""
+    entry = choice.entry
+    others = [one for one in choice.close if one is not entry]
+    loss = entry.calibration_loss
+    true_of_it = {
+        "simplest": all(one.simplicity != entry.simplicity for one in others),
+        "fastest": all(clearly_faster(entry, one) for one in others),
+        "best calibrated": loss is not None and all(loss < (one.calibration_loss or 0) for one in others),
+    }
+    return [virtue for virtue, is_true in true_of_it.items() if is_true]
+
+
+def _passed_over(
+    choice: Choice, standings: Standings, set_aside: Mapping[str, str], earlier: Standings | None
+) -> list[str]:
+    """The models that scored better than the choice but were set aside, each held against it in its own last round."""
+    sentences: dict[str, str] = {}
+    for table in filter(None, (earlier, standings)):
+        for entry in table.ranked:
+            sentences.pop(entry.name, None)
+            if entry.name in set_aside and table.sign * (entry.mean - table[choice.entry.name].mean) > 0:
+                sentences[entry.name] = f"{entry.name} scores better on average, but {set_aside[entry.name]}."
+    return list(sentences.values())
+
+
+def _at_stake(doubt: Doubt, standings: Standings) -> str:
+    rival, name = doubt.risk.rival, doubt.risk.pair.a
+    amount = f"as much as {_gap(doubt.gives_up)} {standings.metric.title}"
+    if doubt.fragile:
+        stake = f", by which {name} may be giving up {amount}" if doubt.gives_up > standings.margin else ""
+        return f"The verdict against {rival} is fragile: it does not hold under the cross-check{stake}."
+    when = "Over all periods, " if doubt.rival_faded else ""
+    if doubt.risk.pair.round < standings.round:
+        rival += ", which was not a finalist (both at default settings)"
+    return f"{when}{name} may be giving up {amount} to {rival}, where the margin is {_gap(standings.margin)}."
+
+
+def _way_on(doubt: Doubt, standings: Standings) -> str:
+    if doubt.rival_faded:
+        return "Check that the latest periods are the better guide to what comes next."
+    if doubt.gives_up <= standings.margin:
+        action = "Even so, neither test puts the loss beyond the margin"
+    else:
+        action = "Use it if a gap of that size would not matter"
+    if doubt.risk.pair.round < standings.round:
+        return f"{action}; otherwise raise --finalists, so that {doubt.risk.rival} is tuned too."
+    if doubt.rows:
+        return f"{action}; about {doubt.rows[0]:,} to {doubt.rows[1]:,} rows would probably settle it."
+    if standings.resampling.forward:
+        return f"{action}, and compare again when there are more periods."
+    return f"{action}; only more rows can narrow it, and how many cannot be told from these."
+
+
+def _gap(value: float) -> str:
+    return figure(value, 2)
