@@ -44,7 +44,7 @@ class _GroupDeal:
         self.makeup, self.count, self.rng = makeup, count, rng
         self.part = np.full(makeup.unit_count, -1)
         # The share of each class's rows that each part has so far.
-        self.filled = np.zeros((count, makeup.class_count))
+        self.filled: np.ndarray = np.zeros((count, makeup.class_count))
         self.weight = np.maximum.reduceat(makeup.cell_share, makeup.starts[:-1])
         for scarce in range(makeup.class_count):
             self._spread(scarce, thrifty)
@@ -55,7 +55,7 @@ class _GroupDeal:
             self._place(unit, int(self._crowding(unit).argmin()))
         light = self.rng.permutation(np.flatnonzero(self.part < 0))
         strata = self.makeup.strata[light]
-        for stratum in np.flatnonzero(np.bincount(strata)):
+        for stratum in np.flatnonzero(np.bincount(strata)).tolist():
             self._pour(light[strata == stratum], stratum)
         return self.part
 

@@ -39,5 +39,5 @@ class Design:
     def class_counts(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.classes_of(rows), minlength=max(len(self.class_names), 1))
 
-    def class_name(self, code: int) -> str:
+    def class_name(self, code: int | np.integer) -> str:
         return self.class_names[code] if code < len(self.class_names) else str(code)

@@ -60,7 +60,7 @@ def _latest_rows(design: Design, rows: np.ndarray, share: float) -> Holdout:
 def _sealed_units(makeup: Makeup, rows: np.ndarray, share: float) -> np.ndarray:
     """Seal the front of a queue that does not depend on the share."""
     sizes = np.bincount(makeup.unit_of_row)
-    queue = _queue(makeup, sizes, _scrambled(rows[first_positions(makeup.unit_of_row, len(sizes))]))
+    queue = _queue(makeup, sizes, scrambled(rows[first_positions(makeup.unit_of_row, len(sizes))]))
     place = np.empty_like(queue)
     place[queue] = np.arange(len(queue))
     wanted = np.cumsum(sizes[queue]) - sizes[queue] / 2 <= share * len(rows)
@@ -94,9 +94,9 @@ def _queue(makeup: Makeup, sizes: np.ndarray, lots: np.ndarray) -> np.ndarray:
     return order[np.argsort(progress, kind="stable")]
 
 
-def _scrambled(positions: np.ndarray) -> np.ndarray:
+def scrambled(positions: np.ndarray) -> np.ndarray:
     """SplitMix64 of each position. NumPy's generators may change between releases; the holdout must not."""
-    mixed = (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (positions.astype(np.uint64, copy=False) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> np.uint64(31))

@@ -55,12 +55,16 @@ def given_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray
 
 
 def _shuffled_folds(design: Design, rows: np.ndarray, asked: int | None, repeats: int, seed: int) -> Drawn:
-    makeup, rng = Makeup.of(design, rows), np.random.default_rng(seed)
+    makeup = Makeup.of(design, rows)
     possible = min(asked or DEFAULT_FOLDS, int(makeup.class_units[0]), len(rows) // FEWEST_ROWS)
     if makeup.class_count < len(design.class_names):
         possible = 0
     first = None
-    while possible > 1 and (first := deal_every_class(makeup, possible, rng)) is None:
+    while possible > 1:
+        # Afresh for each count, so that a count which fell and the same count asked for give the same folds.
+        rng = np.random.default_rng(seed)
+        if (first := deal_every_class(makeup, possible, rng)) is not None:
+            break
         possible -= 1
     count, notes = settle_count(asked, possible, partial(unit_shortage, design, rows, makeup))
     assert first is not None

@@ -1,6 +1,7 @@
 """Calendar periods, with stubs joined to their neighbours, and times in words."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def _period_starts(times: np.ndarray, period: Period) -> np.ndarray:
 
 def _period_name(start: np.datetime64, period: Period) -> str:
     if period == "week":
-        year, week, _ = start.item().isocalendar()
+        year, week, _ = date.fromisoformat(str(start)).isocalendar()
         return f"{year}-W{week:02}"
     if period == "quarter":
         year, month = str(start).rsplit("-", 1)

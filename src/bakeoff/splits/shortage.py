@@ -121,5 +121,5 @@ def _step_shortage(design: Design, timeline: Timeline, count: int) -> Shortage:
 
 
 def _some_are_sealed(design: Design, rows: np.ndarray) -> bool:
-    in_use = design.size if design.classes is None else np.count_nonzero(design.classes >= 0)
+    in_use = design.size if design.classes is None else int(np.count_nonzero(design.classes >= 0))
     return len(rows) < (in_use or 0)

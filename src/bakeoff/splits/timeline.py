@@ -49,7 +49,8 @@ class Timeline:
         needs = [Need(np.arange(len(rows)), FEWEST_ROWS)]
         if design.classes is not None:
             classes = design.classes_of(rows)
-            needs += [Need(np.flatnonzero(classes == code), 1, code) for code in np.flatnonzero(np.bincount(classes))]
+            codes = np.flatnonzero(np.bincount(classes)).tolist()
+            needs += [Need(np.flatnonzero(classes == code), 1, code) for code in codes]
         return cls(rows, times, np.append(starts, len(rows)), np.minimum(trainable, starts), tuple(needs), periods)
 
     @property

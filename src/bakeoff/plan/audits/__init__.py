@@ -1,0 +1,1 @@
+"""What is checked before any fit, on development rows only: one kind of fault in each file."""

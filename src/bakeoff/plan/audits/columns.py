@@ -1,0 +1,112 @@
+"""Columns that no model should see: identifiers, row counters, and the empty or constant."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.dataset import Kind
+from bakeoff.data.table import Table
+from bakeoff.notes import Note, flag, listed
+from bakeoff.options import Options
+from bakeoff.plan.audits.values import as_numbers, sample_of
+
+UNIQUE_SHARE = 0.95
+FEWEST_VALUES = 10
+GLANCE_ROWS = 1_000
+# Whole numbers that all differ are a key when measurements of that range would do so less than once in a million.
+LOG_CHANCE = math.log(1e-6)
+KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "ref", "serial", "#"}
+COUNTER_NAMES = {"index", "idx", "row", "rownames", "unnamed 0"}
+
+
+def unusable_columns(
+    table: Table, candidates: Sequence[str], rows: np.ndarray, options: Options
+) -> tuple[dict[str, str], list[Note]]:
+    """The candidates to leave out, each with its reason. Those named in --keep, --categorical or --text stay."""
+    wanted = {
+        table.column(name, option) for option in ("keep", "categorical", "text") for name in getattr(options, option)
+    }
+    glance = rows[sample_of(len(rows), GLANCE_ROWS)]
+    reasons, notes = {}, []
+    alike: dict[str, list[str]] = {"empty": [], "constant": []}
+    for name in (name for name in candidates if name not in wanted):
+        column = table.frame[name]
+        if _sameness(column, glance) and (sameness := _sameness(column, rows)):
+            reasons[name] = sameness
+            alike[sameness].append(name)
+        elif found := identifier_evidence(table, name, rows):
+            reasons[name], evidence = found
+            as_text = f", and {flag('text', name)} reads it as free text" if table.kinds[name] != "number" else ""
+            message = f"{name!r} is left out: {evidence}. {flag('keep', name)} keeps it{as_text}."
+            notes.append(Note.info("identifier", message))
+    for sameness, names in alike.items():
+        if names:
+            what = "blank" if sameness == "empty" else "the same"
+            message = f"Left out, being {what} in every development row: {listed(map(repr, names))}. --keep overrules."
+            notes.append(Note.info(f"{sameness}_column", message))
+    return reasons, notes
+
+
+def identifier_evidence(table: Table, name: str, rows: np.ndarray) -> tuple[str, str] | None:
+    """("identifier" or "row counter", why) if the column only tells the rows apart."""
+    column, kind = table.frame[name], table.kinds[name]
+    if kind == "date" or not _could_be_key(column.iloc[rows[sample_of(len(rows), GLANCE_ROWS)]].dropna(), kind):
+        return None
+    values = as_numbers(column.iloc[rows])
+    present = ~np.isnan(values)
+    values = values[present]
+    if len(values) < FEWEST_VALUES:
+        return None
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(values)))
+    if distinct < UNIQUE_SHARE * len(values):
+        return None
+    if kind != "number":
+        return "identifier", f"it looks like an identifier, with {distinct:,} different values in {len(values):,} rows"
+    if (values != np.round(values)).any():
+        return None
+    if named_like_a_key(name) or distinct == len(values):
+        return _numeric_key(name, values, rows[present])
+    return None
+
+
+def named_like_a_key(name: str) -> bool:
+    """customer_id, PatientID, 'order no', subject#."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#", name)]
+    return bool(words) and (words[-1] in KEY_WORDS or words[0] == "id" or " ".join(words) in COUNTER_NAMES)
+
+
+def _sameness(column: pd.Series, rows: np.ndarray) -> str | None:
+    # One value among blanks is not constant: whether it is there can matter.
+    values = as_numbers(column.iloc[rows])
+    return "empty" if np.isnan(values).all() else "constant" if (values == values[0]).all() else None
+
+
+def _could_be_key(glance: pd.Series, kind: Kind) -> bool:
+    values = as_numbers(glance)
+    if len(np.unique(values)) < 0.9 * len(values):
+        return False
+    if kind == "text":
+        # Sentences all differ too. Some scripts write them with no spaces.
+        return not glance.str.contains(r"\S\s+\S|[^\x00-\x7f]{4}").mean() >= 0.5
+    return bool((values == np.round(values)).all())
+
+
+def _numeric_key(name: str, values: np.ndarray, rows: np.ndarray) -> tuple[str, str] | None:
+    low, high, count = values.min(), values.max(), len(values)
+    extent = f"from {low:.0f} to {high:.0f}"
+    steps = np.diff(values) / np.diff(rows)
+    if (steps == steps[0]).all():
+        return "row counter", f"it counts the rows, {extent}"
+    if named_like_a_key(name):
+        return "identifier", f"it is named like an identifier, and its whole numbers {extent} hardly ever repeat"
+    # The birthday problem: the chance that so many draws from the range all differ.
+    if np.log1p(-np.arange(count) / (high - low + 1)).sum() < LOG_CHANCE:
+        return "identifier", f"it looks like an identifier, with {count:,} whole numbers {extent} that never repeat"
+    # A table sorted by a measurement rises too, but thins out at the ends; serial numbers rise evenly, far from zero.
+    even = np.abs((values - low) / (high - low) - np.linspace(0, 1, count)).max() < min(2 / math.sqrt(count), 0.1)
+    if (steps > 0).all() and even and high < 1.5 * low:
+        return "row counter", f"it looks like a serial number, rising steadily {extent}"
+    return None

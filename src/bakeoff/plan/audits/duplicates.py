@@ -1,0 +1,111 @@
+"""Copies of a row on both sides of a split, which reward a model for remembering."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.table import Table
+from bakeoff.notes import Note, listed
+from bakeoff.options import Options
+from bakeoff.plan.audits.columns import identifier_evidence
+from bakeoff.plan.audits.values import as_numbers, row_keys
+
+# The share of copies, beyond chance, that draws a warning: in all rows, and within one class.
+EXCESS = 0.05
+EXCESS_IN_CLASS = 0.15
+FEWEST_COPIES = 4
+FIRST_COLUMNS = 4
+
+
+def record_columns(table: Table, rows: np.ndarray, ignoring: Collection[str | None]) -> list[str]:
+    """The columns in which copies agree: all of the table as read, since a copy is often given a new id."""
+    names = [name for name in table.kinds if name not in ignoring]
+    return [name for name in names if not identifier_evidence(table, name, rows)] or names
+
+
+def record_keys(table: Table, rows: np.ndarray, ignoring: Collection[str | None]) -> np.ndarray:
+    """One key for each of `rows`, shared by copies."""
+    return frame_keys(table.frame, record_columns(table, rows, ignoring), rows)
+
+
+def frame_keys(frame: pd.DataFrame, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
+    return row_keys((as_numbers(frame[name])[rows] for name in names), len(rows))
+
+
+def feature_keys(features: pd.DataFrame) -> np.ndarray | None:
+    """One key for each row, or None when no two rows agree. A few columns usually show that."""
+    rows = np.arange(len(features))
+    keys = frame_keys(features, list(features)[:FIRST_COLUMNS], rows)
+    if _copy_count(keys) and features.shape[1] > FIRST_COLUMNS:
+        rows = np.flatnonzero(pd.Series(keys).duplicated(keep=False))
+        keys[rows] = frame_keys(features, list(features), rows)
+    return keys if _copy_count(keys) else None
+
+
+def duplicate_notes(dataset: Dataset, keys: np.ndarray | None, options: Options, unseen: Sequence[str]) -> list[Note]:
+    """`unseen` names the dropped columns, which --group-duplicates compares and the models do not."""
+    design = dataset.design
+    if keys is None or design.times is not None:
+        return []
+    rows = np.arange(len(dataset))
+    if design.groups is not None:
+        # Copies inside one group never part.
+        rows = np.flatnonzero(~pd.DataFrame({"key": keys, "group": design.groups}).duplicated())
+    subsets = [("development rows", rows, EXCESS)]
+    for code, name in enumerate(design.class_names):
+        subsets.append((f"development rows of class {name!r}", rows[dataset.y[rows] == code], EXCESS_IN_CLASS))
+    for what, subset, excess in subsets:
+        if found := _beyond_chance(dataset, keys, subset, excess, one_class=subset is not rows):
+            copies, chance = found
+            message = (
+                f"{copies:,} of {len(subset):,} {what} ({copies / len(subset):.0%}) duplicate another row in every "
+                f"feature, where chance would give {chance / len(subset):.0%}. A model that remembers rows will look "
+                f"better than it is. {_remedy(options, unseen)}"
+            )
+            return [Note.warning("duplicates", message)]
+    return []
+
+
+def _remedy(options: Options, unseen: Sequence[str]) -> str:
+    if not options.group_duplicates:
+        return "Keep the copies together with --group-duplicates, or remove them."
+    differ = f", and these differ in {listed(map(repr, unseen))}" if unseen else ""
+    return f"--group-duplicates compares the table as read{differ}: remove the copies, or tie them with --group."
+
+
+def _copy_count(keys: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys)) == 0))
+
+
+def _beyond_chance(
+    dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess: float, one_class: bool
+) -> tuple[int, int] | None:
+    """How many of the rows are copies and how many would be by chance, if the first is much the greater."""
+    copies = _copy_count(keys[rows])
+    if copies < max(excess * len(rows), FEWEST_COPIES):
+        return None
+    chance = _copies_by_chance(dataset.features, rows)
+    # The count under chance has a spread of its own, which matters on small tables.
+    if copies - chance < max(excess * len(rows), 3 * np.sqrt(chance)):
+        return None
+    # Columns of few values that go together also repeat more than chance says, but then their targets differ.
+    same_target = _copy_count(keys[rows] ^ row_keys([dataset.y[rows].astype(float)], len(rows))) >= 0.95 * copies
+    return (copies, chance) if copies >= 4 * chance or (same_target and not one_class) else None
+
+
+def _copies_by_chance(features: pd.DataFrame, rows: np.ndarray) -> int:
+    """
+    Copies once one half of the columns is shuffled against the other.
+
+    Shuffling every column alone would also tear apart one-hot columns and their like, and expect too few.
+    """
+    names = list(features)
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    variety = {name: features[name].iloc[rows[shuffled[:1_000]]].nunique(dropna=False) for name in names}
+    # Halves of like variety, so that neither is as good as constant.
+    bits = np.cumsum(np.log([variety[name] for name in names]))
+    middle = int(np.abs(bits - bits[-1] / 2).argmin()) + 1
+    left, right = frame_keys(features, names[:middle], rows), frame_keys(features, names[middle:], rows)
+    return _copy_count(left * np.uint64(3) + right[shuffled])

@@ -1,0 +1,119 @@
+"""One column that gives the target away, by its values or by being blank; or that is far stronger than the rest."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+from scipy.special import rel_entr
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.notes import Note, flag
+from bakeoff.plan.audits.strength import Probe, are_bands
+from bakeoff.plan.audits.values import as_numbers
+
+GIVES_AWAY = 0.99
+# Honest measurements reach this (the petals of iris do), so it earns only a question. A status or a code seldom does.
+VERY_STRONG = 0.95
+BLANKS_GIVE_AWAY = 0.8
+STRONG = 0.5
+FAR_AHEAD = 1.7
+FEWEST_RIVALS = 3
+MOST_QUESTIONS = 3
+FEWEST_ROWS = 20
+# A finding must be so unlikely by chance that all the columns together give one in 10,000 tables.
+ODDS = 10_000
+MANY_LEVELS = 20
+
+
+def leak_notes(dataset: Dataset, entities: Collection[str]) -> list[Note]:
+    """`entities` were already reported as such: their levels predict the target for that reason."""
+    probe = Probe.of(dataset)
+    surprise = math.log(ODDS * max(len(dataset.kinds), 1))
+    if not _can_tell(probe, surprise):
+        return []
+    notes, strengths = [], {}
+    for name, kind in dataset.kinds.items():
+        if name in entities:
+            continue
+        values, ordered = as_numbers(dataset.features[name].iloc[probe.rows]), kind in ("number", "date")
+        strength = probe.strength(values, ordered)
+        if evidence := _by_blanks(np.isnan(values), probe, dataset, surprise):
+            notes.append(Note.warning("leak_by_missing", _accusation(name, evidence)))
+        elif evidence := _by_values(values, ordered, strength, probe):
+            many = not ordered and len(np.unique(values)) >= MANY_LEVELS
+            entity = f" If it names who or what a row is about, use {flag('group', name)}." if many else ""
+            notes.append(Note.warning("leak", _accusation(name, evidence) + entity))
+        else:
+            strengths[name] = strength
+    return notes + _questions(strengths, probe)
+
+
+def _can_tell(probe: Probe, surprise: float) -> bool:
+    """Whether there are rows enough that no column would sort the classes by luck."""
+    if probe.classes is None or len(probe.rows) < FEWEST_ROWS:
+        return len(probe.rows) >= FEWEST_ROWS
+    orders = math.lgamma(len(probe.y) + 1) - sum(math.lgamma(count + 1) for count in np.bincount(probe.y))
+    return orders > surprise
+
+
+def _accusation(name: str, evidence: str) -> str:
+    remedy = f"If it is not known when the prediction is made, leave it out with {flag('drop', name)}."
+    return f"{name!r} gives the target away: {evidence}. {remedy}"
+
+
+def _by_values(values: np.ndarray, ordered: bool, strength: float, probe: Probe) -> str | None:
+    is_status = probe.classes is not None and (not ordered or len(np.unique(values)) <= len(probe.classes) + 1)
+    if strength >= (VERY_STRONG if is_status and len(values) >= 5 * FEWEST_ROWS else GIVES_AWAY):
+        return f"alone it predicts the target almost perfectly ({probe.in_words(strength)})"
+    if probe.classes is None and are_bands(values, probe.y):
+        return "each of its values stands for a range of the target, with no overlap"
+    if probe.classes is not None and ordered and are_bands(probe.y, values):
+        return "each class is a range of its values, with no overlap"
+    return None
+
+
+def _by_blanks(blank: np.ndarray, probe: Probe, dataset: Dataset, surprise: float) -> str | None:
+    if blank.all() or not blank.any():
+        return None
+    if probe.classes is None:
+        strength = probe.strength(blank.astype(float), ordered=False)
+        if strength >= BLANKS_GIVE_AWAY or are_bands(blank, probe.y):
+            return f"whether it is blank tells high targets from low ones ({probe.in_words(strength)})"
+        return None
+    sizes, blanks = np.bincount(probe.y), np.bincount(probe.y, blank)
+    inside, outside = blanks / sizes, (blanks.sum() - blanks) / (sizes.sum() - sizes)
+    # The log-likelihood ratio of a class with its own rate of blanks, against one rate for all.
+    evidence = sizes * _divergence(inside, blank.mean()) + (sizes.sum() - sizes) * _divergence(outside, blank.mean())
+    apart = np.abs(inside - outside)
+    # A field that is filled in for one class only, such as a cancellation date, need not be so for all of the class.
+    only_here = (outside == 1) & (apart >= STRONG)
+    telling = ((apart >= BLANKS_GIVE_AWAY) | only_here) & (evidence > surprise)
+    if not telling.any():
+        return None
+    code = min(np.flatnonzero(telling), key=lambda code: sizes[code])
+    name = dataset.design.class_name(probe.classes[code])
+    return f"it is missing in {inside[code]:.0%} of the rows of class {name!r} and {outside[code]:.0%} of the others"
+
+
+def _divergence(rates: np.ndarray, rate: float) -> np.ndarray:
+    return rel_entr(rates, rate) + rel_entr(1 - rates, 1 - rate)
+
+
+def _questions(strengths: dict[str, float], probe: Probe) -> list[Note]:
+    ranked = sorted(strengths, key=lambda name: -strengths[name])
+    if strongest := [name for name in ranked if strengths[name] >= VERY_STRONG][:MOST_QUESTIONS]:
+        finding = "predicts the target very well alone"
+        return [_question(name, finding, probe.in_words(strengths[name])) for name in strongest]
+    if len(ranked) <= FEWEST_RIVALS:
+        return []
+    first, second = strengths[ranked[0]], strengths[ranked[1]]
+    # R² is on the scale of a squared correlation, and 2·AUC − 1 on that of a plain one.
+    if first < max(STRONG, second * FAR_AHEAD ** (2 if probe.classes is None else 1)):
+        return []
+    evidence = f"{probe.in_words(first)}; next is {ranked[1]!r}, with {probe.in_words(second)}"
+    return [_question(ranked[0], "is far stronger alone than any other column", evidence)]
+
+
+def _question(name: str, finding: str, evidence: str) -> Note:
+    question = f"Is it known when the prediction is made? If not, leave it out with {flag('drop', name)}."
+    return Note.info("strong_column", f"{name!r} {finding} ({evidence}). {question}")

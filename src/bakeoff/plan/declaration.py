@@ -1,0 +1,179 @@
+"""From the group, time and weight options to the one design that governs every split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.table import Table
+from bakeoff.data.target import Target
+from bakeoff.errors import InputError
+from bakeoff.notes import Note, counted, flag, listed
+from bakeoff.options import CLASSIFICATION, Options
+from bakeoff.plan.audits.duplicates import record_keys
+from bakeoff.plan.audits.holdout_file import check_holdout_file
+from bakeoff.plan.gap import read_gap
+from bakeoff.splits.design import Design
+from bakeoff.splits.makeup import numbered_by_appearance
+
+__all__ = ["Declared", "check_holdout_file", "declare"]
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """The arrays cover every row of the table, but only the `usable` rows may be split."""
+
+    design: Design
+    weights: np.ndarray | None
+    # The group, time and weight columns, each with the reason why it is not a feature.
+    reserved: dict[str, str]
+    # The target's usable rows, less those of weight 0; `rows_left_out` counts only the latter.
+    usable: np.ndarray
+    rows_left_out: dict[str, int]
+    notes: tuple[Note, ...]
+
+
+def declare(table: Table, target: Target, options: Options) -> Declared:
+    for option in ("gap", "period"):
+        if (value := getattr(options, option)) is not None and options.time is None:
+            raise InputError(f"{flag(option, value)} needs a time column.", "Name it with --time.")
+    group_names = list(dict.fromkeys(table.column(name, "group") for name in options.group))
+    time_name = None if options.time is None else table.column(options.time, "time")
+    weight_name = None if options.weight is None else table.column(options.weight, "weight")
+    reserved = _reserved({"group": group_names, "time": [time_name], "weight": [weight_name]}, target)
+
+    notes: list[Note] = []
+    usable, left_out, weights = target.usable, {}, None
+    if weight_name is not None:
+        weights = _weights(table, weight_name, usable)
+        if weightless := int(np.count_nonzero(usable & (weights == 0))):
+            usable, left_out = usable & (weights > 0), {"weight 0": weightless}
+            message = f"Left out for every model: {counted(weightless, 'row')} with a weight of 0 in {weight_name!r}."
+            notes.append(Note.info("zero_weight", message))
+
+    times = None if time_name is None else _times(table, time_name, usable, options)
+    groups, group_name = _groups(table, group_names, usable), " + ".join(group_names)
+    if times is not None:
+        notes += _notes_under_time(group_name, options)
+    elif options.group_duplicates:
+        keys = record_keys(table, np.flatnonzero(usable), ignoring=[target.name, *group_names])
+        groups, group_name = _with_copies_together(groups, group_name, keys, usable, notes)
+
+    design = Design(
+        classes=np.where(usable, target.y, -1) if target.task in CLASSIFICATION else None,
+        class_names=target.class_names,
+        groups=groups,
+        group_name=group_name,
+        times=times,
+        time_name=time_name or "",
+        gap=None if times is None or options.gap is None else read_gap(options.gap, times[usable], time_name or ""),
+        period=options.period,
+        size=len(table),
+    )
+    return Declared(design, weights, reserved, usable, left_out, tuple(notes))
+
+
+def _reserved(roles: dict[str, Sequence[str | None]], target: Target) -> dict[str, str]:
+    role_of: dict[str, str] = {}
+    for role, names in roles.items():
+        for name in filter(None, names):
+            if name == target.name:
+                raise InputError(f"{name!r} is the target, and cannot be --{role} too.", "Name another column.")
+            if role_of.setdefault(name, role) != role:
+                raise InputError(f"{name!r} cannot be both --{role_of[name]} and --{role}.", "Give it one part.")
+    return {name: f"the --{role} column" for name, role in role_of.items()}
+
+
+def _refuse_rows(faulty: np.ndarray, column: str, fault: str, remedy: str) -> None:
+    if count := int(np.count_nonzero(faulty)):
+        where = f"{counted(count, 'row')} (the first is row {int(faulty.argmax()) + 1:,} under the header)"
+        raise InputError(f"The {column} is {fault} in {where}.", remedy)
+
+
+def _weights(table: Table, name: str, usable: np.ndarray) -> np.ndarray:
+    column = f"weight column {name!r}"
+    values = table.frame[name]
+    mend = "Give every row a weight of 0 or more (0 leaves the row out), or leave out --weight."
+    _refuse_rows(values.isna().to_numpy() & usable, column, "missing or infinite", mend)
+    if table.kinds[name] != "number":
+        raise InputError(f"The {column} holds {_odd_value(values[usable])!r}, which is not a number.", mend)
+    weights = np.where(usable, values.to_numpy(float), 0.0)
+    _refuse_rows(weights < 0, column, "negative", mend)
+    if not weights.any():
+        raise InputError(f"The {column} is 0 in all {counted(int(usable.sum()), 'row')}.", "Leave out --weight.")
+    return weights
+
+
+def _odd_value(values: pd.Series) -> str:
+    """A value that is not a number, if there is one."""
+    texts = values.astype(str).drop_duplicates()
+    return str(texts.iloc[int(pd.to_numeric(texts, errors="coerce").isna().argmax())])
+
+
+def _times(table: Table, name: str, usable: np.ndarray, options: Options) -> np.ndarray:
+    values, kind = table.frame[name], table.kinds[name]
+    mend = "Fill in those times or remove the rows: a row with no time belongs on neither side of a split."
+    _refuse_rows(values.isna().to_numpy() & usable, f"time column {name!r}", "blank", mend)
+    if kind not in ("date", "number"):
+        cause = (
+            f"The time column {name!r} was read as neither dates nor numbers: it holds {_odd_value(values[usable])!r}."
+        )
+        raise InputError(cause, "Say how its dates are written with --date-format, such as --date-format %d/%m/%Y.")
+    if kind == "number" and options.period:
+        cause = f"--period {options.period} needs dates, and {name!r} holds plain numbers."
+        raise InputError(cause, "Leave out --period, or say how to read them as dates, such as --date-format %Y%m.")
+    return values.to_numpy("datetime64[us]" if kind == "date" else float)
+
+
+def _groups(table: Table, names: Sequence[str], usable: np.ndarray) -> np.ndarray | None:
+    key = None
+    for name in names:
+        codes, levels = pd.factorize(table.frame[name])
+        mend = "Fill in those groups or remove the rows. A row that stands alone needs an id of its own."
+        _refuse_rows((codes < 0) & usable, f"group column {name!r}", "blank", mend)
+        key = codes + 1 if key is None else pd.factorize(key * (len(levels) + 1) + codes + 1)[0]
+    return key
+
+
+def _notes_under_time(group_name: str, options: Options) -> list[Note]:
+    notes = []
+    if group_name:
+        message = (
+            f"With --time, the folds follow time alone: a group of {group_name!r} can be trained on and tested later, "
+            "as it would be in use. The bootstrap resamples whole groups."
+        )
+        notes.append(Note.info("group_and_time", message))
+    if options.group_duplicates:
+        message = "--group-duplicates adds nothing to --time: identical rows share a time, and no split cuts one."
+        notes.append(Note.info("group_duplicates", message))
+    return notes
+
+
+def _with_copies_together(
+    groups: np.ndarray | None, group_name: str, keys: np.ndarray, usable: np.ndarray, notes: list[Note]
+) -> tuple[np.ndarray | None, str]:
+    records, distinct = pd.factorize(keys)
+    if not (copies := len(keys) - len(distinct)):
+        notes.append(Note.info("group_duplicates", "--group-duplicates found no identical rows."))
+        return groups, group_name
+    message = f"--group-duplicates keeps {counted(copies, 'copy', 'copies')} with the rows that they repeat"
+    if groups is not None:
+        declared = numbered_by_appearance(groups[usable])
+        records = _connected(declared, records)
+        message += f", which makes {records.max() + 1:,} of the {declared.max() + 1:,} groups of {group_name!r}"
+    notes.append(Note.info("group_duplicates", f"{message}. The target and identifiers are not compared."))
+    joined = np.full(len(usable), -1)
+    joined[usable] = records
+    return joined, listed([group_name, "identical rows"] if group_name else ["identical rows"])
+
+
+def _connected(groups: np.ndarray, records: np.ndarray) -> np.ndarray:
+    """For each row, its group once all groups that share a record are one."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first_record = groups.max() + 1
+    nodes = first_record + records.max() + 1
+    links = coo_array((np.ones(len(groups), bool), (groups, first_record + records)), shape=(nodes, nodes))
+    return numbered_by_appearance(connected_components(links, directed=False)[1][groups])
