@@ -1,0 +1,146 @@
+"""Make a new estimator from whatever a user gave: a class, a factory or an estimator."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bakeoff.models.candidate import Params
+from bakeoff.models.families import comes_from, is_pipeline
+
+SEEDS = ("random_state", "seed", "random_seed")
+
+
+@dataclass(frozen=True, eq=False)
+class Builder:
+    """`source` is called where it is a class or a factory, and copied where it is an estimator."""
+
+    source: Any
+
+    @property
+    def is_estimator(self) -> bool:
+        return hasattr(self.source, "fit") and not inspect.isclass(self.source)
+
+    @property
+    def arguments(self) -> Mapping[str, inspect.Parameter]:
+        return {} if self.is_estimator else parameters_of(self.source)
+
+    def takes(self, key: str) -> bool:
+        """Whether the setting goes to the call; if not, it is set on the result."""
+        open_ended = any(argument.kind is argument.VAR_KEYWORD for argument in self.arguments.values())
+        return key in self.arguments or (open_ended and "__" not in key)
+
+    def build(self, params: Params, seed: int | None = None, override_seed: bool = False) -> Any:
+        """Seeds that are unset get `seed`; with `override_seed`, all do."""
+        params = copy.deepcopy(dict(params))
+        arguments = self.arguments
+        if seed is not None:
+            # A constructor may make its generator at once, so its seed cannot wait to be set.
+            named = (key for key in SEEDS if key in arguments)
+            params |= {
+                key: seed for key in named if override_seed or _is_unset(params.get(key, arguments[key].default))
+            }
+        given = {key: value for key, value in params.items() if self.takes(key)}
+        estimator = _copy(self.source) if self.is_estimator else self._call(given)
+        apply_settings(estimator, {key: value for key, value in params.items() if key not in given})
+        if seed is not None:
+            seeds = {key: seed for key, value in seeds_of(estimator).items() if override_seed or value is None}
+            apply_settings(estimator, seeds | _one_thread(estimator))
+        return estimator
+
+    def _call(self, given: dict[str, Any]) -> Any:
+        estimator = self.source(**given)
+        if inspect.isclass(self.source) or not hasattr(estimator, "get_params"):
+            return estimator
+        # A factory may hand out the same object, or the same Pipeline steps, every time.
+        return _copy(estimator)
+
+
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return {}
+
+
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """What can be set on an estimator, with step__key for the parts of a Pipeline."""
+    own = dict(getattr(estimator, "__dict__", {}))
+    if hasattr(estimator, "get_params"):
+        own = dict(estimator.get_params(deep=False) if "deep" in parameters_of(estimator.get_params) else own)
+    for name, part in _parts(estimator, own).items():
+        own |= {f"{name}__{key}": value for key, value in settings_of(part).items()}
+    return own
+
+
+def seeds_of(estimator: Any) -> dict[str, Any]:
+    return {key: value for key, value in settings_of(estimator).items() if key.rpartition("__")[2] in SEEDS}
+
+
+def apply_settings(estimator: Any, settings: Params) -> None:
+    for key, value in settings.items():
+        name, _, rest = key.partition("__")
+        if rest:
+            apply_settings(_parts(estimator, settings_of(estimator))[name], {rest: value})
+        elif hasattr(estimator, "set_params"):
+            estimator.set_params(**{key: value})
+        else:
+            setattr(estimator, key, value)
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """The keyword of fit that carries row weights, if there is one."""
+    if is_pipeline(estimator):
+        name, final = estimator.steps[-1]
+        return (keyword := weight_keyword(final)) and f"{name}__{keyword}"
+    if "sample_weight" in parameters_of(getattr(estimator, "fit", None)):
+        return "sample_weight"
+    if comes_from(estimator, "sklearn.model_selection._search.", "sklearn.compose._target."):
+        return weight_keyword(getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None))
+    return None
+
+
+def _parts(estimator: Any, settings: Params) -> dict[str, Any]:
+    """The estimators inside a library's composite one."""
+    if not hasattr(estimator, "get_params"):
+        return {}
+    parts = dict(settings)
+    for holder in ("steps", "transformers", "transformer_list", "estimators"):
+        if isinstance(entries := settings.get(holder), list):
+            parts |= {entry[0]: entry[1] for entry in entries if isinstance(entry, tuple)}
+    return {name: part for name, part in parts.items() if hasattr(part, "fit") and not inspect.isclass(part)}
+
+
+def _one_thread(estimator: Any) -> dict[str, int]:
+    """Timings compare only if every model has one core. To scikit-learn None means one, but to the boosters all."""
+    threads = {}
+    for key, value in settings_of(estimator).items():
+        path, _, name = key.rpartition("__")
+        if name == "n_jobs" and value != 1:
+            owner = _owner(estimator, path)
+            if value is not None or not comes_from(owner, "sklearn."):
+                threads[key] = 1
+    return threads
+
+
+def _owner(estimator: Any, path: str) -> Any:
+    for name in filter(None, path.split("__")):
+        estimator = _parts(estimator, settings_of(estimator))[name]
+    return estimator
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or value is inspect.Parameter.empty
+
+
+def _copy(estimator: Any) -> Any:
+    if not hasattr(estimator, "get_params"):
+        return copy.deepcopy(estimator)
+    from sklearn.base import clone
+
+    try:
+        return clone(estimator)
+    except (TypeError, RuntimeError, AttributeError):
+        # It does not keep to scikit-learn's rules for constructors, or holds a step that does not.
+        return copy.deepcopy(estimator)

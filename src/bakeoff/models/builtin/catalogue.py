@@ -1,0 +1,26 @@
+"""The built-in models, by name."""
+
+from bakeoff.models.builtin.catboost import CatBoost
+from bakeoff.models.builtin.dummy import Dummy
+from bakeoff.models.builtin.ebm import Ebm
+from bakeoff.models.builtin.hgb import Hgb
+from bakeoff.models.builtin.lightgbm import LightGbm
+from bakeoff.models.builtin.logreg import LogReg
+from bakeoff.models.builtin.mlp import Mlp
+from bakeoff.models.builtin.rf import Forest
+from bakeoff.models.builtin.ridge import Ridge
+from bakeoff.models.builtin.xgboost import XgBoost
+from bakeoff.models.recipe import Recipe
+
+RECIPES: dict[str, Recipe] = {
+    "logreg": LogReg(),
+    "ridge": Ridge(),
+    "ebm": Ebm(),
+    "rf": Forest(),
+    "lightgbm": LightGbm(),
+    "xgboost": XgBoost(),
+    "catboost": CatBoost(),
+    "hgb": Hgb(),
+    "mlp": Mlp(),
+    "dummy": Dummy(),
+}

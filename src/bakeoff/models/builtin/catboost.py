@@ -1,0 +1,56 @@
+"""CatBoost, with fewer and larger steps than its own defaults."""
+
+from typing import Any
+
+import numpy as np
+
+from bakeoff.models.candidate import Params
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Library, Recipe, Split
+from bakeoff.models.space import Range
+
+PATIENCE = 20
+
+
+class CatBoost(Recipe):
+    library = Library("catboost", ("catboost",), "pip install catboost")
+    classifier = "catboost.CatBoostClassifier"
+    regressor = "catboost.CatBoostRegressor"
+    simplicity = "trees"
+    preparation = "code_frame"
+    cost = 80.0
+    defaults = {"n_estimators": 300, "learning_rate": 0.08}
+    plumbing = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
+    space = {
+        "learning_rate": Range(0.05, 0.3, log=True),
+        "depth": Range(3, 7),
+        "l2_leaf_reg": Range(0.5, 30.0, log=True),
+        "rsm": Range(0.5, 1.0),
+        "subsample": Range(0.7, 1.0),
+    }
+    other_settings = """loss_function border_count random_strength grow_policy min_data_in_leaf bootstrap_type
+        bagging_temperature auto_class_weights scale_pos_weight one_hot_max_size max_ctr_complexity"""
+    rounds = "n_estimators"
+
+    def settings(self, params: Params, shape: Shape) -> dict[str, Any]:
+        # Its target statistics come from shuffled rows, which would mix groups and times. One-hot splits use no target.
+        by_design = {} if shape.independent else {"one_hot_max_size": 255}
+        # For several classes the default bootstrap cannot subsample.
+        sampling = {"bootstrap_type": "Bernoulli"} if "subsample" in params else {}
+        return super().settings({**by_design, **sampling, **params}, shape)
+
+    def fit_keywords(self, shape: Shape) -> dict[str, Any]:
+        return {"cat_features": list(range(shape.categories))} if shape.categories else {}
+
+    def values(self, estimator: Any, X: Any, shape: Shape) -> np.ndarray:
+        method = estimator.predict if shape.task == "regression" else estimator.predict_proba
+        return method(X, thread_count=1)
+
+    def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
+        from catboost import Pool
+
+        valid, shape = split.valid, split.shape
+        stopping = Pool(valid.X, valid.y, weight=valid.weights, thread_count=1, **self.fit_keywords(shape))
+        settings = settings | {"n_estimators": self.most_rounds, "early_stopping_rounds": PATIENCE}
+        model = self.fit(settings, split.train, shape, split.seed, eval_set=stopping, use_best_model=True)
+        return self.values(model, split.X_wanted, shape), model.tree_count_

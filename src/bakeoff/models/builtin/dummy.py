@@ -1,0 +1,13 @@
+"""No skill: the class shares or the mean of the training rows."""
+
+from bakeoff.models.recipe import Recipe
+
+
+class Dummy(Recipe):
+    classifier = "sklearn.dummy.DummyClassifier"
+    regressor = "sklearn.dummy.DummyRegressor"
+    simplicity = None
+    cost = 0.1
+    takes_seed = False
+    is_random = False
+    is_dummy = True

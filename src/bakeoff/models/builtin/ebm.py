@@ -1,0 +1,47 @@
+"""The explainable boosting machine, at light settings: its own defaults take a minute on 400 rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bakeoff.models.candidate import Params
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Library, Recipe, Rows, Split
+from bakeoff.models.space import Space
+from bakeoff.options import Task
+
+PATIENCE = 50
+
+
+class Ebm(Recipe):
+    library = Library("interpret", ("interpret-core",), "pip install interpret-core")
+    classifier = "interpret.glassbox.ExplainableBoostingClassifier"
+    regressor = "interpret.glassbox.ExplainableBoostingRegressor"
+    simplicity = "additive"
+    preparation = "codes"
+    cost = 80.0
+    defaults = {"interactions": 5, "max_bins": 256, "smoothing_rounds": 50, "learning_rate": 0.04}
+    # Its own validation rows are random, ignoring groups and time.
+    plumbing = {"n_jobs": 1, "outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0}
+    space = {"interactions": [0, 2, 5, 10], "max_bins": [16, 32, 64, 128, 256]}
+    other_settings = """max_interaction_bins inner_bags greedy_ratio interaction_smoothing_rounds min_samples_leaf
+        min_hessian reg_alpha reg_lambda max_delta_step min_cat_samples cat_smooth max_leaves objective"""
+    rounds = "max_rounds"
+    most_rounds = 5_000
+
+    def column_arguments(self, shape: Shape) -> dict[str, Any]:
+        return {"feature_types": ["nominal"] * shape.categories + ["continuous"] * (shape.columns - shape.categories)}
+
+    def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
+        train, valid, shape = split.train, split.valid, split.shape
+        weights = None if train.weights is None else np.concatenate([train.weights, valid.weights])
+        both = Rows(np.vstack([train.X, valid.X]), np.concatenate([train.y, valid.y]), weights)
+        bags = np.repeat(np.int8([1, -1]), [len(train.y), len(valid.y)])[:, None]
+        settings = settings | {
+            "max_rounds": self.most_rounds,
+            "early_stopping_rounds": PATIENCE,
+            "validation_size": 0.15,
+        }
+        model = self.fit(settings, both, shape, split.seed, bags=bags)
+        return self.values(model, split.X_wanted, shape), max(1, math.ceil(model.best_iteration_[0, 0] / shape.columns))

@@ -1,0 +1,106 @@
+"""LightGBM. Trials use its own interface, so that an inner fold is binned once for all of them."""
+
+import ctypes
+import importlib.util
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Attempt, Library, Recipe, Split, best_round
+from bakeoff.models.space import Range
+
+PATIENCE = 10
+# The settings that decide the bins.
+BINNING = ("max_bin", "min_data_in_bin", "subsample_for_bin", "use_missing", "zero_as_missing", "linear_tree")
+
+
+class LightGbm(Recipe):
+    library = Library("lightgbm", ("lightgbm",), "pip install lightgbm")
+    classifier = "lightgbm.LGBMClassifier"
+    regressor = "lightgbm.LGBMRegressor"
+    simplicity = "trees"
+    preparation = "codes"
+    cost = 10.0
+    defaults = {"n_estimators": 100}
+    # LightGBM ignores subsample unless subsample_freq is set, and picks its histogram layout by timing unless told.
+    plumbing = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True}
+    space = {
+        "learning_rate": Range(0.05, 0.3, log=True),
+        "num_leaves": Range(4, 48, log=True),
+        "min_child_samples": Range(3, 60, log=True),
+        "subsample": Range(0.7, 1.0),
+        "colsample_bytree": Range(0.5, 1.0),
+        "reg_lambda": Range(1e-3, 10.0, log=True),
+        "max_bin": [63],
+    }
+    other_settings = f"""max_depth min_child_weight min_split_gain reg_alpha subsample_freq objective alpha extra_trees
+        is_unbalance scale_pos_weight path_smooth max_delta_step cat_smooth cat_l2 min_data_per_group max_cat_threshold
+        max_cat_to_onehot feature_fraction_bynode tweedie_variance_power {" ".join(BINNING)}"""
+    is_random = False
+    rounds = "n_estimators"
+    stand_in = "hgb"
+
+    def fit_keywords(self, shape: Shape) -> dict[str, Any]:
+        return {"categorical_feature": list(range(shape.categories))} if shape.categories else {}
+
+    def values(self, estimator: Any, X: Any, shape: Shape) -> np.ndarray:
+        return estimator.booster_.predict(X, num_threads=1)
+
+    def attempts(self, split: Split) -> Attempt:
+        import lightgbm
+
+        train, valid, shape = split.train, split.valid, split.shape
+        objective: dict[str, Any] = {"objective": "binary" if shape.classes else "regression"}
+        if shape.classes > 2:
+            objective = {"objective": "multiclass", "num_class": shape.classes}
+        binned: dict[str, tuple[Any, Any]] = {}
+
+        def datasets(params: dict[str, Any]) -> tuple[Any, Any]:
+            binning = {key: params[key] for key in BINNING if key in params}
+            if (key := repr(binning)) not in binned:
+                # Pre-filtering would tie the bins to one min_child_samples.
+                binning |= {"feature_pre_filter": False, "verbose": -1, "num_threads": 1, "seed": split.seed}
+                fitting = lightgbm.Dataset(
+                    train.X, train.y, None, train.weights, params=binning, **self.fit_keywords(shape)
+                )
+                binned[key] = fitting, fitting.create_valid(valid.X, valid.y, valid.weights, params=binning)
+            return binned[key]
+
+        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, int | None]:
+            params = objective | dict(self.blueprint(settings, shape, split.seed).arguments)
+            rounds = params.pop("n_estimators", None)
+            fitting, stopping = datasets(params)
+            booster = lightgbm.Booster(params, fitting)
+            if rounds is not None:
+                for _ in range(rounds):
+                    booster.update()
+                return booster.predict(split.X_wanted, num_threads=1), None
+            booster.add_valid(stopping, "valid")
+            best = best_round(_losses(booster, self.most_rounds), PATIENCE)
+            return booster.predict(split.X_wanted, num_iteration=best, num_threads=1), best
+
+        return attempt
+
+    def load_failure(self) -> tuple[str, str] | None:
+        """Importing LightGBM would import scikit-learn, so only its shared library is tried."""
+        spec = importlib.util.find_spec(self.library.module)
+        folder = Path(spec.origin).parent if spec and spec.origin else Path()
+        try:
+            for file in folder.glob("*/lib_lightgbm.*"):
+                if file.suffix in (".so", ".dylib", ".dll"):
+                    ctypes.CDLL(str(file))
+        except OSError as error:
+            return (
+                f"LightGBM cannot load: {str(error).splitlines()[0]}.",
+                "It needs OpenMP: `brew install libomp` on macOS, `apt-get install libgomp1` on Debian and Ubuntu.",
+            )
+        return None
+
+
+def _losses(booster: Any, most: int) -> Iterator[float]:
+    for _ in range(most):
+        booster.update()
+        yield booster.eval_valid()[0][2]

@@ -1,0 +1,66 @@
+"""scikit-learn's multi-layer perceptron, with one hidden layer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bakeoff.models.candidate import Params
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Blueprint, Recipe, Rows, Split, best_round
+from bakeoff.models.space import Range
+
+PATIENCE = 15
+LEAST_GAIN = 1e-4
+
+
+class Mlp(Recipe):
+    classifier = "sklearn.neural_network.MLPClassifier"
+    regressor = "sklearn.neural_network.MLPRegressor"
+    simplicity = "neural"
+    cost = 100.0
+    defaults = {"hidden_layer_sizes": 100, "alpha": 1e-4, "learning_rate_init": 1e-3}
+    space = {
+        "hidden_layer_sizes": Range(16, 256, log=True),
+        "alpha": Range(1e-5, 3.0, log=True),
+        "learning_rate_init": Range(5e-4, 2e-2, log=True),
+    }
+    other_settings = "activation batch_size beta_1 beta_2 epsilon tol n_iter_no_change"
+    rounds = "max_iter"
+    most_rounds = 5_000
+
+    def blueprint(self, settings: Params, shape: Shape, seed: int) -> Blueprint:
+        network = super().blueprint(settings, shape, seed)
+        return network.on_standardised_target() if shape.task == "regression" else network
+
+    def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
+        """Epoch by epoch, because its own early stopping can only validate on random rows."""
+        train, valid, shape = split.train, split.valid, split.shape
+        model = super().blueprint(settings, shape, split.seed).build()
+        # With a plain number as its seed, every call would shuffle the rows in the same way.
+        model.random_state = np.random.RandomState(model.random_state)
+        centre, scale = (0, 1) if shape.classes else (train.y.mean(), train.y.std() or 1.0)
+        target = train.y if shape.classes else (train.y - centre) / scale
+        first = {"classes": np.arange(shape.classes)} if shape.classes else {}
+        best: dict[float, np.ndarray] = {}
+
+        def losses() -> Iterator[float]:
+            for _ in range(self.most_rounds):
+                model.partial_fit(train.X, target, sample_weight=train.weights, **first)
+                values = self.values(model, valid.X, shape) * scale + centre
+                loss = _loss(values, valid) / scale**2
+                if loss < min(best, default=np.inf) - LEAST_GAIN:
+                    best.clear()
+                    same = split.X_wanted is valid.X
+                    best[loss] = values if same else self.values(model, split.X_wanted, shape) * scale + centre
+                yield loss
+
+        epochs = best_round(losses(), PATIENCE, LEAST_GAIN)
+        return best.popitem()[1], epochs
+
+
+def _loss(values: np.ndarray, rows: Rows) -> float:
+    if values.ndim == 1:
+        return float(np.average((values - rows.y) ** 2, weights=rows.weights))
+    chances = values[np.arange(len(values)), rows.y]
+    return float(np.average(-np.log(np.maximum(chances, 1e-15)), weights=rows.weights))

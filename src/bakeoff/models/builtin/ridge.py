@@ -1,0 +1,32 @@
+"""Least squares with an L2 penalty (Ridge) or, where l1_ratio is above 0, with an L1 penalty too."""
+
+from bakeoff.models.candidate import Params
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Blueprint, Recipe
+from bakeoff.models.space import Range, Space
+from bakeoff.options import Task
+
+
+class Ridge(Recipe):
+    regressor = "sklearn.linear_model.Ridge"
+    simplicity = "linear"
+    cost = 0.5
+    defaults = {"alpha": 1.0, "l1_ratio": 0, "max_iter": 5_000}
+    space = {"alpha": Range(1e-2, 1e3, log=True), "l1_ratio": [0, 1]}
+    other_settings = "fit_intercept positive solver tol"
+    is_random = False
+    limit = "max_iter"
+    counterpart = "logreg"
+
+    def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:
+        return {"alpha": self.space["alpha"]} if "solver" in fixed else self.space
+
+    def blueprint(self, settings: Params, shape: Shape, seed: int) -> Blueprint:
+        ridge = super().blueprint(settings, shape, seed)
+        arguments = dict(ridge.arguments)
+        if not (ratio := arguments.pop("l1_ratio")):
+            return Blueprint(ridge.path, arguments)
+        # ElasticNet averages its loss where Ridge sums it, and an L1 penalty depends on the target's units.
+        arguments |= {"alpha": arguments["alpha"] / shape.rows, "l1_ratio": ratio}
+        quick = {"tol": 1e-3, "precompute": shape.rows > shape.columns}
+        return Blueprint("sklearn.linear_model.ElasticNet", quick | arguments).on_standardised_target()

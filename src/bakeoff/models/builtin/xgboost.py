@@ -1,0 +1,54 @@
+"""XGBoost."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from bakeoff.models.preparation import Shape
+from bakeoff.models.recipe import Library, Recipe, Split
+from bakeoff.models.space import Range
+
+PATIENCE = 10
+# Elsewhere the plain wheel pulls in a CUDA library.
+PACKAGE = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+
+
+class XgBoost(Recipe):
+    library = Library("xgboost", ("xgboost", "xgboost-cpu"), f"pip install {PACKAGE}")
+    classifier = "xgboost.XGBClassifier"
+    regressor = "xgboost.XGBRegressor"
+    simplicity = "trees"
+    preparation = "codes"
+    cost = 12.0
+    defaults = {"n_estimators": 100}
+    plumbing = {"n_jobs": 1, "verbosity": 0}
+    space = {
+        "learning_rate": Range(0.05, 0.3, log=True),
+        "max_depth": Range(2, 8),
+        "min_child_weight": Range(0.5, 20.0, log=True),
+        "subsample": Range(0.7, 1.0),
+        "colsample_bytree": Range(0.5, 1.0),
+        "reg_lambda": Range(1e-2, 30.0, log=True),
+    }
+    other_settings = """max_leaves max_bin grow_policy objective gamma max_delta_step colsample_bylevel colsample_bynode
+        reg_alpha scale_pos_weight base_score max_cat_to_onehot max_cat_threshold tree_method"""
+    is_random = False
+    rounds = "n_estimators"
+
+    def column_arguments(self, shape: Shape) -> dict[str, Any]:
+        kinds = ["c"] * shape.categories + ["q"] * (shape.columns - shape.categories)
+        return {"enable_categorical": True, "feature_types": kinds} if shape.categories else {}
+
+    def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
+        valid = split.valid
+        model = self.fit(
+            settings | {"n_estimators": self.most_rounds, "early_stopping_rounds": PATIENCE},
+            split.train,
+            split.shape,
+            split.seed,
+            eval_set=[(valid.X, valid.y)],
+            sample_weight_eval_set=None if valid.weights is None else [valid.weights],
+            verbose=False,
+        )
+        return self.values(model, split.X_wanted, split.shape), model.best_iteration + 1

@@ -1,0 +1,149 @@
+"""Ask a fitted estimator about some rows, and check what comes back."""
+
+from typing import Any
+
+import numpy as np
+
+from bakeoff.errors import RunError
+from bakeoff.metrics.prediction import Output, Prediction
+from bakeoff.models.preparation import Prepared
+from bakeoff.notes import counted
+from bakeoff.options import CLASSIFICATION
+
+# Loose enough for float32 and for probabilities rounded to three decimals.
+SUM_TOLERANCE = 5e-3
+RANGE_TOLERANCE = 1e-6
+METHODS: dict[Output, str] = {"probability": "predict_proba", "ranking": "decision_function", "label": "predict"}
+
+
+class ModelOutputError(RunError):
+    """A model gave something that cannot be scored."""
+
+
+def richest_output(estimator: Any, task: str) -> Output | None:
+    if task not in CLASSIFICATION:
+        return "value"
+    return next((output for output, method in METHODS.items() if hasattr(estimator, method)), None)
+
+
+def as_numbers(returned: Any, source: str, *shapes: tuple[int, ...], infinite: bool = False) -> np.ndarray:
+    """An array of one of the expected shapes, where a single column counts as one value for each row."""
+    expected = f"Expected numbers of shape {' or '.join(map(str, shapes))}."
+    if returned is None:
+        raise ModelOutputError(f"{source} returned None.", expected)
+    try:
+        values = np.asarray(returned, dtype=float)
+    except (TypeError, ValueError):
+        raise ModelOutputError(f"{source} returned {repr(returned)[:80]}, not numbers.", expected) from None
+    if values.shape not in shapes and values.shape[1:] == (1,) and values.shape[:1] in shapes:
+        values = values[:, 0]
+    if values.shape not in shapes:
+        raise ModelOutputError(f"{source} returned shape {values.shape}.", expected)
+    if bad := int((np.isnan(values) if infinite else ~np.isfinite(values)).sum()):
+        raise ModelOutputError(
+            f"{source} returned NaN or infinity in {bad:,} of {counted(values.size, 'value')}.",
+            "Expected finite numbers. Look for an overflow, a division by zero or too high a learning rate.",
+        )
+    return values
+
+
+def predict_checked(estimator: Any, X: Any, prepared: Prepared) -> Prediction:
+    def ask(method: str) -> Any:
+        return getattr(estimator, method)(X.copy())
+
+    rows = len(X)
+    output = richest_output(estimator, prepared.task)
+    if output is None or (output == "value" and not hasattr(estimator, "predict")):
+        raise ModelOutputError(f"{type(estimator).__name__} has no predict method.", "Give it predict(X).")
+    if output == "value":
+        return Prediction("value", as_numbers(ask("predict"), "predict", (rows,)))
+    labels = _labels(ask("predict"), rows, prepared) if hasattr(estimator, "predict") else None
+    if output == "label":
+        assert labels is not None
+        return Prediction("label", labels, labels)
+    columns = _class_columns(ask(METHODS[output]), output, rows, estimator, len(prepared.classes))
+    if output == "probability":
+        _check_probabilities(columns, estimator)
+    return from_class_columns(columns, prepared, output, labels)
+
+
+def from_class_columns(
+    columns: np.ndarray, prepared: Prepared, output: Output = "probability", labels: np.ndarray | None = None
+) -> Prediction:
+    """From one column for each class of the training rows. A class that they lack gets no chance."""
+    if labels is None:
+        labels = prepared.classes[columns.argmax(axis=1)]
+    if len(prepared.classes) < prepared.class_count:
+        seen = columns
+        columns = np.full((len(seen), prepared.class_count), 0.0 if output == "probability" else seen.min() - 1)
+        columns[:, prepared.classes] = seen
+    return Prediction(output, np.ascontiguousarray(columns[:, 1]) if prepared.task == "binary" else columns, labels)
+
+
+def from_values(values: np.ndarray, prepared: Prepared) -> Prediction:
+    """From what a library's own interface gives: values, the positive class's probability, or one for each class."""
+    if prepared.task not in CLASSIFICATION:
+        return Prediction("value", values)
+    return from_class_columns(np.column_stack([1 - values, values]) if values.ndim == 1 else values, prepared)
+
+
+def _labels(returned: Any, rows: int, prepared: Prepared) -> np.ndarray:
+    values = as_numbers(returned, "predict", (rows,))
+    count = len(prepared.classes)
+    if len(strays := values[~np.isin(values, np.arange(count))]):
+        raise ModelOutputError(
+            f"predict returned {strays[0]:g}, which is not a class.",
+            f"Expected the labels that fit received, 0 to {count - 1}. Probabilities belong in predict_proba.",
+        )
+    return prepared.classes[values.astype(int)]
+
+
+def _class_columns(returned: Any, output: Output, rows: int, estimator: Any, count: int) -> np.ndarray:
+    method = METHODS[output]
+    if count > 2 and np.shape(returned) == (rows,) and np.isin(returned, np.arange(count)).all():
+        raise _hard_labels(f"{method} returned one class label for each row", f"shape {(rows, count)}")
+    values = as_numbers(returned, method, (rows, count), *([(rows,)] if count == 2 else []))
+    if values.ndim == 1:
+        values = np.column_stack([1 - values if output == "probability" else -values, values])
+        if np.ndim(returned) == 1 and output == "probability":
+            # One column of probabilities speaks of the positive class, whatever the order of classes_.
+            return values
+    order = getattr(estimator, "classes_", None)
+    if order is None:
+        return values
+    if np.shape(order) != (count,) or not np.isin(np.arange(count), order).all():
+        raise ModelOutputError(f"classes_ is {order!r}.", f"Expected the labels that fit received, 0 to {count - 1}.")
+    return values[:, np.argsort(order)]
+
+
+def _check_probabilities(columns: np.ndarray, estimator: Any) -> None:
+    if columns.min() < -RANGE_TOLERANCE or columns.max() > 1 + RANGE_TOLERANCE:
+        shown = columns[:, 1] if columns.shape[1] == 2 and np.allclose(columns.sum(axis=1), 1) else columns
+        raise ModelOutputError(
+            f"predict_proba returned values from {shown.min():.4g} to {shown.max():.4g}.",
+            "Expected probabilities from 0 to 1. Raw scores belong in decision_function.",
+        )
+    sums = columns.sum(axis=1)
+    if (wrong := np.abs(sums - 1) > SUM_TOLERANCE).any():
+        raise ModelOutputError(
+            f"predict_proba returned {counted(int(wrong.sum()), 'row')} that do not sum to 1, "
+            f"such as one that sums to {sums[wrong][0]:.4g}.",
+            "Expected each row's probabilities to sum to 1: normalise along axis 1.",
+        )
+    if not _is_from_a_library(estimator) and np.isin(columns, (0, 1)).all() and len(columns) >= 10:
+        raise _hard_labels("predict_proba returned only 0 and 1, which are hard labels", "values between them")
+
+
+def _is_from_a_library(estimator: Any) -> bool:
+    """A fully grown tree or one nearest neighbour really is certain of every row."""
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    method = getattr(type(final), "predict_proba", None)
+    return str(getattr(method, "__module__", "")).partition(".")[0] in ("sklearn", "lightgbm", "xgboost", "catboost")
+
+
+def _hard_labels(cause: str, expected: str) -> ModelOutputError:
+    return ModelOutputError(
+        f"{cause}.",
+        f"Expected probabilities ({expected}). If the model has only labels, remove predict_proba and use a metric "
+        "of labels, such as --metric accuracy.",
+    )

@@ -1,0 +1,186 @@
+"""From what the user asked for to the candidates. Every refusal about a model comes here, before any fit."""
+
+import importlib.util
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from bakeoff.errors import InputError, nearest
+from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.models.builtin_candidate import BuiltinCandidate, class_weights
+from bakeoff.models.candidate import Candidate, Params, digest
+from bakeoff.models.libraries import core_versions, installed_version
+from bakeoff.models.own_candidate import own_candidate
+from bakeoff.models.recipe import Recipe
+from bakeoff.models.refs import FORMS, load_ref
+from bakeoff.notes import Note, flag, listed
+from bakeoff.options import UNSUPERVISED, Options, Task
+
+DUMMY = "dummy"
+
+
+def shortlist(
+    options: Options,
+    objects: Mapping[str, object] | None,
+    task: Task,
+    *,
+    weighted: bool,
+    class_names: Sequence[str] = (),
+) -> tuple[tuple[Candidate, ...], list[Note]]:
+    entries, notes = _entries(options, objects, task)
+    fixed = _settings_by_model(options.param, list(entries))
+    candidates: list[Candidate] = []
+    for name, value in entries.items():
+        if not isinstance(value, str):
+            candidates.append(own_candidate(name, value, fixed[name], task, options.prepare))
+        elif ":" in value:
+            loaded = load_ref(value)
+            candidates.append(own_candidate(name, loaded.value, fixed[name], task, options.prepare, (value, loaded)))
+        else:
+            candidates.append(_builtin(name, value, fixed[name], task, weighted))
+            _check_class_weight(name, fixed[name].get("class_weight"), class_names)
+    if all(candidate.is_dummy for candidate in candidates):
+        raise InputError("There is no model to compare: dummy is only there for scale.", "Name some with --models.")
+    if weighted and (unweighted := [repr(candidate.name) for candidate in candidates if not candidate.takes_weights]):
+        message = f"{listed(unweighted)} cannot take weights: fitted without them, but scored with them."
+        notes.append(Note.warning("unweighted_model", f"{message} Give fit a sample_weight argument to mend that."))
+    if options.prepare and all(isinstance(candidate, BuiltinCandidate) for candidate in candidates):
+        notes.append(Note.info("prepare_unused", "--prepare applies to your own models only, and there are none."))
+    return tuple(candidates), notes
+
+
+def _entries(options: Options, objects: Mapping[str, object] | None, task: Task) -> tuple[dict[str, Any], list[Note]]:
+    """Each model's name, with its built-in name, REF or object."""
+    notes: list[Note] = []
+    entries: dict[str, Any] = {}
+    if objects is not None:
+        entries = {str(name): value for name, value in objects.items()}
+    elif options.models:
+        for name, value in map(_read_entry, options.models):
+            if name in entries:
+                raise InputError(f"Two models are named {name!r}.", f"Give each its own name: second={value}.")
+            entries[name] = value
+    elif task in UNSUPERVISED:
+        raise InputError(
+            f"There is no built-in model for the {task} task.",
+            "Name yours with --models, such as --models mine=my.py:Model,library=sklearn.decomposition:PCA.",
+        )
+    else:
+        entries, notes = _default_entries(task)
+    sources = [value for value in entries.values() if isinstance(value, str)]
+    if options.explainable and task not in UNSUPERVISED and "ebm" not in sources:
+        entries.setdefault("ebm", "ebm")
+    if options.incumbent and options.incumbent not in entries:
+        name, value = _read_entry(options.incumbent)
+        if ":" not in value and value not in RECIPES:
+            raise InputError(f"The incumbent {value!r} is not a model.", nearest(value, [*entries, *RECIPES]))
+        if entries.setdefault(name, value) != value:
+            raise InputError(f"Two models are named {name!r}.", f"Give the incumbent its own name: current={value}.")
+    if task not in UNSUPERVISED:
+        if not isinstance(given := entries.pop(DUMMY, DUMMY), str) or given != DUMMY:
+            raise InputError("The name 'dummy' belongs to the no-skill row.", "Give your model another name.")
+        entries[DUMMY] = DUMMY
+    return entries, notes
+
+
+def entry_name(entry: str) -> str:
+    """The name under which an entry of --models or --incumbent appears in the report."""
+    return _read_entry(entry)[0]
+
+
+def _read_entry(entry: str) -> tuple[str, str]:
+    name, equals, value = (part.strip() for part in entry.partition("="))
+    if equals and not (name and value):
+        raise InputError(f"{entry!r} does not name a model.", "Write a built-in name, or NAME=path/to/file.py:Name.")
+    return (name, value) if equals else (name.rpartition(":")[2], name)
+
+
+def _default_entries(task: Task) -> tuple[dict[str, str], list[Note]]:
+    names = ["ridge" if task == "regression" else "logreg", "lightgbm", "rf"]
+    notes = []
+    for index, name in enumerate(names):
+        if (stand_in := RECIPES[name].stand_in) and (failure := _unavailable(name, RECIPES[name])):
+            names[index] = stand_in
+            notes.append(Note.warning("model_replaced", f"{stand_in} takes the place of {name}. {' '.join(failure)}"))
+    return {name: name for name in names}, notes
+
+
+def _settings_by_model(param: Params, names: list[str]) -> dict[str, dict[str, Any]]:
+    fixed: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for setting, value in param.items():
+        # A model's name may hold a dot.
+        owner = max((name for name in names if setting.startswith(f"{name}.")), key=len, default=None)
+        if owner is None:
+            wanted = setting.partition(".")[0]
+            raise InputError(f"--param {setting} is for {wanted!r}, which is not in this run.", nearest(wanted, names))
+        fixed[owner][setting.removeprefix(f"{owner}.")] = value
+    return fixed
+
+
+def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted: bool) -> BuiltinCandidate:
+    recipe = _recipe_for(source, task)
+    accepted = recipe.accepted(task)
+    for key in fixed:
+        if key not in accepted:
+            remedy = nearest(key, accepted) if accepted else "It has none."
+            raise InputError(f"Model {name!r} has no setting {key!r}.", remedy)
+    library = recipe.library
+    versions = core_versions() | {library.distributions[0]: installed_version(*library.distributions) or "unknown"}
+    space = {key: values for key, values in recipe.space_for(task, fixed, weighted).items() if key not in fixed}
+    note = recipe.tuning_note(fixed)
+    return BuiltinCandidate(
+        name=name,
+        source=source,
+        fixed=fixed,
+        space=space or None,
+        simplicity=recipe.simplicity,
+        explainable=recipe.simplicity in ("linear", "additive"),
+        takes_weights=True,
+        takes_seed=recipe.is_random,
+        output="value" if task == "regression" else "probability",
+        preparation=recipe.preparation,
+        fingerprint=digest(source, sorted(fixed.items()), task, recipe.defaults, space, versions),
+        versions=versions,
+        cost=recipe.cost,
+        is_dummy=recipe.is_dummy,
+        tuning_note=note and f"{name}: {note}",
+        recipe=recipe,
+    )
+
+
+def _recipe_for(source: str, task: Task) -> Recipe:
+    if source not in RECIPES:
+        looks_like_code = PurePath(source).suffix or re.search(r"[/\\]", source)
+        remedy = FORMS if looks_like_code else f"{nearest(source, RECIPES)} For your own, write NAME=file.py:Class."
+        raise InputError(f"There is no model {source!r}.", remedy)
+    recipe = RECIPES[source]
+    if task in UNSUPERVISED:
+        raise InputError(f"{source} needs a target, and the {task} task has none.", f"Name your own models. {FORMS}")
+    if not (recipe.regressor if task == "regression" else recipe.classifier):
+        raise InputError(
+            f"{source} cannot fit a {task} target.",
+            f"Use {flag('models', recipe.counterpart)}, or set --task if the target was guessed wrongly.",
+        )
+    if failure := _unavailable(source, recipe):
+        raise InputError(*failure)
+    return recipe
+
+
+def _unavailable(source: str, recipe: Recipe) -> tuple[str, str] | None:
+    library = recipe.library
+    if importlib.util.find_spec(library.module) is None:
+        return f"{source} needs {library.distributions[0]}, which is not installed.", f"Run: {library.install}"
+    return recipe.load_failure()
+
+
+def _check_class_weight(name: str, setting: object, class_names: Sequence[str]) -> None:
+    if setting is None or setting == "balanced":
+        return
+    if not isinstance(setting, Mapping) or not all(isinstance(w, int | float) and w >= 0 for w in setting.values()):
+        raise InputError(
+            f"{name}.class_weight cannot be {setting!r}.",
+            f"Write balanced, or weights by class: {flag('param', name + '.class_weight={yes=5}')}.",
+        )
+    if class_names:
+        class_weights(setting, class_names)
