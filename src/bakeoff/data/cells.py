@@ -1,0 +1,149 @@
+"""Named columns of cells, from any source, before their kinds are decided."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bakeoff.data.reading import Reading
+from bakeoff.notes import Note
+
+EXACT_WHOLE_NUMBERS = 2**53
+SAMPLE_SIZE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Text, or the numbers or UTC times of a source that has types."""
+
+    values: pa.Array
+    is_categorical: bool = False
+    # Among text, the cells that the source held as numbers, so that their point is no thousands mark.
+    stored_numbers: np.ndarray | None = None
+
+    @classmethod
+    def of_objects(cls, objects: Iterable[object]) -> Self:
+        cells = list(objects)
+        stored = np.array([isinstance(cell, float | np.floating | Decimal) for cell in cells], dtype=bool)
+        return cls(pa.array(map(cell_text, cells), pa.large_string(), size=len(cells)), stored_numbers=stored)
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_string(self.values.type) or pa.types.is_large_string(self.values.type))
+
+    def take(self, rows: np.ndarray) -> Self:
+        stored = None if self.stored_numbers is None else self.stored_numbers[rows]
+        return replace(self, values=self.values.take(rows), stored_numbers=stored)
+
+    def text(self) -> pa.Array:
+        if self.is_text:
+            return self.values.fill_null("")
+        if pa.types.is_integer(self.values.type):
+            return self.values.cast(pa.large_string()).fill_null("")
+        encoded = self.values.dictionary_encode()
+        return Column.of_objects(encoded.dictionary.to_pylist()).values.take(encoded.indices).fill_null("")
+
+    def numeral_text(self) -> pa.Array:
+        """The text, with stored numbers written without a decimal mark: 1.234 as 1234e-3."""
+        if self.stored_numbers is None or not self.stored_numbers.any():
+            return self.text()
+        spelled = [_without_mark(text) for text in self.values.filter(self.stored_numbers).to_pylist()]
+        return pc.replace_with_mask(self.text(), pa.array(self.stored_numbers), pa.array(spelled, self.values.type))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    columns: dict[str, Column]
+    # Where each row stands in its source: the line of a text file, the row of a sheet, or the position in a frame.
+    places: np.ndarray
+    reading: Reading = field(default_factory=Reading)
+    notes: tuple[Note, ...] = ()
+
+    def where(self, row: int) -> str:
+        return f"{place_word(self.reading)} {self.places[row]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A column's trimmed text as `values[codes]`, so that what repeats is examined once. Values need not be unique."""
+
+    values: pa.Array
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.Array) -> Self:
+        probe = spread(cells, 20 * SAMPLE_SIZE)
+        filled = probe.filter(pc.not_equal(probe, ""))
+        if len(pc.unique(filled)) > 0.9 * len(filled) > SAMPLE_SIZE:
+            return cls(trimmed(cells), np.arange(len(cells), dtype=np.int32))
+        encoded = cells.dictionary_encode()
+        return cls(trimmed(encoded.dictionary), encoded.indices.to_numpy())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def rows_with(self, marked: np.ndarray) -> int:
+        return int(self.counts[marked].sum())
+
+    def first_row(self, marked: np.ndarray) -> int:
+        return int(np.argmax(marked[self.codes]))
+
+    def distinct(self, marked: np.ndarray) -> list[str]:
+        return pc.unique(self.values.filter(marked)).to_pylist()
+
+
+def place_word(reading: Reading) -> str:
+    return {"csv": "line", "excel": "row"}.get(reading.format, "position")
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    return pc.utf8_trim(texts, " \t\n\r\v\f\xa0\u2009\u200b\u202f\u3000\ufeff")
+
+
+def spread(values: pa.Array, count: int = SAMPLE_SIZE) -> pa.Array:
+    """A sample from the whole length, since the top of a sorted file says little about the rest."""
+    return values if len(values) <= count else values.take(np.linspace(0, len(values) - 1, count).astype(np.int64))
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(values: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(values, f"^(?:{pattern})$"))
+
+
+def among(values: pa.Array, words: Iterable[str]) -> np.ndarray:
+    return mask(pc.is_in(values, pa.array(list(words), values.type)))
+
+
+def cell_text(cell: object) -> str:
+    """A cell as a careful export would write it."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or (pd.api.types.is_scalar(cell) and pd.isna(cell)):
+        return ""
+    if isinstance(cell, float | np.floating):
+        number = float(cell)
+        return str(int(number)) if number.is_integer() and abs(number) <= EXACT_WHOLE_NUMBERS else repr(number)
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell, datetime.timedelta):
+        return str(pd.Timedelta(cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return str(cell)
+
+
+def _without_mark(number: str) -> str:
+    digits, _, exponent = number.lower().partition("e")
+    whole, point, fraction = digits.partition(".")
+    return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}" if point else number

@@ -1,0 +1,223 @@
+"""Text files of separated cells: CSV, TSV and their like."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from bakeoff.data import limits
+from bakeoff.data.cells import Cells, Column
+from bakeoff.data.layout import (
+    HEAD_ROWS,
+    Row,
+    Search,
+    filled_count,
+    find_header,
+    has_total_label,
+    is_footnote,
+    skipped_above,
+    tidy,
+)
+from bakeoff.data.reading import SEPARATOR_NAMES, Reading
+from bakeoff.data.remarks import shortened
+from bakeoff.errors import InputError
+from bakeoff.notes import counted
+from bakeoff.options import Options
+
+# Stands in for the separator of a file with one column. Text that holds it has been refused by then.
+NO_SEPARATOR = "\x1f"
+Record = tuple[int, list[str]]
+
+
+def read_delimited(data: bytes, options: Options, search: Search) -> Cells:
+    text, encoding = _decode(data, options.encoding)
+    if "\0" in text or NO_SEPARATOR in text:
+        cause = f"Read as {encoding}, the file is not text, and it is neither a workbook nor Parquet."
+        raise InputError(cause, "Save it as CSV, or name its encoding, such as --encoding utf-16-le.")
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text or text.isspace():
+        raise InputError("The file holds no table: it is empty.", "Check that the export finished.")
+    separator = _separator(text, options.separator)
+    with _long_cells_allowed():
+        return _split(text, Reading("csv", encoding, separator or None), options.header_row, search)
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    if encoding is None:
+        import bs4
+
+        decoded = bs4.UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    try:
+        return data.decode(encoding), encoding
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}.", "Usual ones are utf-8, utf-16 and cp1252.") from None
+    except UnicodeError as error:
+        raise InputError(f"The file is not in {encoding}: {error}.", "Give another --encoding, or none.") from None
+
+
+def _separator(text: str, given: str | None) -> str:
+    if given is None:
+        import clevercsv
+
+        dialect = clevercsv.Detector().detect(text[:65536], delimiters=list(",;\t|"))
+        if dialect is None:
+            raise InputError("The separator between cells is unclear.", "Name it, such as --separator ';'.")
+        return dialect.delimiter or ""
+    separator = {name: mark for mark, name in SEPARATOR_NAMES.items()}.get(given.lower(), given.replace("\\t", "\t"))
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise InputError(f"--separator cannot be {given!r}.", "Give one character such as ';', or the word tab.")
+    return separator
+
+
+@contextmanager
+def _long_cells_allowed() -> Iterator[None]:
+    before = csv.field_size_limit(limits.LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _records(text: str, separator: str, first_line: int = 1, *, strict: bool = False) -> Iterator[Record]:
+    """Each row's first line and its cells. Slow, so it serves for the top of a file and for its odd rows."""
+    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.cell_too_long(f"at line {line}") from None
+        cause = f"A quote that opens at line {line} is not closed at the end of a cell, so rows would run together."
+        raise InputError(cause, 'Close it, or write a quote inside a quoted cell twice ("").') from None
+
+
+def _split(text: str, reading: Reading, header_line: int | None, search: Search) -> Cells:
+    separator = reading.separator or NO_SEPARATOR
+    head = list(islice(_records(text, separator), HEAD_ROWS + (header_line or 0)))
+    lines, rows = [line for line, _ in head], [cells for _, cells in head]
+    given = None if header_line is None else lines.index(header_line) if header_line in lines else len(lines)
+    at = find_header(rows, search, given)
+    reading = replace(reading, header_row=lines[at])
+    header = rows[at]
+    limits.check_shape(0, len(header))
+
+    body = text[_start_of_line(text, lines[at]) :]
+    if separator != " " and re.search(f'{re.escape(separator)} +"[^"]', body[: _start_of_line(body, 10_000)]):
+        body = _without_spaces_before_quotes(body, separator, lines[at])
+    # Some programs end each row, but not the header, with a separator; others do the opposite.
+    lengths = Counter(len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header))
+    width = max(lengths, key=lengths.__getitem__, default=len(header))
+    columns, places = _parse(body, separator, header, width, lines[at])
+    cells = Cells({}, places, reading, tuple(skipped_above(rows[:at], reading)))
+    return tidy(header, cells, [Column(column) for column in columns], search)
+
+
+def _start_of_line(text: str, line: int) -> int:
+    start = 0
+    for _ in range(line - 1):
+        start = text.find("\n", start) + 1 or len(text)
+    return start
+
+
+def _without_spaces_before_quotes(text: str, separator: str, first_line: int) -> str:
+    """Arrow takes a quote for a quote only straight after the separator."""
+    rewritten = io.StringIO()
+    writer = csv.writer(rewritten, delimiter=separator, lineterminator="\n")
+    writer.writerows(cells for _, cells in _records(text, separator, first_line))
+    return rewritten.getvalue()
+
+
+def _fits(row: Row, header: Row) -> bool:
+    """Whether the two differ in length by blank cells at most."""
+    return not filled_count(row[len(header) :]) and not filled_count(header[len(row) :])
+
+
+def _parse(text: str, separator: str, header: Row, width: int, first_line: int) -> tuple[list[pa.Array], np.ndarray]:
+    """The columns under the header that `text` begins with, and each row's line."""
+    # The extra empty line is swallowed by a quote that was left open, which shows in the count of rows.
+    data = (text + ("\n" if text.endswith("\n") else "\n\n")).encode(errors="replace")
+    line_count = data.count(b"\n")
+    limits.check_shape(line_count - 2, width)
+    table, odd = _arrow_rows(data, separator, width)
+    count = table.num_rows + len(odd)
+    if count == line_count:
+        lines = np.arange(first_line, first_line + count)
+    else:
+        lines = np.array([*(line for line, _ in _records(text, separator, first_line, strict=True)), 0])[:count]
+
+    columns = [column.combine_chunks() for column in table.columns[: len(header)]]
+    columns += [pa.repeat("", table.num_rows)] * (len(header) - width)
+    regular = np.delete(np.arange(count), list(odd))
+    for extra in table.columns[len(header) :]:
+        spill = pc.not_equal(pc.utf8_trim_whitespace(extra), "").to_numpy()
+        if spill.any():
+            row = int(spill.argmax())
+            raise _ragged(lines[regular[row]], [column[row].as_py() for column in table.columns], header, separator, 1)
+    if odd:
+        mended = _mended(odd, lines, header, separator)
+        order = np.argsort(np.concatenate([regular, list(odd)]))
+        added = (pa.array(cells, pa.string()) for cells in zip(*mended, strict=True))
+        columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, added, strict=True)]
+    end = count - 1 if count == len(lines) and (count == line_count or not lines[-1]) else count
+    return [column[1:end] for column in columns], lines[1:end]
+
+
+def _arrow_rows(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of this width, and the text of the others by their position among all rows."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(number) for number in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        # One block, so that no cell straddles two and no column needs joining; one thread, for the rows' numbers.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**31 - 1)),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
+    )
+    return table, odd
+
+
+def _mended(odd: dict[int, str], lines: np.ndarray, header: Row, separator: str) -> list[Row]:
+    """Odd rows at the header's length, where nothing in them can have slipped into another column."""
+    rows = {at: next(_records(text, separator, int(lines[at])), (0, []))[1] for at, text in odd.items()}
+    last_regular = next((at for at in range(len(lines) - 2, 0, -1) if at not in odd), 0)
+
+    def is_harmless(at: int, row: Row) -> bool:
+        is_closing = at > last_regular > 0 and len(row) < len(header)
+        return (
+            not filled_count(row) or _fits(row, header) or (is_closing and (is_footnote(row) or has_total_label(row)))
+        )
+
+    ragged = [at for at, row in rows.items() if not is_harmless(at, row)]
+    if ragged:
+        raise _ragged(lines[ragged[0]], rows[ragged[0]], header, separator, len(ragged))
+    return [[*row, *[""] * len(header)][: len(header)] for row in rows.values()]
+
+
+def _ragged(line: int, row: Row, header: Row, separator: str, count: int) -> InputError:
+    shown = shortened(separator.join(row))
+    others = f" ({counted(count, 'such line')} in all)" if count > 1 else ""
+    cause = f"Line {line} has {counted(len(row), 'cell')} where the header has {len(header)}{others}: {shown}."
+    mend = "Put quotes around a cell that holds the separator" if len(row) > len(header) else "Complete or delete it"
+    return InputError(cause, f"{mend}. If the separator or the header was mistaken, give --separator or --header-row.")

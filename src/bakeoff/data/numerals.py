@@ -1,0 +1,146 @@
+"""Numbers as people write them: either decimal mark, thousands separators, currencies, percentages and units."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bakeoff.data.cells import mask, matches, spread
+
+OTHER_MARK = {".": ",", ",": "."}
+EXPONENT = r"(?:[eE][-+]?\d+)?"
+INFINITY = r"(?i:inf|infinity)"
+PLAIN = rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){EXPONENT}|{INFINITY})"
+EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|Rs\.?|zł"
+# Without a space, only these are units: 12A is a seat and 4G a network.
+CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h"
+DRESSED = (
+    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY}|%|) ?(?P<inner>\(|[-+]?)"
+    rf"(?P<body>(?:\d(?:[\d.,' ]*\d)?|[.,]\d+){EXPONENT})(?P<shut>\)?)"
+    rf"(?P<after> ?(?:{CURRENCY}|{CLOSE_UNITS})| [\pL°][\pL\d/°.]{{0,11}}|)(?P<close>[-)]?)$"
+)
+
+
+def _pattern(mark: str) -> str:
+    marks = (rf"\{OTHER_MARK[mark]}", " ", "'")
+    thousands = "|".join(rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+" for separator in marks)
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    return rf"[-+]?(?:(?:(?:\d+|{thousands}{lakhs})(?:\{mark}\d*)?|\{mark}\d+){EXPONENT}|{INFINITY})"
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals:
+    """Texts that may be numbers. `fits[mark]` says which are numbers when that is the decimal mark."""
+
+    bodies: pa.Array
+    fits: dict[str, np.ndarray]
+    # The mark that the column itself shows, and else the values that the two marks read differently.
+    proves: str | None
+    doubtful: np.ndarray
+    unit: str = ""
+    is_dressed: bool = False
+    plain: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, values: pa.Array, counts: np.ndarray) -> Self:
+        """`values` is null where a cell is missing, and `counts` says how many rows hold each."""
+        if (quick := cls._of_plain(values)) is not None:
+            return quick
+        bodies, unit = _undress(values, counts)
+        fits = {mark: matches(bodies, _pattern(mark)) for mark in OTHER_MARK}
+        alone = {mark: counts[fits[mark] & ~fits[other]].sum() for mark, other in OTHER_MARK.items()}
+        proves = max(alone, key=alone.__getitem__) if any(alone.values()) else None
+        is_dressed = bool(((fits["."] | fits[","]) & ~matches(values, PLAIN)).any())
+        return cls(bodies, fits, proves, matches(bodies, EITHER_WAY) & (proves is None), unit, is_dressed)
+
+    @classmethod
+    def _of_plain(cls, values: pa.Array) -> Self | None:
+        """The usual column, converted at once with no pattern run over its whole length."""
+        sample = spread(values).drop_null()
+        if not matches(sample, PLAIN).all():
+            return None
+        shows_point = (mask(pc.match_substring(sample, ".")) & ~matches(sample, EITHER_WAY)).any()
+        if not shows_point and mask(pc.match_substring(values, ".")).any():
+            return None
+        try:
+            plain = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+        fits = dict.fromkeys(OTHER_MARK, mask(values.is_valid()))
+        return cls(values, fits, "." if shows_point else None, np.zeros(len(values), bool), plain=plain)
+
+    @property
+    def readable(self) -> np.ndarray:
+        return self.fits["."] | self.fits[","]
+
+    def against(self, mark: str) -> np.ndarray:
+        """The values that are numbers only with the other decimal mark."""
+        return self.readable & ~self.fits[mark]
+
+    def leaning(self) -> str | None:
+        """The decimal mark, where the doubtful values can hardly be anything but thousands."""
+        doubtful = self.bodies.filter(self.doubtful)
+        written = "," if "," in doubtful[0].as_py() else "."
+        # Fixed decimals would not leave 950 bare, and trimmed ones would not write 12,500.
+        uneven = matches(self.bodies, r"[-+]?[1-9]\d{0,2}").any() and mask(pc.ends_with(doubtful, "0")).any()
+        return OTHER_MARK[written] if uneven or (written == "," and self.unit in ("$", "£")) else None
+
+    def values(self, mark: str | None) -> np.ndarray:
+        if self.plain is not None:
+            return self.plain
+        mark = mark or "."
+        numbers = np.full(len(self.bodies), np.nan)
+        for used, chosen in ((mark, self.fits[mark]), (OTHER_MARK[mark], self.against(mark))):
+            digits = self.bodies.filter(chosen)
+            for separator in (OTHER_MARK[used], " ", "'"):
+                digits = pc.replace_substring(digits, separator, "")
+            numbers[chosen] = _floats(pc.replace_substring(digits, used, "."), percent=self.unit == "%")
+        return numbers
+
+
+def _floats(digits: pa.Array, *, percent: bool) -> np.ndarray:
+    if not percent:
+        return digits.cast(pa.float64()).to_numpy()
+    # Moving the exponent gives exactly the float that 0.123 would; dividing 12.3 by 100 does not.
+    shifted = pc.replace_substring_regex(digits, r"^([-+]?[\d.]+)$", r"\1e-2")
+    return shifted.cast(pa.float64()).to_numpy() / np.where(mask(pc.equal(shifted, digits)), 100, 1)
+
+
+def _undress(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
+    """Each value's sign and digits, and the column's unit. A value in another unit becomes null."""
+    dressed = ~matches(values, rf"[-+]?(?:[\d.,]+{EXPONENT}|{INFINITY})") & mask(values.is_valid())
+    if not dressed.any():
+        return values, ""
+    texts = values.filter(dressed).cast(pa.string())
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "[−–]", "-")
+        texts = pc.replace_substring(texts, "’", "'")
+    part = dict(zip(_PARTS, pc.extract_regex(texts, DRESSED).flatten(), strict=True))
+    signs = pc.binary_join_element_wise(*(part[name] for name in ("open", "sign", "inner", "shut", "close")), "")
+    digits = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), part["body"], "")
+    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
+    unit = _usual_unit(units, counts[dressed], bare=int(counts[~dressed & mask(values.is_valid())].sum()))
+    singular = pc.replace_substring_regex(units, r"(\pL{3})s$", r"\1")
+    agrees = mask(pc.equal(units, unit)) | mask(pc.equal(singular, unit.removesuffix("s"))) | matches(units, "")
+    bodies = pc.if_else(agrees & matches(signs, r"[-+]?|\(\)"), digits, None).cast(values.type)
+    if unit == "%":
+        # Among percentages a bare 5 could be 5% or 500%.
+        values = pc.if_else(matches(values, r"0+(?:[.,]0+)?"), values, None)
+    return pc.replace_with_mask(values, pa.array(dressed), bodies), unit
+
+
+_PARTS = ("open", "sign", "before", "inner", "body", "shut", "after", "close")
+
+
+def _usual_unit(units: pa.Array, counts: np.ndarray, bare: int) -> str:
+    named = matches(units, ".+")
+    if not named.any():
+        return ""
+    encoded = units.filter(named).dictionary_encode()
+    rows = np.bincount(encoded.indices.to_numpy(), counts[named])
+    unit = encoded.dictionary[int(rows.argmax())].as_py()
+    # A currency on a few cells changes no value, whereas "3 million" or "5%" among bare numbers would.
+    return unit if rows.max() >= bare or matches(pa.array([unit]), CURRENCY)[0] else ""

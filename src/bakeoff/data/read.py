@@ -1,0 +1,150 @@
+"""Read a table from a file, a frame or an array; and read new rows as it was read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.cells import Cells, trimmed
+from bakeoff.data.columns import type_columns
+from bakeoff.data.dataset import Kind
+from bakeoff.data.dates import check_format
+from bakeoff.data.frames import pandas_column
+from bakeoff.data.kinds import Wish
+from bakeoff.data.layout import Search
+from bakeoff.data.reading import Reading
+from bakeoff.data.sources import open_source
+from bakeoff.data.table import Table, categorical
+from bakeoff.data.words import find_column, matching
+from bakeoff.errors import InputError, nearest
+from bakeoff.notes import flag, listed
+from bakeoff.options import Options
+
+
+def read_table(source: object, options: Options) -> Table:
+    """`source` is a path, a pandas or polars frame, or an array, whose columns are named x0, x1..."""
+    check_format(options.date_format)
+    opened = open_source(source, options, _search(options))
+    if isinstance(opened, Table):
+        return _revised(opened, options)
+    return type_columns(opened, _wishes(opened.columns, options), options)
+
+
+def read_like(source: object, reading: Reading, required: Sequence[str], options: Options) -> Table:
+    """New rows, with each column that `reading` knows under its name there and of its kind. Others are labels."""
+    check_format(options.date_format)
+    cells = _as_cells(open_source(source, options, Search(required, is_new_rows=True)))
+    cells = _with_known_names(cells, reading.columns, required)
+    wishes = dict.fromkeys(cells.columns, Wish("category", is_used=False, is_kept=True))
+    for name in cells.columns.keys() & reading.columns.keys():
+        like = reading.columns[name]
+        if cells.reading.separator != reading.separator:
+            # Another program wrote this file, so the training file's decimal mark is no evidence.
+            like = replace(like, decimal=None)
+        date_format = (options.date_format or like.date_format) if like.kind == "date" else None
+        is_target = options.target is not None and bool(matching(options.target, [name]))
+        wishes[name] = Wish(like.kind, name in required, is_target=is_target, date_format=date_format, like=like)
+    return type_columns(cells, wishes, options)
+
+
+def read_cells(source: object, options: Options, required: Sequence[str] = ()) -> pd.DataFrame:
+    """The trimmed text under the header, with "" for a blank. With `required`, row for row as `read_like` reads it."""
+    search = Search(required, is_new_rows=True) if required else _search(options)
+    cells = _as_cells(open_source(source, options, search))
+    return pd.DataFrame({name: pd.array(trimmed(one.text()), dtype="str") for name, one in cells.columns.items()})
+
+
+def stack(table: Table, more: Table) -> Table:
+    """The rows of `more`, which `read_like` read, after the table's. Columns that it lacks are missing there."""
+    added = more.frame.reindex(columns=table.frame.columns)
+    columns = {}
+    for name, kind in table.kinds.items():
+        dtype = "str" if kind == "category" else table.frame[name].dtype
+        joined = pd.concat([table.frame[name].astype(dtype), added[name].astype(dtype)], ignore_index=True)
+        columns[name] = categorical(pandas_column(joined).values) if kind == "category" else joined
+    told = {
+        note: replace(note, message=f"In the holdout file: {note.message}") for note in more.notes_about(table.kinds)
+    }
+    column_notes = {
+        name: (*table.column_notes.get(name, ()), *map(told.__getitem__, more.column_notes.get(name, ())))
+        for name in table.kinds
+        if name in table.column_notes or name in more.column_notes
+    }
+    return Table(pd.DataFrame(columns), table.kinds, table.reading, (*table.notes, *told.values()), column_notes)
+
+
+def _search(options: Options) -> Search:
+    return Search([] if options.target is None else [options.target], options.drop)
+
+
+def _wishes(names: Collection[str], options: Options) -> dict[str, Wish]:
+    def named(option: str) -> set[str]:
+        given = getattr(options, option)
+        return {find_column(name, names, option) for name in ([given] if isinstance(given, str) else given or ())}
+
+    target, time, group, kept = named("target"), named("time"), named("group"), named("keep")
+    quantities = named("weight") | named("incumbent_column") | (target if options.task == "regression" else set())
+    unused = named("drop") - target - time - quantities
+    kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "category")
+    for name in named("text"):
+        if name in kinds or name in target:
+            other = flag("categorical" if name in kinds else "target", name)
+            raise InputError(f"{flag('text', name)} contradicts {other}.", "Leave one of them out.")
+        kinds[name] = "text"
+    return {
+        name: Wish(
+            kinds.get(name),
+            is_used=name not in unused,
+            is_kept=name in kept,
+            is_target=name in target,
+            is_time=name in time,
+            is_group=name in group,
+            is_quantity=name in quantities,
+            date_format=None if name in target else options.date_format,
+        )
+        for name in names
+    }
+
+
+def _revised(saved: Table, options: Options) -> Table:
+    """A saved table is final, except for the columns that the options now ask something else of."""
+    wishes = _wishes(saved.kinds, options)
+
+    def is_stale(name: str, wish: Wish) -> bool:
+        how = saved.reading.columns.get(name)
+        if wish.kind is not None:
+            return wish.kind != saved.kinds[name]
+        if wish.is_time:
+            return saved.kinds[name] != "date" and (saved.kinds[name] != "number" or bool(wish.date_format))
+        return how is not None and how.unsettled and wish.is_used and not wish.is_group
+
+    stale = [name for name, wish in wishes.items() if is_stale(name, wish)]
+    if not stale:
+        return saved
+    return saved.with_columns(type_columns(_as_cells(replace(saved, frame=saved.frame[stale])), wishes, options))
+
+
+def _as_cells(opened: Cells | Table) -> Cells:
+    if isinstance(opened, Cells):
+        return opened
+    columns = {str(name): replace(pandas_column(one), is_categorical=False) for name, one in opened.frame.items()}
+    return Cells(columns, np.arange(len(opened)), Reading("parquet"))
+
+
+def _with_known_names(cells: Cells, known: Collection[str], required: Sequence[str]) -> Cells:
+    unknown = [name for name in cells.columns if name not in known]
+    renamed = {
+        found[0]: name for name in known if name not in cells.columns and len(found := matching(name, unknown)) == 1
+    }
+    columns = {renamed.get(name, name): column for name, column in cells.columns.items()}
+    if missing := [name for name in required if name not in columns]:
+        shown = listed([*map(repr, missing[:10]), *([f"{len(missing) - 10:,} more"] if len(missing) > 10 else [])])
+        spare = [name for name in unknown if name not in renamed]
+        hint = nearest(missing[0], spare)
+        remedy = "Add or rename columns to match the training table."
+        raise InputError(
+            f"The new rows lack the column{'s' * (len(missing) > 1)} {shown}.",
+            f"{remedy} {hint}" if hint.startswith("Did") else remedy,
+        )
+    return replace(cells, columns=columns)

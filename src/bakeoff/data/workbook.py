@@ -1,0 +1,97 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+
+import numpy as np
+import python_calamine as calamine
+
+from bakeoff.data import limits
+from bakeoff.data.cells import Cells, Column, cell_text
+from bakeoff.data.layout import HEAD_ROWS, Search, filled_count, find_header, skipped_above, tidy
+from bakeoff.data.reading import Reading
+from bakeoff.data.words import matching
+from bakeoff.errors import InputError, nearest
+from bakeoff.notes import Note, flag, listed
+from bakeoff.options import Options
+
+
+def read_workbook(data: bytes, options: Options, search: Search) -> Cells:
+    try:
+        if data.startswith(b"PK"):
+            _check_archive(data)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name, notes = _choose_sheet(book, options.sheet, search)
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except calamine.PasswordError:
+        raise InputError("The workbook is locked with a password.", "Save a copy without one.") from None
+    except InputError:
+        raise
+    except Exception as error:  # A damaged archive fails in zipfile, zlib or calamine, each with errors of its own.
+        remedy = "Save it again as .xlsx or CSV; unpack a .zip first."
+        raise InputError(f"The file cannot be read as a workbook: {error}.", remedy) from None
+    head = _as_text(rows[: HEAD_ROWS + (options.header_row or 0)])
+    at = find_header(head, search, None if options.header_row is None else options.header_row - 1)
+    limits.check_shape(len(rows), len(head[at]))
+    reading = Reading("excel", header_row=at + 1, sheet=name)
+    columns = [Column.of_objects(row[position] for row in rows[at + 1 :]) for position in range(len(head[at]))]
+    cells = Cells({}, np.arange(at + 2, len(rows) + 1), reading, (*notes, *skipped_above(head[:at], reading)))
+    return tidy(head[at], cells, columns, search)
+
+
+def _as_text(rows: list) -> list[list[str]]:
+    return [[cell_text(cell) for cell in row] for row in rows]
+
+
+def _check_archive(data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check_size(sum(member.file_size for member in archive.infolist()))
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+                with archive.open(member) as sheet:
+                    _check_extent(sheet.read(4096))
+
+
+def _check_extent(start_of_sheet: bytes) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in its far corner would take all the memory."""
+    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start_of_sheet):
+        columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(corner[1])))
+        if columns * int(corner[2]) > limits.MOST_SHEET_CELLS:
+            cause = f"A sheet reaches cell {(corner[1] + corner[2]).decode()}, past the limit of "
+            raise InputError(f"{cause}{limits.MOST_SHEET_CELLS:,} cells.", "Delete stray cells, or save it as CSV.")
+
+
+def _choose_sheet(book: calamine.CalamineWorkbook, given: str | None, search: Search) -> tuple[str, list[Note]]:
+    names = book.sheet_names
+    if given is not None:
+        if found := matching(given, names):
+            return found[0], []
+        if given.isdecimal() and 1 <= int(given) <= len(names):
+            return names[int(given) - 1], []
+        if not search.is_new_rows:
+            raise InputError(f"The workbook has no sheet {given!r}.", nearest(given, names))
+    visible = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == calamine.SheetTypeEnum.WorkSheet and sheet.visible == calamine.SheetVisibleEnum.Visible
+    ]
+    if len(visible) == 1:
+        return visible[0], []
+    promise = {name: _promise(book, name, search) for name in visible}
+    if not any(promise.values()):
+        raise InputError("The workbook has no visible sheet with anything in it.", "Name a hidden one with --sheet.")
+    best = [name for name in visible if promise[name] == max(promise.values())]
+    if len(best) > 1 and (promise[best[0]] > 1 or not search.names):
+        cause = f"The table could be on any of the sheets {listed(map(repr, best))}."
+        raise InputError(cause, f"Choose one, such as {flag('sheet', best[0])}.")
+    message = f"Of the sheets {listed(map(repr, visible))}, {best[0]!r} is read. --sheet overrides that."
+    return best[0], [Note.info("sheet", message)]
+
+
+def _promise(book: calamine.CalamineWorkbook, name: str, search: Search) -> int:
+    """0 for an empty sheet; more if it holds a wanted name; most if in its first full row, unlike a list of columns."""
+    head = _as_text(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS))
+    if not any(map(filled_count, head)):
+        return 0
+    return 1 + search.is_in(head[find_header(head, search)]) + search.is_in(head[find_header(head, Search())])
