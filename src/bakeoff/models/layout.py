@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ MOST_ONE_HOT_CELLS = 30_000_000
 MOST_NATIVE_LEVELS = 250
 TEXT_COLUMNS = 32
 WORD = r"\w+"
+NUMERIC_LEVEL = re.compile(r"-?[\d.]+|True|False")
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,19 @@ class Layout:
     word_lists: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     most_levels: int = MOST_ONE_HOT_LEVELS
+    # Whether some column's levels would be read from a CSV file as numbers or booleans.
+    numeric_levels: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        others = self.pooled or self.target_encoded or self.dates or self.word_lists or self.texts
+        return bool(self.numbers or self.categories) and not others
 
 
 def lay_out(preparation: Preparation, training: Dataset) -> Layout:
     frame = training.features
-    levels = {name: _level_count(frame[name]) for name in frame if training.kinds[name] == "category"}
+    seen = {name: seen_levels(frame[name]) for name in frame if training.kinds[name] == "category"}
+    levels = {name: len(names) for name, names in seen.items()}
     most = MOST_NATIVE_LEVELS if preparation in NATIVE else _most_indicators(list(levels.values()), len(frame))
     # On a table so large that indicators are rationed, every level has rows enough for a mean.
     encode_above = most if most < MOST_ONE_HOT_LEVELS else MOST_NATIVE_LEVELS
@@ -58,7 +67,9 @@ def lay_out(preparation: Preparation, training: Dataset) -> Layout:
             columns["texts" if words > TEXT_COLUMNS else "word_lists"].append(name)
         elif kind in ("number", "date") and filled:
             columns[f"{kind}s"].append(name)
-    return Layout(**{treatment: tuple(names) for treatment, names in columns.items()}, most_levels=most)
+    numeric = any(names and all(map(NUMERIC_LEVEL.fullmatch, names)) for names in seen.values())
+    treatments: dict[str, Any] = {treatment: tuple(names) for treatment, names in columns.items()}
+    return Layout(**treatments, most_levels=most, numeric_levels=numeric)
 
 
 def can_target_encode(training: Dataset) -> bool:
@@ -69,8 +80,10 @@ def can_target_encode(training: Dataset) -> bool:
     return design.groups is None or bool((design.groups != design.groups[0]).any())
 
 
-def _level_count(column: pd.Series) -> int:
-    return int(column.nunique())
+def seen_levels(column: pd.Series) -> list[str]:
+    """Those in these rows. A categorical also lists the levels of the rest of the table."""
+    codes = np.flatnonzero(np.bincount(column.array.codes.astype(np.intp) + 1)[1:])
+    return column.dtype.categories.to_numpy(object)[codes].tolist()
 
 
 def _most_indicators(levels: list[int], rows: int) -> int:

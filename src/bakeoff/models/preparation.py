@@ -10,6 +10,7 @@ import pandas as pd
 from bakeoff.data.dataset import Dataset
 from bakeoff.models.layout import NATIVE, TEXT_COLUMNS, Preparation, lay_out
 from bakeoff.models.quiet import quietly
+from bakeoff.models.shortcut import Shortcut
 from bakeoff.notes import Note, counted, listed
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.splits.design import Design
@@ -59,8 +60,13 @@ class Prepared:
         return Shape(self.task, len(self.y), self.X.shape[1], self.categories, len(self.classes), independent)
 
 
-def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: int) -> Prepared:
-    """Nothing outside `rows` is looked at."""
+def prepare(
+    preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: int, *, for_trials: bool = False
+) -> Prepared:
+    """
+    Nothing outside `rows` is looked at. `for_trials` gives the same numbers sooner, by a transformer that is ours and
+    so must never be timed, measured or exported.
+    """
     from bakeoff.models import transformers
 
     training = dataset.take(rows)
@@ -71,9 +77,13 @@ def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: 
             X = transformer.fit_transform(training.features)
         else:
             layout = lay_out(preparation, training)
-            transformer = transformers.build_transformer(preparation, layout, training, seed)
-            X = transformer.fit_transform(training.features, training.y)
-            transformers.forget_encoding_folds(transformer)
+            if for_trials and layout.is_plain and preparation != "code_frame":
+                transformer = Shortcut.fit(preparation, layout, training.features)
+                X = transformer.transform(training.features)
+            else:
+                transformer = transformers.build_transformer(preparation, layout, training, seed)
+                X = transformer.fit_transform(training.features, training.y)
+                transformers.forget_encoding_folds(transformer)
             categories = len(layout.categories) + len(layout.pooled) if preparation in NATIVE else 0
     return Prepared(
         transformer, X, training.y, training.weights, training.task, training.class_count, training.design, categories

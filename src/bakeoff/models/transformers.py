@@ -25,27 +25,27 @@ ENCODING_FOLDS = 5
 
 def raw_transformer(training: Dataset) -> Any:
     """The feature columns as read_csv would give them: a categorical would carry the levels of other rows."""
-    types = {"number": "float64", "category": "str", "text": "str", "date": "datetime64[ns]"}
     frame = training.features
-    wanted = {name: types[training.kinds[name]] for name in frame}
-    wanted |= {name: str(frame[name].dtype) for name in frame if training.kinds[name] == "date"}
+    wanted = {name: "str" if training.kinds[name] == "category" else str(frame[name].dtype) for name in frame}
     return make_pipeline(_step(itemgetter(list(frame))), _step(methodcaller("astype", wanted)))
 
 
 def build_transformer(preparation: Preparation, layout: Layout, training: Dataset, seed: int) -> Any:
-    numbers = [("numbers", [_step(methodcaller("to_numpy", dtype=float, na_value=np.nan))], list(layout.numbers))]
+    numbers = [("numbers", [_step(np.asarray, dtype=float)], list(layout.numbers))]
     derived: list[tuple[str, list[Any], Any]] = [
         *((f"date_{index}", _date_steps(), name) for index, name in enumerate(layout.dates)),
         *((f"words_{index}", _word_steps(), name) for index, name in enumerate(layout.word_lists)),
         *((f"text_{index}", _text_steps(seed), name) for index, name in enumerate(layout.texts)),
     ]
     if layout.target_encoded:
-        derived.append(("target_encoded", [_as_text(), _target_encoder(training, seed)], list(layout.target_encoded)))
+        derived.append(
+            ("target_encoded", [*_level_steps(layout), _target_encoder(training, seed)], list(layout.target_encoded))
+        )
     pooling = {"max_categories": layout.most_levels, "min_frequency": FEWEST_ROWS_IN_A_LEVEL}
     encoder = _code_encoder if preparation in NATIVE else _one_hot_encoder
     levels = [
-        ("categories", [_as_text(), encoder()], list(layout.categories)),
-        ("pooled", [_as_text(), encoder(**pooling)], list(layout.pooled)),
+        ("categories", [*_level_steps(layout), encoder()], list(layout.categories)),
+        ("pooled", [*_level_steps(layout), encoder(**pooling)], list(layout.pooled)),
     ]
     if preparation in NATIVE:
         parts = [*levels, *numbers, *derived]
@@ -85,17 +85,15 @@ def _finished(parts: list[tuple[str, list[Any], Any]], preparation: Preparation)
     return [(name, [*steps, *finish()], columns) for name, steps, columns in parts]
 
 
-def _as_text() -> Any:
-    # Whoever serves the model may have read a column of codes as numbers.
-    return make_pipeline(
-        _step(methodcaller("map", str, na_action="ignore")),
-        _step(methodcaller("to_numpy", dtype=object, na_value=np.nan)),
-    )
+def _level_steps(layout: Layout) -> list[Any]:
+    # Whoever serves the model may have read levels such as 3 as numbers, and as 3.0 if there are blanks.
+    spell = [_step(methodcaller("convert_dtypes")), _step(methodcaller("astype", "str"))]
+    return [*(spell if layout.numeric_levels else []), _step(np.asarray, dtype=object)]
 
 
 def _one_hot_encoder(**pooling: int) -> OneHotEncoder:
     unseen = "infrequent_if_exist" if pooling else "ignore"
-    return OneHotEncoder(handle_unknown=unseen, **pooling)
+    return OneHotEncoder(handle_unknown=unseen, sparse_output=False, **pooling)
 
 
 def _code_encoder(**pooling: int) -> OrdinalEncoder:

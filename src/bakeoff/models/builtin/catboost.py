@@ -1,6 +1,6 @@
 """CatBoost, with fewer and larger steps than its own defaults."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,9 +19,9 @@ class CatBoost(Recipe):
     simplicity = "trees"
     preparation = "code_frame"
     cost = 80.0
-    defaults = {"n_estimators": 300, "learning_rate": 0.08}
-    plumbing = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
-    space = {
+    defaults: ClassVar = {"n_estimators": 300, "learning_rate": 0.08}
+    plumbing: ClassVar = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
+    space: ClassVar = {
         "learning_rate": Range(0.05, 0.3, log=True),
         "depth": Range(3, 7),
         "l2_leaf_reg": Range(0.5, 30.0, log=True),

@@ -1,15 +1,12 @@
 """The explainable boosting machine, at light settings: its own defaults take a minute on 400 rows."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.candidate import Params
 from bakeoff.models.preparation import Shape
 from bakeoff.models.recipe import Library, Recipe, Rows, Split
-from bakeoff.models.space import Space
-from bakeoff.options import Task
 
 PATIENCE = 50
 
@@ -21,10 +18,10 @@ class Ebm(Recipe):
     simplicity = "additive"
     preparation = "codes"
     cost = 80.0
-    defaults = {"interactions": 5, "max_bins": 256, "smoothing_rounds": 50, "learning_rate": 0.04}
+    defaults: ClassVar = {"interactions": 5, "max_bins": 256, "smoothing_rounds": 50, "learning_rate": 0.04}
     # Its own validation rows are random, ignoring groups and time.
-    plumbing = {"n_jobs": 1, "outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0}
-    space = {"interactions": [0, 2, 5, 10], "max_bins": [16, 32, 64, 128, 256]}
+    plumbing: ClassVar = {"n_jobs": 1, "outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0}
+    space: ClassVar = {"interactions": [0, 2, 5, 10], "max_bins": [16, 32, 64, 128, 256]}
     other_settings = """max_interaction_bins inner_bags greedy_ratio interaction_smoothing_rounds min_samples_leaf
         min_hessian reg_alpha reg_lambda max_delta_step min_cat_samples cat_smooth max_leaves objective"""
     rounds = "max_rounds"

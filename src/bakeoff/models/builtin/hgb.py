@@ -1,7 +1,7 @@
 """scikit-learn's histogram gradient boosting."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,10 +16,10 @@ class Hgb(Recipe):
     simplicity = "trees"
     preparation = "codes"
     cost = 35.0
-    defaults = {"max_iter": 100}
+    defaults: ClassVar = {"max_iter": 100}
     # Left alone, it would stop on random rows of a large table, ignoring groups and time.
-    plumbing = {"early_stopping": False}
-    space = {
+    plumbing: ClassVar = {"early_stopping": False}
+    space: ClassVar = {
         "learning_rate": Range(0.05, 0.3, log=True),
         "max_leaf_nodes": Range(4, 48, log=True),
         "min_samples_leaf": Range(3, 60, log=True),

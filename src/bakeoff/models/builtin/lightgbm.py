@@ -4,7 +4,7 @@ import ctypes
 import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,10 +24,10 @@ class LightGbm(Recipe):
     simplicity = "trees"
     preparation = "codes"
     cost = 10.0
-    defaults = {"n_estimators": 100}
+    defaults: ClassVar = {"n_estimators": 100}
     # LightGBM ignores subsample unless subsample_freq is set, and picks its histogram layout by timing unless told.
-    plumbing = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True}
-    space = {
+    plumbing: ClassVar = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True}
+    space: ClassVar = {
         "learning_rate": Range(0.05, 0.3, log=True),
         "num_leaves": Range(4, 48, log=True),
         "min_child_samples": Range(3, 60, log=True),

@@ -1,7 +1,7 @@
 """Logistic regression, with an L2 or an L1 penalty."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,8 +21,8 @@ class LogReg(Recipe):
     classifier = "sklearn.linear_model.LogisticRegression"
     simplicity = "linear"
     cost = 1.0
-    defaults = {"C": 1.0, "l1_ratio": 0, "max_iter": 1_000}
-    space = {"C": Range(1e-3, 1e2, log=True), "l1_ratio": [0, 1]}
+    defaults: ClassVar = {"C": 1.0, "l1_ratio": 0, "max_iter": 1_000}
+    space: ClassVar = {"C": Range(1e-3, 1e2, log=True), "l1_ratio": [0, 1]}
     other_settings = "solver tol fit_intercept intercept_scaling dual"
     is_random = False
     limit = "max_iter"

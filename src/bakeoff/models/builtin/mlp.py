@@ -1,7 +1,7 @@
 """scikit-learn's multi-layer perceptron, with one hidden layer."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,8 +19,8 @@ class Mlp(Recipe):
     regressor = "sklearn.neural_network.MLPRegressor"
     simplicity = "neural"
     cost = 100.0
-    defaults = {"hidden_layer_sizes": 100, "alpha": 1e-4, "learning_rate_init": 1e-3}
-    space = {
+    defaults: ClassVar = {"hidden_layer_sizes": 100, "alpha": 1e-4, "learning_rate_init": 1e-3}
+    space: ClassVar = {
         "hidden_layer_sizes": Range(16, 256, log=True),
         "alpha": Range(1e-5, 3.0, log=True),
         "learning_rate_init": Range(5e-4, 2e-2, log=True),

@@ -1,6 +1,6 @@
 """scikit-learn's random forest."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from bakeoff.models.candidate import Params
 from bakeoff.models.preparation import Shape
@@ -16,7 +16,7 @@ class Forest(Recipe):
     regressor = "sklearn.ensemble.RandomForestRegressor"
     simplicity = "trees"
     cost = 50.0
-    space = {"max_features": Range(0.1, 0.7, log=True), "min_samples_leaf": Range(1, 20, log=True)}
+    space: ClassVar = {"max_features": Range(0.1, 0.7, log=True), "min_samples_leaf": Range(1, 20, log=True)}
     other_settings = """n_estimators criterion max_depth min_samples_split min_weight_fraction_leaf max_leaf_nodes
         min_impurity_decrease bootstrap ccp_alpha max_samples"""
 

@@ -1,5 +1,7 @@
 """Least squares with an L2 penalty (Ridge) or, where l1_ratio is above 0, with an L1 penalty too."""
 
+from typing import ClassVar
+
 from bakeoff.models.candidate import Params
 from bakeoff.models.preparation import Shape
 from bakeoff.models.recipe import Blueprint, Recipe
@@ -11,8 +13,8 @@ class Ridge(Recipe):
     regressor = "sklearn.linear_model.Ridge"
     simplicity = "linear"
     cost = 0.5
-    defaults = {"alpha": 1.0, "l1_ratio": 0, "max_iter": 5_000}
-    space = {"alpha": Range(1e-2, 1e3, log=True), "l1_ratio": [0, 1]}
+    defaults: ClassVar = {"alpha": 1.0, "l1_ratio": 0, "max_iter": 5_000}
+    space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True), "l1_ratio": [0, 1]}
     other_settings = "fit_intercept positive solver tol"
     is_random = False
     limit = "max_iter"

@@ -1,7 +1,7 @@
 """XGBoost."""
 
 import sys
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,9 +21,9 @@ class XgBoost(Recipe):
     simplicity = "trees"
     preparation = "codes"
     cost = 12.0
-    defaults = {"n_estimators": 100}
-    plumbing = {"n_jobs": 1, "verbosity": 0}
-    space = {
+    defaults: ClassVar = {"n_estimators": 100}
+    plumbing: ClassVar = {"n_jobs": 1, "verbosity": 0}
+    space: ClassVar = {
         "learning_rate": Range(0.05, 0.3, log=True),
         "max_depth": Range(2, 8),
         "min_child_weight": Range(0.5, 20.0, log=True),
