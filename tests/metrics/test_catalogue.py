@@ -1,8 +1,7 @@
-import numpy as np
 import pytest
 
 from bakeoff.errors import InputError
-from bakeoff.metrics.catalogue import check_target, default_metric, default_secondary, scorer_for
+from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
 
 
 @pytest.mark.parametrize(
@@ -80,11 +79,3 @@ def test_several_classes_each_get_their_recall():
     classes = ("a", "B [old]", "3")
     names = [scorer_for(name, "multiclass", classes).name for name in default_secondary("multiclass", classes)]
     assert names[-5:] == ["accuracy", "macro_f1", "recall[a]", "recall[B [old]]", "recall[3]"]
-
-
-def test_mape_is_refused_on_a_target_with_zeros_that_count():
-    y, mape = np.array([0.0, 0, 3]), scorer_for("mape", "regression")
-    check_target(scorer_for("mae", "regression"), y, "sales")
-    check_target(mape, y, "sales", weights=np.array([0, 0, 1]))
-    with pytest.raises(InputError, match=r"(?s)'sales' is 0 in 2 rows of 3.*--metric mae"):
-        check_target(mape, y, "sales")

@@ -17,7 +17,7 @@ from bakeoff.metrics.custom import Custom
 from bakeoff.metrics.means import Mean
 from bakeoff.metrics.metric import Metric, Scorer
 from bakeoff.metrics.point_names import EXAMPLES, operating_point
-from bakeoff.notes import counted, flag, listed
+from bakeoff.notes import listed
 from bakeoff.options import CLASSIFICATION, Task
 
 RARE_POSITIVES = 0.2
@@ -137,18 +137,6 @@ def scorer_for(metric: str | Metric, task: Task, class_names: Sequence[str] = ()
     _require_task(name, task, suited)
     scorer = BY_TASK[task][name]
     return replace(scorer, margin=WIDE_MARGIN * feature_count) if task == "density" else scorer
-
-
-def check_target(scorer: Scorer, y: np.ndarray, column: str | None, weights: np.ndarray | None = None) -> None:
-    """Refuse a metric that no model could get a score from, on a target with these values."""
-    if scorer != BY_TASK["regression"]["mape"]:
-        return
-    if zeros := int(np.count_nonzero((y if weights is None else y[weights > 0]) == 0)):
-        target = "the target" if column is None else repr(column)
-        raise InputError(
-            f"MAPE divides by the target, and {target} is 0 in {counted(zeros, 'row')} of {len(y):,}.",
-            f"Use MAE, which gives the error in the target's own units: {flag('metric', 'mae')}.",
-        )
 
 
 def plain_name(text: str) -> str:
