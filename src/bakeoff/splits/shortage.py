@@ -46,7 +46,7 @@ def classes_in_words(design: Design, codes: Sequence[int] | np.ndarray) -> str:
 def drop_classes(design: Design, codes: Sequence[int] | np.ndarray) -> str:
     """The way on for classes that are too rare."""
     if len(design.class_names) - len(codes) < 2:
-        return "Add rows: leaving a class out with --drop-class would not leave two to tell apart."
+        return "More such rows are needed, since --drop-class would not leave two classes to tell apart."
     flags = " ".join(flag("drop-class", design.class_name(code)) for code in codes)
     them = "it" if len(codes) == 1 else "them"
     return f"Merge {them} into another class, or leave {them} out with {flags}."
