@@ -17,6 +17,7 @@ from bakeoff.notes import Note
 
 EXACT_WHOLE_NUMBERS = 2**53
 SAMPLE_SIZE = 500
+SPACES = " \t\n\r\v\f\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,10 @@ class Column:
     def is_text(self) -> bool:
         return bool(pa.types.is_string(self.values.type) or pa.types.is_large_string(self.values.type))
 
+    @property
+    def has_stored_fractions(self) -> bool:
+        return pa.types.is_floating(self.values.type) or (self.stored_numbers is not None and self.stored_numbers.any())
+
     def take(self, rows: np.ndarray) -> Self:
         stored = None if self.stored_numbers is None else self.stored_numbers[rows]
         return replace(self, values=self.values.take(rows), stored_numbers=stored)
@@ -48,14 +53,18 @@ class Column:
         if pa.types.is_integer(self.values.type):
             return self.values.cast(pa.large_string()).fill_null("")
         encoded = self.values.dictionary_encode()
-        return Column.of_objects(encoded.dictionary.to_pylist()).values.take(encoded.indices).fill_null("")
+        return (
+            Column.of_objects(encoded.dictionary.to_numpy(zero_copy_only=False))
+            .values.take(encoded.indices)
+            .fill_null("")
+        )
 
     def numeral_text(self) -> pa.Array:
         """The text, with stored numbers written without a decimal mark: 1.234 as 1234e-3."""
-        if self.stored_numbers is None or not self.stored_numbers.any():
-            return self.text()
-        spelled = [_without_mark(text) for text in self.values.filter(self.stored_numbers).to_pylist()]
-        return pc.replace_with_mask(self.text(), pa.array(self.stored_numbers), pa.array(spelled, self.values.type))
+        text = self.text()
+        stored = np.ones(len(text), bool) if self.stored_numbers is None else self.stored_numbers
+        spelled = [_without_mark(number) for number in text.filter(stored).to_pylist()]
+        return pc.replace_with_mask(text, pa.array(stored), pa.array(spelled, text.type))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +114,11 @@ def place_word(reading: Reading) -> str:
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
-    return pc.utf8_trim(texts, " \t\n\r\v\f\xa0\u2009\u200b\u202f\u3000\ufeff")
+    content = texts.buffers()[2]
+    # Read as signed, every byte of a space of any kind is 32 or less. Most columns have none, and need no copy.
+    if content is not None and np.frombuffer(content, np.int8).min(initial=127) > ord(" "):
+        return texts
+    return pc.utf8_trim(texts, SPACES)
 
 
 def spread(values: pa.Array, count: int = SAMPLE_SIZE) -> pa.Array:
@@ -134,6 +147,8 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, float | np.floating):
         number = float(cell)
         return str(int(number)) if number.is_integer() and abs(number) <= EXACT_WHOLE_NUMBERS else repr(number)
+    if isinstance(cell, np.datetime64):
+        cell = pd.Timestamp(cell)
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(cell, datetime.timedelta):

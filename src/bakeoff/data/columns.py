@@ -58,7 +58,7 @@ def type_columns(cells: Cells, wishes: Mapping[str, Wish], options: Options) -> 
     readings = {name: column.reading for name, column in typed.items()}
     decimal = options.decimal or _sole(how.decimal for how in readings.values())
     return Table(
-        pd.DataFrame({name: column.values for name, column in typed.items()}, pd.RangeIndex(len(cells.places))),
+        pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
         {name: how.kind for name, how in readings.items()},
         replace(cells.reading, decimal=decimal, columns=readings),
         (*cells.notes, *(note for column in typed.values() for note in column.notes)),
@@ -86,9 +86,9 @@ def _habits(drafts: Iterable[Draft], cells: Cells, options: Options) -> Habits:
 
 def _as_stored(name: str, column: Column, wish: Wish) -> Typed:
     if pa.types.is_timestamp(column.values.type):
-        return Typed(column.values.to_numpy(zero_copy_only=False), ColumnReading("date"))
-    numbers, notes = _finite(name, column.values.cast(pa.float64()).to_numpy(zero_copy_only=False), wish)
-    return Typed(numbers, ColumnReading("number"), notes)
+        return Typed(np.array(column.values), ColumnReading("date"))
+    numbers, notes = _finite(name, np.array(column.values.cast(pa.float64(), safe=False)), wish)
+    return Typed(numbers, ColumnReading("number", is_empty=bool(np.isnan(numbers).all())), notes)
 
 
 def _finite(name: str, numbers: np.ndarray, wish: Wish) -> tuple[np.ndarray, list[Note]]:
@@ -110,7 +110,9 @@ def _finish(subject: remarks.Subject, habits: Habits) -> Typed:
         return _words(subject, habits)
     notes = remarks.about_unread(subject, ~np.isnan(content), "time")
     notes += [subject.seconds()] if subject.draft.filled.any() else []
-    return Typed(content[subject.draft.texts.codes], ColumnReading("number"), notes)
+    return Typed(
+        content[subject.draft.texts.codes], ColumnReading("number", is_empty=not subject.draft.filled.any()), notes
+    )
 
 
 def _unsettled(subject: remarks.Subject, habits: Habits, refusal: Callable[[], Exception]) -> Typed:
@@ -126,13 +128,13 @@ def _unsettled(subject: remarks.Subject, habits: Habits, refusal: Callable[[], E
 def _numbers(subject: remarks.Subject, numerals: Numerals, habits: Habits) -> Typed:
     draft, mark = subject.draft, numerals.proves
     if numerals.doubtful.any():
-        written_with_point = "." in numerals.bodies.filter(numerals.doubtful)[0].as_py()
-        usual = "." if written_with_point and habits.separator != ";" else None
-        mark = habits.decimal or (draft.wish.like and draft.wish.like.decimal) or usual or numerals.leaning()
+        trained = draft.wish.like.decimal if draft.wish.like else None
+        mark = habits.decimal or trained or numerals.likely_mark(habits.separator)
         if mark is None:
             return _unsettled(subject, habits, lambda: subject.ambiguous_number(numerals.doubtful))
     notes = remarks.about_unread(subject, numerals.readable, "number") + remarks.about_spelling(subject, numerals, mark)
     numbers, warnings = _finite(subject.name, numerals.values(mark)[draft.texts.codes], draft.wish)
+    notes += remarks.about_serials(subject.name, numbers) if draft.wish.is_time else []
     reading = ColumnReading("number", mark, numerals.unit, missing_words=tuple(draft.missing_words))
     return Typed(numbers, reading, notes + warnings)
 
@@ -140,7 +142,8 @@ def _numbers(subject: remarks.Subject, numerals: Numerals, habits: Habits) -> Ty
 def _dates(subject: remarks.Subject, dates: Dates, habits: Habits) -> Typed:
     draft, order = subject.draft, dates.proves or order_of(dates.format)
     if dates.doubtful.any():
-        hints = (habits.date_order, draft.wish.like and draft.wish.like.date_order, "dmy" if dates.is_dotted else None)
+        trained = draft.wish.like.date_order if draft.wish.like else None
+        hints = (habits.date_order, trained, "dmy" if dates.is_dotted else None)
         possible = dates.orders or (list(dates.by_order) if habits.order_was_given else [])
         order = next((hint for hint in hints if hint and hint in possible), None)
         if order is None:

@@ -1,9 +1,10 @@
 """Text files of separated cells: CSV, TSV and their like."""
 
+import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,6 +21,7 @@ from bakeoff.data.layout import (
     HEAD_ROWS,
     Row,
     Search,
+    empty_file,
     filled_count,
     find_header,
     has_total_label,
@@ -35,22 +37,30 @@ from bakeoff.options import Options
 
 # Stands in for the separator of a file with one column. Text that holds it has been refused by then.
 NO_SEPARATOR = "\x1f"
+BLOCK_BYTES = 2**23
 Record = tuple[int, list[str]]
 
 
 def read_delimited(data: bytes, options: Options, search: Search) -> Cells:
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+        raise empty_file()
     text, encoding = _decode(data, options.encoding)
-    if "\0" in text or NO_SEPARATOR in text:
+    if text.count("\0", 0, 1000) > 1:
         cause = f"Read as {encoding}, the file is not text, and it is neither a workbook nor Parquet."
         raise InputError(cause, "Save it as CSV, or name its encoding, such as --encoding utf-16-le.")
-    text = text.removeprefix("\ufeff")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (stray := max(text.find("\0"), text.find(NO_SEPARATOR))) >= 0:
+        line = text.count("\n", 0, stray) + 1
+        raise InputError(f"Line {line} holds the control character {text[stray]!r}.", "Remove it, or export again.")
     if not text or text.isspace():
-        raise InputError("The file holds no table: it is empty.", "Check that the export finished.")
+        raise empty_file()
     separator = _separator(text, options.separator)
+    # Arrow reads UTF-8, and most files are that already.
+    data = (data if encoding == "utf-8" else text.encode(errors="replace")).removeprefix(codecs.BOM_UTF8)
+    del text
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     with _long_cells_allowed():
-        return _split(text, Reading("csv", encoding, separator or None), options.header_row, search)
+        return _split(data, Reading("csv", encoding, separator or None), options.header_row, search)
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
@@ -58,6 +68,8 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         import bs4
 
         decoded = bs4.UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        if decoded.contains_replacement_characters:
+            raise InputError("The file's encoding is unclear.", "Name it, such as --encoding cp1250.")
         return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     try:
         return data.decode(encoding), encoding
@@ -90,9 +102,9 @@ def _long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _records(text: str, separator: str, first_line: int = 1, *, strict: bool = False) -> Iterator[Record]:
+def _records(data: bytes, separator: str, first_line: int = 1, *, strict: bool = False) -> Iterator[Record]:
     """Each row's first line and its cells. Slow, so it serves for the top of a file and for its odd rows."""
-    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    lines = (line.decode(errors="replace") for line in io.BytesIO(data))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
     line = first_line
     try:
@@ -106,9 +118,9 @@ def _records(text: str, separator: str, first_line: int = 1, *, strict: bool = F
         raise InputError(cause, 'Close it, or write a quote inside a quoted cell twice ("").') from None
 
 
-def _split(text: str, reading: Reading, header_line: int | None, search: Search) -> Cells:
+def _split(data: bytes, reading: Reading, header_line: int | None, search: Search) -> Cells:
     separator = reading.separator or NO_SEPARATOR
-    head = list(islice(_records(text, separator), HEAD_ROWS + (header_line or 0)))
+    head = list(islice(_records(data, separator), HEAD_ROWS + (header_line or 0)))
     lines, rows = [line for line, _ in head], [cells for _, cells in head]
     given = None if header_line is None else lines.index(header_line) if header_line in lines else len(lines)
     at = find_header(rows, search, given)
@@ -116,9 +128,10 @@ def _split(text: str, reading: Reading, header_line: int | None, search: Search)
     header = rows[at]
     limits.check_shape(0, len(header))
 
-    body = text[_start_of_line(text, lines[at]) :]
-    if separator != " " and re.search(f'{re.escape(separator)} +"[^"]', body[: _start_of_line(body, 10_000)]):
-        body = _without_spaces_before_quotes(body, separator, lines[at])
+    body = data[_start_of_line(data, lines[at]) :]
+    spaced_quote = re.escape(separator.encode()) + rb' +"[^"]'
+    if separator != " " and b' "' in body and re.search(spaced_quote, body):
+        body = _without_spaces_before_quotes(body, separator)
     # Some programs end each row, but not the header, with a separator; others do the opposite.
     lengths = Counter(len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header))
     width = max(lengths, key=lengths.__getitem__, default=len(header))
@@ -127,19 +140,15 @@ def _split(text: str, reading: Reading, header_line: int | None, search: Search)
     return tidy(header, cells, [Column(column) for column in columns], search)
 
 
-def _start_of_line(text: str, line: int) -> int:
-    start = 0
-    for _ in range(line - 1):
-        start = text.find("\n", start) + 1 or len(text)
-    return start
+def _start_of_line(data: bytes, line: int) -> int:
+    return sum(map(len, islice(io.BytesIO(data), line - 1)))
 
 
-def _without_spaces_before_quotes(text: str, separator: str, first_line: int) -> str:
+def _without_spaces_before_quotes(data: bytes, separator: str) -> bytes:
     """Arrow takes a quote for a quote only straight after the separator."""
-    rewritten = io.StringIO()
-    writer = csv.writer(rewritten, delimiter=separator, lineterminator="\n")
-    writer.writerows(cells for _, cells in _records(text, separator, first_line))
-    return rewritten.getvalue()
+    mark = re.escape(separator.encode())
+    quoted_cell = rb'(^|%s) *("[^"]*(?:""[^"]*)*") *(?=%s|$)' % (mark, mark)
+    return re.sub(quoted_cell, rb"\1\2", data, flags=re.MULTILINE)
 
 
 def _fits(row: Row, header: Row) -> bool:
@@ -147,18 +156,26 @@ def _fits(row: Row, header: Row) -> bool:
     return not filled_count(row[len(header) :]) and not filled_count(header[len(row) :])
 
 
-def _parse(text: str, separator: str, header: Row, width: int, first_line: int) -> tuple[list[pa.Array], np.ndarray]:
-    """The columns under the header that `text` begins with, and each row's line."""
-    # The extra empty line is swallowed by a quote that was left open, which shows in the count of rows.
-    data = (text + ("\n" if text.endswith("\n") else "\n\n")).encode(errors="replace")
+def _parse(data: bytes, separator: str, header: Row, width: int, first_line: int) -> tuple[list[pa.Array], np.ndarray]:
+    """The columns under the header that `data` begins with, and each row's line."""
+    data += b"" if data.endswith(b"\n") else b"\n"
     line_count = data.count(b"\n")
-    limits.check_shape(line_count - 2, width)
-    table, odd = _arrow_rows(data, separator, width)
+    limits.check_shape(line_count - 1, width)
+    try:
+        table, odd = _arrow_rows(data, separator, width)
+    except pa.ArrowInvalid:
+        # A row outgrew a block. Python's reader can name the quote or the cell at fault.
+        deque(_records(data, separator, first_line, strict=True), maxlen=0)
+        raise InputError(f"A row is longer than {BLOCK_BYTES:,} bytes, which is the limit.", "Shorten it.") from None
     count = table.num_rows + len(odd)
-    if count == line_count:
+    last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
+    if count == line_count and not any("\n" in row[1][-1] for row in _records(last_line, separator) if row[1]):
         lines = np.arange(first_line, first_line + count)
     else:
-        lines = np.array([*(line for line, _ in _records(text, separator, first_line, strict=True)), 0])[:count]
+        # Some cell runs over a line end, which is also what a quote that was left open looks like.
+        lines = np.array([line for line, _ in _records(data, separator, first_line, strict=True)])
+    if len(lines) != count:
+        raise InputError("The quotes in the file do not pair up.", 'Write a quote inside a quoted cell twice ("").')
 
     columns = [column.combine_chunks() for column in table.columns[: len(header)]]
     columns += [pa.repeat("", table.num_rows)] * (len(header) - width)
@@ -173,8 +190,7 @@ def _parse(text: str, separator: str, header: Row, width: int, first_line: int) 
         order = np.argsort(np.concatenate([regular, list(odd)]))
         added = (pa.array(cells, pa.string()) for cells in zip(*mended, strict=True))
         columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, added, strict=True)]
-    end = count - 1 if count == len(lines) and (count == line_count or not lines[-1]) else count
-    return [column[1:end] for column in columns], lines[1:end]
+    return [column[1:] for column in columns], lines[1:]
 
 
 def _arrow_rows(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
@@ -188,8 +204,8 @@ def _arrow_rows(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict
     names = [str(number) for number in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        # One block, so that no cell straddles two and no column needs joining; one thread, for the rows' numbers.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(data) + 1, 2**31 - 1)),
+        # Only on one thread does Arrow give the numbers of the odd rows.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
@@ -200,8 +216,8 @@ def _arrow_rows(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict
 
 def _mended(odd: dict[int, str], lines: np.ndarray, header: Row, separator: str) -> list[Row]:
     """Odd rows at the header's length, where nothing in them can have slipped into another column."""
-    rows = {at: next(_records(text, separator, int(lines[at])), (0, []))[1] for at, text in odd.items()}
-    last_regular = next((at for at in range(len(lines) - 2, 0, -1) if at not in odd), 0)
+    rows = {at: next(_records(text.encode(), separator, int(lines[at])), (0, []))[1] for at, text in odd.items()}
+    last_regular = next((at for at in range(len(lines) - 1, 0, -1) if at not in odd), 0)
 
     def is_harmless(at: int, row: Row) -> bool:
         is_closing = at > last_regular > 0 and len(row) < len(header)

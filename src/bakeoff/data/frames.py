@@ -81,9 +81,13 @@ def pandas_column(series: pd.Series) -> Column:
         raise InputError(f"Column {series.name!r} holds complex numbers.", "Split it into two real columns.")
     if dtype.kind == "f" and isinstance(dtype, np.dtype):
         return Column(pa.array(series.to_numpy(np.float64), from_pandas=True))
-    if dtype == np.dtype(object) or isinstance(dtype, pd.IntervalDtype):
+    is_mixed = dtype == np.dtype(object) and pd.api.types.infer_dtype(series) not in ("string", "floating", "integer")
+    if is_mixed or isinstance(dtype, pd.IntervalDtype):
         return Column.of_objects(series)
-    values = pa.array(series)
+    try:
+        values = pa.array(series)
+    except (OverflowError, pa.ArrowException):
+        return Column.of_objects(series)
     return _arrow_column(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
 
 

@@ -1,13 +1,14 @@
 """Which kind each column is, from its own cells and from what the user said about it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.cells import EXACT_WHOLE_NUMBERS, Column, Texts, among, mask, matches, spread
+from bakeoff.data.cells import EXACT_WHOLE_NUMBERS, SAMPLE_SIZE, Column, Texts, among, mask, matches, spread
 from bakeoff.data.dataset import Kind
 from bakeoff.data.dates import SERIALS, Dates, durations, order_of
 from bakeoff.data.numerals import Numerals
@@ -56,7 +57,7 @@ class Draft:
         texts = Texts.of(cells)
         return cls(column, wish, texts, ~among(texts.values, BLANKS))
 
-    @property
+    @cached_property
     def missing_words(self) -> list[str]:
         return sorted(word for word in self.texts.distinct(~self.filled) if word)
 
@@ -67,12 +68,12 @@ def stays_typed(column: Column, wish: Wish) -> bool:
         return False
     if pa.types.is_timestamp(column.values.type):
         return wish.kind != "number"
-    if wish.is_time or wish.kind == "date" or (wish.date_format and not wish.is_target):
+    if wish.kind == "date" or (wish.kind is None and column.is_categorical and not wish.is_quantity):
         return False
-    if wish.kind is None and column.is_categorical and not wish.is_quantity:
-        return False
-    extremes = pc.min_max(column.values).as_py().values()
-    return pa.types.is_floating(column.values.type) or all(abs(end or 0) <= EXACT_WHOLE_NUMBERS for end in extremes)
+    low, high = (end or 0 for end in pc.min_max(column.values).as_py().values())
+    if (wish.is_time and wish.date_format) or ((wish.is_time or wish.date_format) and low >= 1800):
+        return False  # Perhaps dates, such as 20240131.
+    return pa.types.is_floating(column.values.type) or max(-low, high) <= EXACT_WHOLE_NUMBERS
 
 
 def draft_column(column: Column, wish: Wish) -> Draft:
@@ -102,7 +103,8 @@ def _says_yes_or_no(draft: Draft) -> bool:
 
 def _probe(draft: Draft, values: pa.Array) -> pa.Array:
     """Cells of a sample of rows, so that a column of words is not tried as numbers or dates in full."""
-    return values.take(spread(pa.array(draft.texts.codes[draft.filled[draft.texts.codes]])))
+    probe = values.take(spread(pa.array(draft.texts.codes))).drop_null()
+    return probe if len(probe) >= SAMPLE_SIZE / 10 else spread(values.take(draft.texts.codes).drop_null())
 
 
 def _as_dates(words: Draft, values: pa.Array) -> Draft | None:
@@ -152,7 +154,7 @@ def _as_numbers(words: Draft, values: pa.Array) -> Draft:
     if not must and not Numerals.of(probe, np.ones(len(probe))).readable.any():
         return words
     shown = words
-    if words.column.stored_numbers is not None:
+    if words.column.has_stored_fractions:
         words = Draft.of(words.column, wish, words.column.numeral_text())
         values = _masked(words)
     numerals = Numerals.of(values, words.texts.counts)

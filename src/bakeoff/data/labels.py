@@ -1,6 +1,7 @@
 """Columns of words: categories, whose spellings are merged, and free text."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -40,7 +41,9 @@ def merged_spellings(levels: Sequence[str], counts: np.ndarray) -> list[str]:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for key, level, count in zip(keys, levels, counts.tolist(), strict=True):
         spellings[key][level] += count
-    usual = {key: found.most_common(1)[0][0] for key, found in spellings.items()}
+    usual = {
+        key: _composed(max(sorted(found, reverse=True), key=found.__getitem__)) for key, found in spellings.items()
+    }
     if {folded(level) for level in usual.values()} <= {"true", "false"}:
         usual = {key: level.capitalize() for key, level in usual.items()}
     elif all(re.fullmatch(r"-?\d+(\.\d+)?", level) for level in usual.values()):
@@ -58,6 +61,10 @@ def known_spellings(levels: Sequence[str], known: Sequence[str]) -> list[str]:
     two_sided = are_yes_and_no([folded(level) for level in known])
     keys = (_side(key) if two_sided else key for key in map(folded, levels))
     return [by_meaning.get(key, level) for key, level in zip(keys, levels, strict=True)]
+
+
+def _composed(label: str) -> str:
+    return unicodedata.normalize("NFC", label).replace("\xa0", " ")
 
 
 def _meanings(levels: Sequence[str]) -> list[str]:

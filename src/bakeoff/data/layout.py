@@ -1,6 +1,7 @@
 """Where the table lies in a file or a sheet: its header, its names, and the rows that are not data."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
@@ -21,7 +22,8 @@ from bakeoff.notes import Note, counted, flag, listed
 HEAD_ROWS = 200
 LAST_ROWS = 20
 TOTAL = re.compile(
-    r"(grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totaa?le?|somme|suma|average|mean|合計|合计|итого"
+    r"(grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt"
+    r"|totaa?le?|somme|suma|average|mean|合計|合计|итого"
 )
 Row = Sequence[str]
 
@@ -38,6 +40,10 @@ class Search:
 
     def is_in(self, row: Row) -> bool:
         return not {folded(name) for name in self.names}.isdisjoint(folded(cell.strip("\ufeff")) for cell in row)
+
+
+def empty_file() -> InputError:
+    return InputError("The file holds no table: it is empty.", "Check that the export finished.")
 
 
 def filled_count(row: Row) -> int:
@@ -57,7 +63,7 @@ def find_header(rows: Sequence[Row], search: Search, given: int | None = None) -
     if given is not None and not search.is_new_rows:
         raise InputError("The row that --header-row names is empty.", "Count from 1, empty rows included.")
     if not any(counts):
-        raise InputError("The file holds no table: it is empty.", "Check that the export finished.")
+        raise empty_file()
     usual = median_high(count for count in counts if count)
     # pandas and R leave the name of the index blank.
     full = [at for at, count in enumerate(counts) if count and count + (count > 1 and not rows[at][0].strip()) >= usual]
@@ -83,7 +89,10 @@ def skipped_above(rows: Sequence[Row], reading: Reading) -> list[Note]:
 
 
 def name_columns(header: Row, columns: Sequence[Column], search: Search) -> tuple[dict[str, Column], list[Note]]:
-    names = [" ".join(name.split()) for name in trimmed(pa.array(header, pa.string())).to_pylist()]
+    names = [
+        " ".join(unicodedata.normalize("NFC", name).split())
+        for name in trimmed(pa.array(header, pa.string())).to_pylist()
+    ]
     named: dict[str, Column] = {}
     notes, empty = [], []
     for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
@@ -110,6 +119,9 @@ def tidy(header: Row, cells: Cells, columns: Sequence[Column], search: Search) -
     """Name the columns under a header, and leave out the rows that are not data."""
     texts = [column.text() for column in columns]
     word, notes = place_word(cells.reading), list(cells.notes)
+    if all(re.fullmatch(r"[-+\d.,eE ]*", name) for name in header) and re.search(r"\d[.,]\d", "|".join(header)):
+        message = f"The column names at {word} {cells.reading.header_row} are numbers. If that is data, add a header."
+        notes.append(Note.warning("numeric_header", message))
     keep = ~_rows_of(texts, [""] * len(texts))
     if keep.any() and (empty := np.flatnonzero(~keep[: np.flatnonzero(keep)[-1]])).size:
         notes.append(Note.info("empty_rows", f"Skipped as empty: {_numbered(word, cells.places[empty])}."))

@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands separators, currencies, percentages and units."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -80,13 +81,17 @@ class Numerals:
         """The values that are numbers only with the other decimal mark."""
         return self.readable & ~self.fits[mark]
 
-    def leaning(self) -> str | None:
-        """The decimal mark, where the doubtful values can hardly be anything but thousands."""
+    def likely_mark(self, separator: str | None) -> str | None:
+        """The decimal mark of a doubtful column that nothing else settles, or None if it would be a toss-up."""
         doubtful = self.bodies.filter(self.doubtful)
         written = "," if "," in doubtful[0].as_py() else "."
+        if written == "." and separator in (",", None):
+            return "."
         # Fixed decimals would not leave 950 bare, and trimmed ones would not write 12,500.
         uneven = matches(self.bodies, r"[-+]?[1-9]\d{0,2}").any() and mask(pc.ends_with(doubtful, "0")).any()
-        return OTHER_MARK[written] if uneven or (written == "," and self.unit in ("$", "£")) else None
+        if uneven or (written == "," and self.unit in ("$", "£")):
+            return OTHER_MARK[written]
+        return "." if written == "." and separator != ";" else None
 
     def values(self, mark: str | None) -> np.ndarray:
         if self.plain is not None:
@@ -118,7 +123,7 @@ def _undress(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "[−–]", "-")
         texts = pc.replace_substring(texts, "’", "'")
-    part = dict(zip(_PARTS, pc.extract_regex(texts, DRESSED).flatten(), strict=True))
+    part = dict(zip(re.findall(r"<(\w+)>", DRESSED), pc.extract_regex(texts, DRESSED).flatten(), strict=True))
     signs = pc.binary_join_element_wise(*(part[name] for name in ("open", "sign", "inner", "shut", "close")), "")
     digits = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), part["body"], "")
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
@@ -130,9 +135,6 @@ def _undress(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
         # Among percentages a bare 5 could be 5% or 500%.
         values = pc.if_else(matches(values, r"0+(?:[.,]0+)?"), values, None)
     return pc.replace_with_mask(values, pa.array(dressed), bodies), unit
-
-
-_PARTS = ("open", "sign", "before", "inner", "body", "shut", "after", "close")
 
 
 def _usual_unit(units: pa.Array, counts: np.ndarray, bare: int) -> str:

@@ -25,6 +25,8 @@ class ColumnReading:
     levels: tuple[str, ...] = ()
     # The column was ambiguous but not in use, so its text was kept.
     unsettled: bool = False
+    # It held no value, so its kind says nothing about new rows.
+    is_empty: bool = False
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,10 @@ class Subject:
 
     def _or_drop(self) -> str:
         wish = self.draft.wish
-        return "" if wish.is_time or wish.is_target or wish.is_quantity else self.offer("drop", "leaves the column out")
+        if wish.is_time or wish.is_quantity:
+            return ""
+        as_labels = self.offer("categorical", "reads them as labels")
+        return as_labels if wish.is_target else as_labels + self.offer("drop", "leaves the column out")
 
     def date_order(self, dates: Dates, order: str) -> Note:
         ordered = ~np.isnat(dates.by_order[order])
@@ -102,11 +105,21 @@ def infinite(name: str, count: int, example: str) -> Note:
     return Note.warning("infinite", f"{name!r} has {values}, such as {example}, read as missing for every model.")
 
 
+def about_serials(name: str, times: np.ndarray) -> list[Note]:
+    """A time column of plain numbers orders the rows well enough, but --period and --gap need a calendar."""
+    known = times[~np.isnan(times)]
+    for date_format, what, low, high in (("excel", "Excel's day numbers", 2e4, 6e4), ("unix", "Unix times", 5e8, 5e12)):
+        if len(known) and low < known.min() and known.max() < high:
+            message = f"The time column {name!r} is read as plain numbers. If they are {what}, "
+            return [Note.info("serial_dates", f"{message}{flag('date-format', date_format)} reads them as dates.")]
+    return []
+
+
 def about_unread(subject: Subject, read: np.ndarray, noun: str) -> list[Note]:
     """The cells of a number or date column that became missing. Raises where they cannot be spared."""
     draft, name, notes = subject.draft, subject.name, []
     if draft.missing_words:
-        notes.append(_missing_words(subject, draft.missing_words, subject.offer("categorical", "reads it as labels")))
+        notes.append(_missing_words(subject, draft.missing_words, ""))
     strays = draft.filled & ~read
     if not strays.any():
         return notes
@@ -115,7 +128,8 @@ def about_unread(subject: Subject, read: np.ndarray, noun: str) -> list[Note]:
     if draft.wish.is_time:
         remedy = "Every row needs a time. Mend them, or say how they are written, such as --date-format '%d %b %Y'."
         raise InputError(f"The time column {cause}", remedy)
-    if draft.wish.like and draft.texts.rows_with(strays) > max(draft.texts.rows_with(read), 1):
+    is_needed = draft.wish.like and draft.wish.is_used and not draft.wish.like.is_empty
+    if is_needed and draft.texts.rows_with(strays) > max(draft.texts.rows_with(read), 1):
         hint = ", or give --date-format" if noun == "date" else ""
         raise InputError(cause, f"The training file had {noun}s there. Check that it is the same column{hint}.")
     offer = subject.offer("categorical", "reads the column as labels instead")
@@ -140,7 +154,9 @@ def about_spelling(subject: Subject, numerals: Numerals, mark: str | None) -> li
         units = [repr(unit) if unit else "no unit" for unit in (numerals.unit, like.unit)]
         message = f"{name!r} is written with {units[0]} here, and with {units[1]} in the training file."
         notes.append(Note.warning("other_unit", f"{message} Check that the scale is the same."))
-    if numerals.doubtful.any() and (numerals.is_dressed or mark == ","):
+    if numerals.doubtful.any() and (
+        numerals.is_dressed or subject.cells.reading.separator not in (",", None) or mark == ","
+    ):
         shown, override = numerals.doubtful, _overrides([flag("decimal", OTHER_MARK[mark or "."])])
     elif numerals.is_dressed and (numerals.unit or mark != "," or subject.cells.reading.separator == ","):
         shown = numerals.readable & ~matches(texts.values, PLAIN)

@@ -15,6 +15,7 @@ from bakeoff.data.reading import Reading
 from bakeoff.data.words import find_column
 from bakeoff.notes import Note
 
+MOST_SORTED_LEVELS = 50_000
 METADATA_KEY = b"bakeoff"
 
 
@@ -56,9 +57,10 @@ class Table:
 
 
 def categorical(texts: pa.Array) -> pd.Categorical:
-    """Sorted levels, so that the order of the rows does not show in the codes."""
+    """Levels are sorted, except the keys of a large table, for which that would take longer than reading it."""
     encoded = texts.dictionary_encode()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    count = len(encoded.dictionary)
+    order = pc.sort_indices(encoded.dictionary).to_numpy() if count <= MOST_SORTED_LEVELS else np.arange(count)
     code_of = np.full(len(order) + 1, -1, dtype=np.int32)
     code_of[order] = np.arange(len(order))
     levels = pd.Index(pd.array(encoded.dictionary.take(order), dtype="str"))

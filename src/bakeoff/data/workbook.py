@@ -1,8 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import math
 import re
 import zipfile
+from collections.abc import Iterable
 
 import numpy as np
 import python_calamine as calamine
@@ -49,17 +51,30 @@ def _check_archive(data: bytes) -> None:
         limits.check_size(sum(member.file_size for member in archive.infolist()))
         for member in archive.namelist():
             if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                with archive.open(member) as sheet:
-                    _check_extent(sheet.read(4096))
+                _check_extent(archive, member)
 
 
-def _check_extent(start_of_sheet: bytes) -> None:
+def _check_extent(archive: zipfile.ZipFile, member: str) -> None:
     """A sheet is held as a full rectangle, so one stray cell in its far corner would take all the memory."""
-    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start_of_sheet):
-        columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(corner[1])))
-        if columns * int(corner[2]) > limits.MOST_SHEET_CELLS:
-            cause = f"A sheet reaches cell {(corner[1] + corner[2]).decode()}, past the limit of "
-            raise InputError(f"{cause}{limits.MOST_SHEET_CELLS:,} cells.", "Delete stray cells, or save it as CSV.")
+    with archive.open(member) as sheet:
+        declared = re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+    if declared and math.prod(_extent(declared)) <= limits.MOST_SHEET_CELLS:
+        return
+    # Formatting alone can stretch the declared range to the sheet's end, so ask the cells that hold something.
+    filled = re.finditer(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><(?:v|is|f)', archive.read(member))
+    rows, columns = _extent(cell.groups() for cell in filled)
+    if rows * columns > limits.MOST_SHEET_CELLS:
+        cause = (
+            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit is {limits.MOST_SHEET_CELLS:,} cells."
+        )
+        raise InputError(cause, "Delete stray cells far from the table, or save it as CSV.")
+
+
+def _extent(cells: Iterable[tuple[bytes, ...]]) -> tuple[int, int]:
+    rows, last = 0, (0, b"")
+    for letters, row in cells:
+        rows, last = max(rows, int(row)), max(last, (len(letters), letters))
+    return rows, sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last[1])))
 
 
 def _choose_sheet(book: calamine.CalamineWorkbook, given: str | None, search: Search) -> tuple[str, list[Note]]:

@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.data.read import read_table
+from bakeoff.data.target import resolve_target, target_hash
+from bakeoff.errors import InputError
+from bakeoff.options import Options
+
+
+def target_of(values, **given):
+    options = Options(target="Y", **given)
+    return resolve_target(read_table(pd.DataFrame({"y": values}), options), options)
+
+
+def hash_of(values, **given):
+    return target_hash(read_table(pd.DataFrame({"y": values}), Options(target="y", **given)), "y")
+
+
+@pytest.mark.parametrize(
+    ("values", "labels", "positive"),
+    [
+        (["Yes", "Yes", "No"], ("No", "Yes"), "Yes"),
+        ([1.0, 1.0, 0.0], (0, 1), "1"),
+        ([1, 1, -1], (-1, 1), "1"),
+        ([True, True, False], (False, True), "True"),
+        (["TRUE", "true", "FALSE"], (False, True), "True"),
+        (["bad", "good", "good"], ("good", "bad"), "bad"),
+        ([2, 1, 1], (1, 2), "2"),
+        (pd.Categorical([1, 1, 0]), (0, 1), "1"),
+    ],
+)
+def test_the_positive_class_is_true_or_else_the_rarer_and_has_code_1(values, labels, positive):
+    target = target_of(values)
+    assert (target.task, target.positive, target.y[0], target.y[-1]) == ("binary", positive, 1, 0)
+    assert repr(target.labels) == repr(labels)
+    assert target_of(values, positive=target.class_names[0].upper()).labels == labels[::-1]
+
+
+@pytest.mark.parametrize(
+    ("values", "given", "task", "names"),
+    [
+        ([1, 10, 5] * 2, {}, "multiclass", ("1", "5", "10")),
+        (["None", "Minor", "Severe"], {}, "multiclass", ("Minor", "None", "Severe")),
+        (["1 star", "2 stars", "3 stars"], {}, "multiclass", ("1 star", "2 stars", "3 stars")),
+        ([0.5, 1, 2] * 2, {}, "regression", ()),
+        (list(range(11)) * 3, {}, "regression", ()),
+        ([1, 2, 5] * 2, {"task": "regression"}, "regression", ()),
+        (pd.Categorical([1, 2, 5]), {"task": "regression"}, "regression", ()),
+        (list(range(11)) * 3, {"task": "multiclass"}, "multiclass", tuple(map(str, range(11)))),
+    ],
+)
+def test_the_task_is_guessed_and_can_be_overridden(values, given, task, names):
+    target = target_of(values, **given)
+    assert (target.task, target.class_names) == (task, names)
+    assert any(note.code == "task" and "--task" in note.message for note in target.notes) != bool(given)
+
+
+def test_rows_without_a_target_are_left_out_and_counted():
+    target = target_of([1.5, None, np.inf, 2.5, 4.0])
+    assert target.usable.tolist() == [True, False, False, True, True]
+    assert target.rows_left_out == {"no target": 2}
+    assert ["2 rows" in note.message for note in target.notes if note.level == "warning"] == [True]
+
+
+def test_a_dropped_class_leaves_no_gap_in_the_codes():
+    target = target_of(["a", "b", "c", "c", None], drop_class="B")
+    assert (target.task, target.y.tolist()) == ("binary", [1, -1, 0, 0, -1])
+    assert target.rows_left_out == {"no target": 1, "--drop-class": 1}
+
+
+@pytest.mark.parametrize(
+    ("values", "given", "message"),
+    [
+        (["yes", "YES", None], {}, "only one value, 'yes'"),
+        ([None, None], {}, "no values"),
+        (["a", "b"], {"drop_class": "a"}, "After --drop-class"),
+        (["gold", "tin"], {"positive": "golf"}, "Did you mean 'gold'"),
+        (["a", "b", "c"], {"positive": "a"}, "--positive is for two classes"),
+        (["a", "b", "c"], {"task": "binary"}, "needs two classes"),
+        (["a", "b", "c"], {"task": "regression"}, "holds 'a'"),
+        ([f"key{row}" for row in range(50)], {}, "too many for classes"),
+        (["2024-01-01", "2024-01-02"], {}, "--categorical y"),
+    ],
+)
+def test_a_target_that_poses_no_task_is_refused(values, given, message):
+    with pytest.raises(InputError, match=message):
+        target_of(values, **given)
+
+
+def test_only_an_unsupervised_task_goes_without_a_target():
+    table = read_table(np.eye(3), Options())
+    assert resolve_target(table, Options(task="clustering")).usable.all()
+    with pytest.raises(InputError, match="--target"):
+        resolve_target(table, Options())
+
+
+def test_the_hash_follows_the_values_in_order_and_not_their_spelling():
+    assert hash_of([1, 0, 1]) == hash_of(["1.0", "0", " 1"]) == hash_of([1, 0, 1], categorical="y")
+    assert hash_of(["Yes", "No", None]) == hash_of(["yes", "no", "n/a"])
+    assert hash_of([0.1 + 0.2, 1]) == hash_of([0.3, 1])
+    others = [[1, 0, 1], [1, 1, 0], [1, 0, None], ["a", "b", "a"], ["b", "a", "b"], [1, 0, 1.001]]
+    assert len({hash_of(values) for values in others}) == len(others)
