@@ -86,7 +86,7 @@ def compare_pair(
     return Comparison(
         *names,
         round=round,
-        **asdict(test),
+        **vars(test),
         verdict=verdict,
         cross_check=None if check is None else "agrees" if holds(verdict, check, margin, sign) else "disagrees",
         unadjusted_p=p_of(test.difference, test.se, test.df),

@@ -10,11 +10,12 @@ import numpy as np
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.protocol.comparisons import Verdict, read_verdict
+from bakeoff.protocol.counting import counting_variance
 from bakeoff.protocol.standings import Standings
 from bakeoff.splits.design import Design
 from bakeoff.splits.units import bootstrap_units, periods_of
 from bakeoff.stats.bootstrap import DRAWS, draw_weights, variance_of_draws
-from bakeoff.stats.estimate import Estimate, counting_variance, estimate
+from bakeoff.stats.estimate import Estimate, estimate
 from bakeoff.stats.resampled import differences, variance_of_mean
 
 # How the holdout stands to cross-validation: "better" and "worse" mean by more than the noise of both.
@@ -37,10 +38,10 @@ class Bootstrap:
         units, strata = bootstrap_units(design, np.arange(len(y)))
         self.units = len(np.unique(units))
         self.values = {name: scorer.score(y, prediction, weights) for name, prediction in predictions.items()}
-        self._floor = counting_variance(len(y)) if scorer.counts_rows else 0.0
+        self._floor = counting_variance(scorer, y)
         chunks = []
         for counts in draw_weights(units, strata, seed, draws):
-            drawn = counts if weights is None else counts * weights
+            drawn = counts if weights is None or not scorer.takes_weights else counts * weights
             chunks.append([scorer.score_draws(y, prediction, drawn) for prediction in predictions.values()])
         self._draws = dict(zip(predictions, np.hstack(chunks), strict=True))
 

@@ -30,9 +30,10 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted
 from bakeoff.options import Options, Test
 from bakeoff.protocol.comparisons import Comparison, compare_pair
+from bakeoff.protocol.counting import counting_variance
 from bakeoff.protocol.entry import Entry
 from bakeoff.protocol.resampling import Resampling
-from bakeoff.stats.estimate import Estimate, counting_variance, estimate
+from bakeoff.stats.estimate import Estimate, estimate
 from bakeoff.stats.resampled import differences, variance_of_mean
 from bakeoff.stats.rowwise import RowNoise, RowParts, row_noise, row_parts
 
@@ -146,23 +147,28 @@ class Standings:
         return [leader, *filter(is_close, others)]
 
     def row_noise(self, a: Entry, b: Entry) -> RowNoise | None:
-        first, second = self._row_parts(a), self._row_parts(b)
+        first, second = self.row_parts(a), self.row_parts(b)
         return None if first is None or second is None else row_noise(first, second, self.resampling.repeats)
 
     @property
     def rowwise_obstacle(self) -> str | None:
         """Why some pair has no cross-check, as a clause; None when all have one."""
-        if self.resampling.rowwise_obstacle or all(self._row_parts(entry) for entry in self.entries):
+        if self.resampling.rowwise_obstacle or all(self.row_parts(entry) for entry in self.entries):
             return self.resampling.rowwise_obstacle
         return _no_row_values(self.metric)
+
+    @cached_property
+    def _counting_variance(self) -> float:
+        y = self.resampling.y
+        if y is None or isinstance(self.metric, Scale):
+            return 0.0
+        return counting_variance(self.metric, y[self.resampling.tested])
 
     def _estimates(
         self, gaps: np.ndarray, noise: RowNoise | None, alpha: float, models: int
     ) -> tuple[Estimate, Estimate | None]:
         """The test that decides, and its cross-check."""
-        rows = len(self.resampling.tested)
-        counts_rows = rows and not isinstance(self.metric, Scale) and self.metric.counts_rows
-        floor = counting_variance(rows) if counts_rows else 0.0
+        floor = self._counting_variance
         rowwise = estimate(gaps.mean(), noise.variance() + floor, noise.df(), alpha, models) if noise else None
         if self.rules.test == "rowwise":
             if rowwise is None:
@@ -171,7 +177,7 @@ class Standings:
         ratio = self.resampling.test_train_ratio if self.rules.test == "corrected" else 0.0
         return estimate(gaps.mean(), variance_of_mean(gaps, ratio) + floor, self.resampling.df, alpha, models), rowwise
 
-    def _row_parts(self, entry: Entry) -> RowParts | None:
+    def row_parts(self, entry: Entry) -> RowParts | None:
         resampling, metric, predictions = self.resampling, self.metric, entry.predictions
         if resampling.rowwise_obstacle or isinstance(metric, Scale) or predictions is None:
             return None

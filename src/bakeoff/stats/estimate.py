@@ -45,8 +45,3 @@ def p_of(difference: float, se: float, df: float, models: int = 2) -> float:
     if se == 0:
         return 1.0 if difference == 0 else 0.0
     return p_value(difference / se, df, models)
-
-
-def counting_variance(rows: int) -> float:
-    """Added for a metric that counts rows, whose spread can be zero by chance."""
-    return 3 / rows**2
