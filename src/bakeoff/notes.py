@@ -35,4 +35,13 @@ def listed(words: Iterable[str]) -> str:
 def flag(option: str, value: object) -> str:
     """An option as it can be pasted into a shell: --drop 'unit price'."""
     text = str(value)
-    return f"--{option}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+    return f"--{option}{'=' if text.startswith('-') else ' '}{shell_word(text)}"
+
+
+def shell_word(value: object) -> str:
+    return shlex.quote(str(value))
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a name from a file cannot drive the terminal."""
+    return "".join(char if char.isprintable() or char == "\u00a0" else repr(char)[1:-1] for char in text)

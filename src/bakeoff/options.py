@@ -158,6 +158,11 @@ class Options(BaseModel):
         return None if self.max_size is None else read_size(self.max_size)
 
 
+def group_of(option: str) -> str:
+    extra: Any = Options.model_fields[option].json_schema_extra
+    return extra["group"]
+
+
 def read_size(text: str) -> int:
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", text.lower())
     if not match or match[2] not in BYTES_PER_UNIT or not float(match[1]):

@@ -123,6 +123,10 @@ class Scorer(ABC):
         every_row[weights > 0] = scores
         return every_row
 
+    @property
+    def has_operating_point(self) -> bool:
+        return type(self).choose_threshold is not Scorer.choose_threshold
+
     def choose_threshold(
         self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None
     ) -> float | None:

@@ -1,0 +1,81 @@
+"""One function for each command. Each prints its result and returns the exit status."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bakeoff import workflow
+from bakeoff.engine.folder import default_folder, open_store
+from bakeoff.errors import InputError
+from bakeoff.options import Options
+from bakeoff.plan.objects import Objects
+from bakeoff.protocol.confirmation import require_confirmable
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.judge_scores import judge_scores
+from bakeoff.protocol.parity import BASELINE, MINE
+from bakeoff.report.files import Format, render
+from bakeoff.report.suite import render_suite
+from bakeoff.request import Request
+from bakeoff.suite import run_suite
+
+
+def plan(subject: str, format: Format = "text", **options: Any) -> int:
+    request = Request.of(subject, options, default_folder=default_folder)
+    return _show(workflow.save_plan(workflow.plan_for(request)), format)
+
+
+def run(subject: str, format: Format = "text", confirm: bool = False, reopen: str | None = None, **options: Any) -> int:
+    if reopen is not None and not confirm:
+        raise InputError("--reopen opens the holdout again, which only --confirm does.", "Add --confirm.")
+    request = Request.of(subject, options, default_folder=default_folder, log=True)
+    planned = workflow.plan_for(request)
+    if confirm and not len(planned.folds.holdout):
+        raise InputError("--confirm needs a holdout, and this plan seals no rows.", "Leave out --holdout 0.")
+    finished = workflow.run(request, planned)
+    try:
+        if confirm and finished.record["decision"]["model"] is not None:
+            finished = workflow.confirm(request, planned, finished, reopen)
+    finally:
+        status = _show(finished, format)
+    return status
+
+
+def confirm(subject: str, format: Format = "text", reopen: str | None = None, **options: Any) -> int:
+    folder = Path(subject)
+    finished = Finished.latest(open_store(folder))
+    require_confirmable(finished.record)
+    if finished.record["holdout"]["scores"]:
+        return _show(workflow.rewrite_report(folder), format)
+    request, planned = workflow.restore(finished, Objects(), **options)
+    return _show(workflow.confirm(replace(request, log=True), planned, finished, reopen), format)
+
+
+def report(subject: str, format: Format = "text") -> int:
+    _show(workflow.rewrite_report(Path(subject)), format)
+    return 0
+
+
+def parity(subject: str, format: Format = "text", mine: str = "", baseline: str = "", **options: Any) -> int:
+    if Path(subject).suffix.lower() == ".toml" and not (mine or baseline):
+        results = run_suite(Path(subject), options)
+        print(render_suite(results, format))
+        return 0 if all(result.record["parity"]["holds"] for result in results.values()) else 1
+    if not (mine and baseline):
+        remedy = "For example: --mine my_model.py:MyLogReg --baseline sklearn.linear_model:LogisticRegression"
+        raise InputError("parity needs both --mine and --baseline, or a suite's .toml file.", remedy)
+    objects = Objects(models={MINE: mine, BASELINE: baseline})
+    request = Request.for_parity(subject, options, objects, default_folder=default_folder, log=True)
+    return _show(workflow.run(request, workflow.plan_for(request)), format)
+
+
+def scores(subject: str, format: Format = "text", higher_is_better: bool | None = None, **options: Any) -> int:
+    return _show(judge_scores(subject, Options.of(options), higher_is_better), format)
+
+
+def _show(finished: Finished, format: Format) -> int:
+    print(render(finished, format))
+    record = finished.record
+    if "parity" in record:
+        return 0 if record["parity"]["holds"] else 1
+    nothing_ran = "decision" in record and record["decision"]["leader"] is None
+    return 1 if nothing_ran else 0

@@ -1,0 +1,170 @@
+"""Workers on a Dask cluster. Each Dask thread drives a Slot, so a fault costs there what it costs here: one job."""
+
+from __future__ import annotations
+
+import io
+import multiprocessing
+import platform
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import joblib
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+
+from bakeoff.engine.job import Outcome
+from bakeoff.engine.pool import Submit
+from bakeoff.engine.slot import Slot
+from bakeoff.engine.worker import DATASET_FILE, Session
+from bakeoff.errors import InputError, RunError
+from bakeoff.notes import Note, counted
+
+if TYPE_CHECKING:
+    from bakeoff.data.dataset import Dataset
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+_idle: list[Slot] = []
+_idle_lock = threading.Lock()
+
+
+class ClusterPool:
+    is_remote = True
+
+    def __init__(self, client: Client, jobs: int | None) -> None:
+        self._client = client
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            cause = f"No worker joined the scheduler within {WORKER_SECONDS} seconds."
+            raise InputError(cause, "Start one with: dask worker ADDRESS") from None
+        self.lanes = jobs or sum(client.nthreads().values())
+
+    @contextmanager
+    def sharing(self, dataset: Dataset, timeout: float | None) -> Iterator[Submit]:
+        dump = io.BytesIO()
+        joblib.dump(dataset, dump)
+        plugin = _SharedDataset(dump.getvalue(), timeout)
+        futures: list[Future] = []
+
+        def submit(lane: int, work: bytes) -> _Pending:
+            futures[:] = [future for future in futures if not future.done()]
+            futures.append(self._client.submit(_run_on_worker, plugin.name, work, pure=False))
+            return _Pending(futures[-1])
+
+        self._client.register_plugin(plugin)
+        try:
+            yield submit
+        finally:
+            # The scheduler may be what was lost.
+            if self._client.status == "running":
+                with suppress(OSError):
+                    self._client.cancel(futures)
+                    self._client.unregister_worker_plugin(plugin.name)
+
+    def notes(self, versions: dict[str, str]) -> list[Note]:
+        theirs = self._client.run(_version_reader(), list(versions)).values()
+        notes = []
+        for library, ours in versions.items():
+            differing = [found[library] for found in theirs if found[library] != ours]
+            if differing:
+                notes.append(_difference(library, ours, differing))
+        return notes
+
+
+@contextmanager
+def cluster_pool(scheduler: str | Client, jobs: int | None) -> Iterator[ClusterPool]:
+    with ExitStack() as stack:
+        if isinstance(scheduler, str):
+            try:
+                scheduler = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
+            except (OSError, ValueError):
+                remedy = "Give the address that `dask scheduler` prints, or leave out --scheduler to run here."
+                raise InputError(f"No Dask scheduler answers at {scheduler!r}.", remedy) from None
+        yield ClusterPool(scheduler, jobs)
+
+
+def _difference(library: str, ours: str, theirs: list[str | None]) -> Note:
+    workers = counted(len(theirs), "worker")
+    if None in theirs:
+        cause = f"{library} is not installed on {counted(theirs.count(None), 'worker')} of the cluster."
+        raise InputError(cause, f"Install {library} {ours} there.")
+    found = sorted(set(map(str, theirs)))
+    said = f"{library} is {ours} here but {', '.join(found)} on {workers} of the cluster."
+    if library == "python" and any(other.split(".")[:2] != ours.split(".")[:2] for other in found):
+        raise InputError(said, "Pickled code does not cross Python versions: use the same one on both sides.")
+    return Note.warning("cluster_versions", f"{said} Scores may differ from a local run's; install the same version.")
+
+
+def _version_reader() -> Callable[[list[str]], dict[str, str | None]]:
+    # A nested function travels by value, so it also runs on a worker that lacks bakeoff.
+    def read(libraries: list[str]) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for library in libraries:
+            try:
+                found[library] = platform.python_version() if library == "python" else version(library)
+            except PackageNotFoundError:
+                found[library] = None
+        return found
+
+    return read
+
+
+@dataclass(frozen=True)
+class _Pending:
+    future: Future
+
+    def add_done_callback(self, fn: Callable[[Any], object], /) -> None:
+        self.future.add_done_callback(fn)
+
+    def result(self) -> Outcome:
+        try:
+            return self.future.result()
+        except KilledWorker:
+            return Outcome("failed", "Several cluster workers died while running it, as happens when memory runs out.")
+        except (CancelledError, OSError) as error:
+            remedy = "Finished fits are saved in the run folder: the same command resumes once the cluster is back."
+            raise RunError(f"The cluster dropped a job: {error}", remedy) from None
+
+
+class _SharedDataset(WorkerPlugin):
+    """A plugin reaches each worker once, those that join or restart later too; scattered data dies with its worker."""
+
+    def __init__(self, dump: bytes, timeout: float | None) -> None:
+        self.name = f"bakeoff-{uuid4().hex}"
+        self._dump = dump
+        self._timeout = timeout
+
+    def setup(self, worker: Any) -> None:
+        self.session = Session(Path(worker.local_directory, self.name), self._timeout)
+        self.busy: set[Slot] = set()
+        self.session.folder.mkdir(exist_ok=True)
+        (self.session.folder / DATASET_FILE).write_bytes(self._dump)
+        self._dump = b""
+
+    def teardown(self, worker: Any) -> None:
+        for slot in list(self.busy):
+            slot.retire()
+        shutil.rmtree(self.session.folder, ignore_errors=True)
+
+
+def _run_on_worker(plugin_name: str, work: bytes) -> Outcome:
+    shared: Any = get_worker().plugins[plugin_name]
+    # Dask marks its workers as daemons, which may not start processes lest those be orphaned. Ours watch their parent.
+    multiprocessing.current_process().daemon = False
+    with _idle_lock:
+        slot = _idle.pop() if _idle else Slot()
+    shared.busy.add(slot)
+    outcome = slot.run(shared.session, work)
+    shared.busy.discard(slot)
+    with _idle_lock:
+        _idle.append(slot)
+    return outcome

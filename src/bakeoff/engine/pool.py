@@ -1,0 +1,38 @@
+"""The one interface of the local pool and the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Protocol
+
+from bakeoff.engine.job import Outcome
+from bakeoff.notes import Note
+
+if TYPE_CHECKING:
+    from bakeoff.data.dataset import Dataset
+
+
+class Pending(Protocol):
+    def add_done_callback(self, fn: Callable[[Any], object], /) -> None: ...
+
+    def result(self) -> Outcome: ...
+
+
+# Given a lane's number and a pickled job, start it.
+Submit = Callable[[int, bytes], Pending]
+
+
+class Pool(Protocol):
+    @property
+    def lanes(self) -> int:
+        """How many jobs run at once."""
+
+    @property
+    def is_remote(self) -> bool: ...
+
+    def sharing(self, dataset: Dataset, timeout: float | None) -> AbstractContextManager[Submit]:
+        """Hand the dataset to the workers for the length of the block. Leaving it by an exception stops their jobs."""
+
+    def notes(self, versions: dict[str, str]) -> list[Note]:
+        """How the workers' libraries differ from these."""

@@ -1,0 +1,55 @@
+"""Run the jobs that the store lacks, and store each outcome as it arrives."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.engine.dispatch import dispatch
+from bakeoff.engine.job import Job, Outcome
+from bakeoff.engine.pool import Pool, Submit
+from bakeoff.engine.progress import progress
+from bakeoff.engine.store import Store
+
+
+class Runner:
+    """Runs jobs on one dataset, which reaches the workers only when a job needs it, and then only once."""
+
+    def __init__(self, engine: "Engine", dataset: Dataset, stack: ExitStack) -> None:
+        self.store = engine.store
+        self._engine = engine
+        self._dataset = dataset
+        self._stack = stack
+        self._submit: Submit | None = None
+
+    def run(self, title: str, jobs: Sequence[Job]) -> dict[str, Outcome]:
+        """The failures, by model. They are not stored, so that the same command tries them again."""
+        finished = self.store.finished(job.key for job in jobs)
+        missing = [job for job in jobs if job.key not in finished]
+        failures: dict[str, Outcome] = {}
+        cost = sum(job.cost for job in missing)
+        with progress(title, cost, len(missing), len(jobs) - len(missing), log=self._engine.log) as advance:
+            for job, outcome in dispatch(missing, self._shared(), self._engine.pool.lanes) if missing else ():
+                if outcome and outcome.status == "ok":
+                    self.store.add_outcome(job.key, outcome)
+                elif outcome:
+                    failures.setdefault(job.model, outcome)
+                advance(job.cost)
+        return failures
+
+    def _shared(self) -> Submit:
+        if self._submit is None:
+            self._submit = self._stack.enter_context(self._engine.pool.sharing(self._dataset, self._engine.timeout))
+        return self._submit
+
+
+class Engine:
+    def __init__(self, store: Store, pool: Pool, timeout: float | None, *, log: bool) -> None:
+        self.store = store
+        self.pool = pool
+        self.timeout = timeout
+        self.log = log
+
+    @contextmanager
+    def on(self, dataset: Dataset) -> Iterator[Runner]:
+        with ExitStack() as stack:
+            yield Runner(self, dataset, stack)

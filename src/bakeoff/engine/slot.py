@@ -1,0 +1,102 @@
+"""One worker process behind an executor of its own, so that a crash or an overrun costs one job and no other."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from bakeoff.engine import worker
+from bakeoff.engine.job import Outcome
+from bakeoff.engine.worker import Session
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+WORKER_VARIABLES = ONE_THREAD | {
+    # A model that asks joblib for every core gets the one that is its share.
+    "LOKY_MAX_CPU_COUNT": "1",
+    # loky would take the prepared folds for a leak, and restart the worker.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    # Otherwise loky points the crash handler at standard error, where it prints a stack dump.
+    "PYTHONFAULTHANDLER": "",
+}
+
+
+class Slot:
+    def __init__(self) -> None:
+        self._name = uuid4().hex
+        self._lock = threading.Lock()
+        self._executor: ProcessPoolExecutor | None = None
+        self._retired = False
+
+    def start(self) -> ProcessPoolExecutor:
+        with self._lock:
+            if self._retired:
+                raise RuntimeError("This worker was stopped.")
+            if self._executor is None:
+                self._executor = ProcessPoolExecutor(
+                    max_workers=1, initializer=worker.start, initargs=(os.getpid(),), env=WORKER_VARIABLES
+                )
+                with _interrupts_held_back():
+                    self._executor.submit(worker.forget)
+            return self._executor
+
+    def run(self, session: Session, pickled_work: bytes) -> Outcome:
+        # The worker may have been killed from outside, or damaged by an earlier model: only a second death is this one's.
+        for _ in range(2):
+            try:
+                return self.start().submit(worker.run, session, self._name, pickled_work).result()
+            except BrokenProcessPool as death:
+                self._kill()
+                outcome = self._inquest(session, death)
+            if outcome.status == "timed_out":
+                break
+        return outcome
+
+    def release(self) -> None:
+        """Have the worker let go of its dataset."""
+        if self._executor is not None:
+            try:
+                self._executor.submit(worker.forget).result()
+            except BrokenProcessPool:
+                self._kill()
+
+    def retire(self) -> None:
+        self._retired = True
+        self._kill()
+
+    def _kill(self) -> None:
+        with self._lock:
+            if self._executor is not None:
+                self._executor.shutdown(kill_workers=True)
+            self._executor = None
+
+    def _inquest(self, session: Session, death: BrokenProcessPool) -> Outcome:
+        last_words = ""
+        with suppress(FileNotFoundError):
+            last_words = session.last_words_of(self._name).read_text(encoding="utf-8", errors="replace")
+        if last_words.startswith("Timeout"):
+            return Outcome("timed_out", f"One fit ran past --timeout {session.timeout:g} seconds.")
+        if fatal := re.match(r"Fatal Python error: (.+)", last_words):
+            return Outcome("failed", f"It crashed its worker process: {fatal[1].lower()}.")
+        if "SIGKILL" in str(death):
+            return Outcome("failed", "Its worker process was killed, as happens when memory runs out.")
+        return Outcome("failed", "It ended its worker process, by calling exit or by a crash.")
+
+
+@contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """A child inherits the mask, so Ctrl-C cannot make it print a traceback while it is still starting."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,29 @@
+"""Timings that busy neighbours cannot inflate."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+
+def timed(step: Callable[[], T]) -> tuple[T, float]:
+    """
+    A step that only computed is charged its processor time, which leaves out the time that other processes held its
+    core. A step that chose to wait, for a disk, a server or a sleep, is charged by the clock.
+    """
+    process = psutil.Process()
+    waits = process.num_ctx_switches().voluntary
+    clock, processor = time.perf_counter(), time.process_time()
+    result = step()
+    on_processor, on_clock = time.process_time() - processor, time.perf_counter() - clock
+    waited = process.num_ctx_switches().voluntary > waits
+    # A coarse processor clock, as on Windows, reads zero for a short step.
+    return result, on_clock if waited or not on_processor else min(on_processor, on_clock)
+
+
+def median_seconds(step: Callable[[], object], runs: int) -> float:
+    return median(timed(step)[1] for _ in range(runs))

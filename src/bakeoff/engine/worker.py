@@ -1,0 +1,135 @@
+"""The inside of a worker process. It computes and returns; it never writes to the store."""
+
+import faulthandler
+import gc
+import importlib
+import os
+import pickle
+import shutil
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from bakeoff.engine.bench import Bench
+from bakeoff.engine.job import Outcome
+from bakeoff.errors import BakeoffError
+
+DATASET_FILE = "dataset.joblib"
+ALWAYS_NEEDED = ("bakeoff.models.transformers", "bakeoff.models.preparation")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The caller's state that a model may lean on. A worker outlives a call, so it is told again each time."""
+
+    directory: str
+    import_path: list[str]
+    variables: dict[str, str]
+
+    def adopt(self) -> None:
+        os.chdir(self.directory)
+        sys.path[:] = self.import_path
+        for name in os.environ.keys() - self.variables.keys():
+            del os.environ[name]
+        os.environ.update(self.variables)
+        importlib.invalidate_caches()
+
+
+@dataclass(frozen=True)
+class Session:
+    """One dataset, in a scratch folder that every worker on the machine maps into memory."""
+
+    folder: Path
+    timeout: float | None
+    surroundings: Surroundings | None = None
+
+    def last_words_of(self, slot: str) -> Path:
+        return self.folder / f"{slot}.log"
+
+
+@dataclass(frozen=True)
+class _Open:
+    session: Session
+    bench: Bench
+    last_words: IO[str]
+
+
+_open: _Open | None = None
+
+
+def start(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # What a model prints must not end up inside the report on standard output.
+    with suppress(OSError):
+        os.dup2(2, 1)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    warnings.simplefilter("ignore")
+    gc.disable()
+    for module in ALWAYS_NEEDED:
+        importlib.import_module(module)
+    # Otherwise a collection that walks every imported module lands in somebody's fit time.
+    gc.freeze()
+    gc.enable()
+
+
+def run(session: Session, slot: str, pickled_work: bytes) -> Outcome:
+    bench = _bench_for(session, slot)
+    try:
+        return pickle.loads(pickled_work)(bench)
+    except BaseException as error:
+        return Outcome("failed", describe(error))
+
+
+def forget() -> None:
+    global _open
+    if _open is not None:
+        faulthandler.disable()
+        _open.last_words.close()
+    _open = None
+
+
+def describe(error: BaseException) -> str:
+    """One line that says what a model raised, and where if that was in the user's own code."""
+    if isinstance(error, BakeoffError):
+        return " ".join(str(error).split())
+    if isinstance(error, SystemExit):
+        return f"It called exit({error.code!r})."
+    if isinstance(error, MemoryError):
+        return "It ran out of memory."
+    ours = str(Path(__file__).parents[1])
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith((ours, sys.prefix, sys.base_prefix))]
+    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}{place}"
+
+
+def _bench_for(session: Session, slot: str) -> Bench:
+    import joblib
+
+    global _open
+    if _open is None or _open.session.folder != session.folder:
+        forget()
+        if session.surroundings:
+            session.surroundings.adopt()
+        last_words = session.last_words_of(slot).open("w", encoding="utf-8")
+        faulthandler.enable(last_words)
+        dataset: Any = joblib.load(session.folder / DATASET_FILE, mmap_mode="r")
+        _open = _Open(session, Bench(dataset, session.timeout, last_words), last_words)
+    return _open.bench
+
+
+def _end_with(parent: int) -> None:
+    """A loky worker would otherwise outlive a parent that was killed."""
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(parent).wait()
+    if _open is not None:
+        shutil.rmtree(_open.session.folder, ignore_errors=True)
+    os._exit(1)

@@ -1,0 +1,173 @@
+"""From a table and options to a Plan: every refusal that can come before a fit comes here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.target import Target, resolve_target
+from bakeoff.errors import InputError
+from bakeoff.metrics.metric import Scorer
+from bakeoff.metrics.prediction import Output
+from bakeoff.models.preparation import preparation_notes
+from bakeoff.models.shortlist import entry_name, shortlist
+from bakeoff.notes import Note, flag
+from bakeoff.options import Options
+from bakeoff.plan.audits.columns import unusable_columns
+from bakeoff.plan.audits.run import audit
+from bakeoff.plan.declaration import Declared, check_holdout_file, declare
+from bakeoff.plan.incumbent import recorded_notes, recorded_prediction
+from bakeoff.plan.metric_choice import choose_metrics
+from bakeoff.plan.objects import Objects
+from bakeoff.plan.plan import Plan, Purpose
+from bakeoff.plan.sources import Sources, read_sources
+from bakeoff.splits.folds import Folds
+from bakeoff.splits.holdout import Holdout, draw_holdout
+from bakeoff.splits.outer import draw_folds, given_folds
+
+PARITY_TIMING_RUNS = 5
+OUTPUT_IN_WORDS = {"probability": "probabilities", "ranking": "a ranking", "label": "hard labels", "value": "values"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Which rows and columns a plan uses. A finished run keeps its own, whatever a later release would draw."""
+
+    development: np.ndarray
+    folds: Folds
+    left_out: Mapping[str, str]
+    notes: tuple[Note, ...] = ()
+
+
+def make_plan(
+    data: Any, options: Options, objects: Objects | None = None, purpose: Purpose = "run", layout: Layout | None = None
+) -> Plan:
+    objects = objects or Objects()
+    sources, options = read_sources(data, options, objects)
+    _refuse_contradictions(options)
+    table = sources.together
+    target = resolve_target(table, options)
+    declared = declare(table, target, options)
+    candidates, model_notes = shortlist(
+        options, objects.models, target.task, weighted=declared.weights is not None, class_names=target.class_names
+    )
+    candidates = tuple(candidate for candidate in candidates if purpose == "run" or not candidate.is_dummy)
+    layout = layout or _lay_out(sources, target, declared, options, objects.cv)
+
+    kinds = {name: kind for name, kind in table.kinds.items() if name != target.name and name not in layout.left_out}
+    dataset = Dataset(table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
+    development = dataset.take(layout.development)
+    metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
+    outputs = {candidate.name: candidate.output for candidate in candidates}
+    in_use = [name for name in table.kinds if name not in layout.left_out or name in declared.reserved]
+    notes = [*table.notes_about(in_use), *target.notes, *declared.notes, *layout.notes, *metrics.notes, *model_notes]
+    recorded = None
+    if column := options.incumbent_column:
+        if column in outputs:
+            raise InputError(f"{column!r} names both a model and the incumbent column.", "Rename the model.")
+        recorded = recorded_prediction(table, column, target)
+        outputs[column] = recorded.output
+        notes += recorded_notes(column, recorded, target, layout.development)
+    _refuse_unsuited(outputs, metrics.scorers[0])
+    notes += [*audit(development, options, table, target), *preparation_notes(development)]
+
+    last = layout.folds.folds[-1]
+    margin = metrics.scorers[0].margin
+    filled = {
+        "task": target.task,
+        "positive": target.positive,
+        "folds": last.number + 1,
+        "repeats": last.repeat + 1,
+        "metric": metrics.spellings[0],
+        "secondary": metrics.spellings[1:],
+        "margin": margin if options.margin is None else options.margin,
+        "timing_runs": options.timing_runs or (PARITY_TIMING_RUNS if purpose == "parity" else 1),
+        "incumbent": options.incumbent and entry_name(options.incumbent),
+        "models": tuple(_spelling(one.name, one.source) for one in candidates if not one.is_dummy),
+    }
+    guessed = [name for name, value in filled.items() if value is not None and getattr(options, name) in (None, ())]
+    if "models" in guessed and (objects.models is not None or options.incumbent):
+        guessed.remove("models")
+    return Plan(
+        purpose=purpose,
+        options=options.model_copy(update=filled),
+        guessed=tuple(guessed),
+        sources=sources,
+        target=target,
+        dataset=dataset,
+        left_out=layout.left_out,
+        development=layout.development,
+        folds=layout.folds,
+        own_folds=objects.cv is not None,
+        candidates=candidates,
+        recorded=recorded,
+        metrics=metrics,
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _spelling(name: str, source: str | None) -> str:
+    return name if source in (name, None) else f"{name}={source}"
+
+
+def _lay_out(sources: Sources, target: Target, declared: Declared, options: Options, cv: Any) -> Layout:
+    table, design = sources.together, declared.design
+    holdout = _seal(sources, target, declared, options)
+    rows = holdout.development
+    left_out = _left_out_by_option(declared.reserved, options)
+    undecided = [name for name in table.kinds if name != target.name and name not in left_out]
+    unusable, column_notes = unusable_columns(table, undecided, rows, options)
+    features = [name for name in undecided if name not in unusable]
+    if not features:
+        why = "; ".join(f"{name!r} ({reason})" for name, reason in (left_out | unusable).items())
+        cause = f"No column is left to learn from. Left out: {why}." if why else "The table has only the target column."
+        raise InputError(cause, "Use --keep to bring one back." if unusable else "Check --drop and --separator.")
+    if cv is None:
+        drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
+    elif options.folds or options.repeats:
+        raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
+    else:
+        drawn = given_folds(cv, design, rows, table.frame[features].iloc[rows], target.y[rows])
+    notes = (*holdout.notes, *column_notes, *drawn.notes)
+    return Layout(rows, Folds(holdout.sealed, drawn.folds), left_out | unusable, notes)
+
+
+def _seal(sources: Sources, target: Target, declared: Declared, options: Options) -> Holdout:
+    rows = np.flatnonzero(target.usable)
+    if sources.holdout_table is None:
+        return draw_holdout(declared.design, rows, options.holdout)
+    holdout = Holdout(*np.split(rows, [np.searchsorted(rows, len(sources.table))]))
+    if not len(holdout.sealed):
+        raise InputError("The holdout file has no row with a target.", "Give a file of labelled test rows.")
+    notes = check_holdout_file(sources.together, declared.design, holdout.development, holdout.sealed, target)
+    return replace(holdout, notes=tuple(notes))
+
+
+def _left_out_by_option(reserved: Mapping[str, str], options: Options) -> dict[str, str]:
+    left_out = dict(reserved)
+    if options.incumbent_column:
+        left_out[options.incumbent_column] = "the incumbent's scores"
+    left_out = {name: reason for name, reason in left_out.items() if name not in options.keep}
+    return dict.fromkeys(options.drop, "dropped with --drop") | left_out
+
+
+def _refuse_contradictions(options: Options) -> None:
+    roles: Sequence[tuple[str, Sequence[str | None]]] = (("keep", options.keep), ("target", [options.target]))
+    for option, names in roles:
+        if both := [name for name in options.drop if name in names]:
+            raise InputError(f"{flag('drop', both[0])} contradicts {flag(option, both[0])}.", "Leave one of them out.")
+    if options.incumbent and options.incumbent_column:
+        raise InputError("There is one incumbent, and both --incumbent and --incumbent-column name it.", "Give one.")
+
+
+def _refuse_unsuited(outputs: Mapping[str, Output | None], metric: Scorer) -> None:
+    for name, output in outputs.items():
+        if output is not None and not metric.accepts(output):
+            needs, gives = OUTPUT_IN_WORDS[metric.needs], OUTPUT_IN_WORDS[output]
+            other = "roc_auc" if output == "ranking" else "accuracy"
+            remedy = (
+                f"Have it give {needs} (predict_proba), leave it out, or use a --metric it can give, such as {other}."
+            )
+            raise InputError(f"{metric.title} needs {needs}, and {name!r} gives only {gives}.", remedy)

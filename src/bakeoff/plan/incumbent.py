@@ -1,0 +1,57 @@
+"""The scores that production already wrote, as a model that needs no fit."""
+
+import numpy as np
+
+from bakeoff.data.table import Table
+from bakeoff.data.target import Target
+from bakeoff.errors import InputError
+from bakeoff.metrics.catalogue import scorer_for
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.notes import Note, counted
+from bakeoff.options import UNSUPERVISED
+
+# Below this ROC-AUC the scores more likely speak of the other class than of nothing.
+REVERSED = 0.4
+
+
+def recorded_prediction(table: Table, name: str, target: Target) -> Prediction:
+    column = table.frame[name]
+    if target.task in UNSUPERVISED or name == target.name:
+        raise InputError(f"--incumbent-column {name!r} needs a target to be scored against.", "Name another column.")
+    if blanks := int(column.isna().to_numpy()[target.usable].sum()):
+        remedy = "Every model must be scored on the same rows: fill them in, or remove those rows from the table."
+        raise InputError(f"The incumbent column {name!r} is blank in {counted(blanks, 'row')}.", remedy)
+    is_number = table.kinds[name] == "number"
+    if is_number and target.task == "regression":
+        return Prediction("value", column.to_numpy())
+    code_of = {label.casefold(): code for code, label in enumerate(target.class_names)}
+    words = column.map("{:g}".format) if is_number else column.astype("str")
+    codes = words.str.casefold().map(code_of).to_numpy(float, na_value=np.nan)
+    if not np.isnan(codes[target.usable]).any():
+        return Prediction("label", np.nan_to_num(codes).astype(np.int64))
+    if is_number and target.task == "binary":
+        values = column.to_numpy()
+        if np.isin(values[target.usable], (0, 1)).all():
+            return Prediction("label", np.nan_to_num(values).astype(np.int64))
+        return Prediction("probability" if column[target.usable].between(0, 1).all() else "ranking", values)
+    stray = words[target.usable & np.isnan(codes)].iloc[0]
+    expected = {"regression": "numbers", "binary": "scores for the positive class, or class labels"}
+    cause = f"The incumbent column {name!r} holds {stray!r}."
+    raise InputError(cause, f"It must hold {expected.get(target.task, 'class labels')}.")
+
+
+def recorded_notes(name: str, recorded: Prediction, target: Target, development: np.ndarray) -> list[Note]:
+    message = (
+        f"The scores in {name!r} are taken as production's. They must have been made before the labels were known: "
+        "scores for rows that the model was trained on flatter it, and that cannot be seen from the table."
+    )
+    notes = [Note.warning("incumbent_column", message)]
+    if target.task == "binary":
+        area = scorer_for("roc_auc", "binary").score(target.y[development], recorded.take(development))
+        if area < REVERSED:
+            message = (
+                f"{name!r} ranks the rows backwards (ROC-AUC {area:.2f}). It must be high for {target.positive!r}: "
+                "reverse the scores, or choose the other class with --positive."
+            )
+            notes.append(Note.warning("incumbent_reversed", message))
+    return notes

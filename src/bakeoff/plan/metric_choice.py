@@ -1,0 +1,86 @@
+"""The metrics of a plan: the one that decides, and those shown beside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.errors import InputError
+from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
+from bakeoff.metrics.metric import Metric, Scorer
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.refs import load_ref
+from bakeoff.notes import Note, counted
+from bakeoff.options import Options
+
+
+@dataclass(frozen=True)
+class Metrics:
+    # The primary one first.
+    scorers: tuple[Scorer, ...]
+    # As the user would type each; a Python object has only its name.
+    spellings: tuple[str, ...]
+    python_objects: tuple[str, ...]
+    # Of the primary one; None for a Python object, which has no reliable hash.
+    fingerprint: str | None
+    notes: tuple[Note, ...]
+
+
+def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *, parity: bool) -> Metrics:
+    share = float(rows.y.mean()) if rows.task == "binary" else None
+    primary = options.metric or default_metric(rows.task, share, parity)
+    chosen: dict[str, tuple[Scorer, str, str | None]] = {}
+    notes = []
+    for spelling in (primary, *(options.secondary or default_secondary(rows.task, rows.design.class_names))):
+        metric, fingerprint = _look_up(spelling, own)
+        scorer = scorer_for(metric, rows.task, rows.design.class_names, len(rows.kinds))
+        if obstacle := _obstacle(scorer, rows, options.target):
+            if not chosen:
+                raise InputError(obstacle, f"Choose another --metric, such as {_substitute(rows)}.")
+            notes.append(Note.info("metric_undefined", f"{obstacle} It is left out."))
+        elif scorer.name not in chosen:
+            chosen[scorer.name] = scorer, scorer.name if isinstance(metric, str) else spelling, fingerprint
+    scorers, spellings, fingerprints = zip(*chosen.values(), strict=True)
+    if options.metric is None:
+        why = "" if share is None or parity else f" with {share:.0%} positives"
+        notes.append(
+            Note.info("metric", f"The primary metric is {primary}, the default{why}. --metric overrides that.")
+        )
+    for scorer in scorers:
+        if rows.weights is not None and not scorer.takes_weights:
+            message = f"The metric {scorer.name!r} ignores the weights: its function has no sample_weight parameter."
+            notes.append(Note.warning("metric_unweighted", message))
+    python_objects = tuple(spelling for spelling in spellings if spelling in own)
+    return Metrics(scorers, spellings, python_objects, fingerprints[0], tuple(notes))
+
+
+def is_ref(spelling: str) -> bool:
+    return ":" in spelling and not spelling.endswith("]")
+
+
+def _look_up(spelling: str, own: Mapping[str, Metric]) -> tuple[str | Metric, str | None]:
+    if spelling in own:
+        return own[spelling], None
+    if not is_ref(spelling):
+        return spelling, spelling
+    loaded = load_ref(spelling)
+    if not isinstance(loaded.value, Metric):
+        remedy = 'Wrap the function: my_metric = bakeoff.Metric("name", function, needs="probability").'
+        raise InputError(f"{spelling} is a {type(loaded.value).__name__}, not a bakeoff.Metric.", remedy)
+    return loaded.value, f"{loaded.value.name} {loaded.fingerprint}"
+
+
+def _obstacle(scorer: Scorer, rows: Dataset, target: str | None) -> str | None:
+    """Why no model could be scored on this target, as a percentage error cannot where it is 0."""
+    if rows.task != "regression" or not (zeros := int((rows.y == 0).sum())):
+        return None
+    perfect = Prediction("value", rows.y.astype(float))
+    nonzero = np.flatnonzero(rows.y)
+    if np.isfinite(scorer.score(rows.y, perfect)) or np.isnan(scorer.score(rows.y[nonzero], perfect.take(nonzero))):
+        return None
+    return f"{scorer.title} divides by the target, and {target!r} is 0 in {counted(zeros, 'development row')}."
+
+
+def _substitute(rows: Dataset) -> str:
+    return "mae" if rows.task == "regression" else default_metric(rows.task, None)

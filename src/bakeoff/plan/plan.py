@@ -1,0 +1,108 @@
+"""The evaluation, fixed before any fit."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.target import Target
+from bakeoff.metrics.metric import Scorer
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.candidate import Candidate
+from bakeoff.notes import Note
+from bakeoff.options import Options, group_of
+from bakeoff.plan.metric_choice import Metrics
+from bakeoff.plan.sources import Sources
+from bakeoff.splits.fold import Fold
+from bakeoff.splits.folds import Folds
+
+Purpose = Literal["run", "parity"]
+OF_THE_QUESTION = (
+    *("seed", "param", "incumbent", "incumbent_column", "allow_unconverged"),
+    *(name for name in Options.model_fields if group_of(name) in ("Budget", "Decision")),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`dataset` and every row position cover the table as read, followed by the rows of a holdout file."""
+
+    purpose: Purpose
+    options: Options
+    guessed: tuple[str, ...]
+    sources: Sources
+    target: Target
+    dataset: Dataset
+    left_out: Mapping[str, str]
+    development: np.ndarray
+    folds: Folds
+    own_folds: bool
+    candidates: tuple[Candidate, ...]
+    # What production predicted for every row, under --incumbent-column.
+    recorded: Prediction | None
+    metrics: Metrics
+    notes: tuple[Note, ...]
+
+    @property
+    def metric(self) -> Scorer:
+        return self.metrics.scorers[0]
+
+    @property
+    def incumbent(self) -> str | None:
+        return self.options.incumbent or self.options.incumbent_column
+
+    def candidate(self, name: str) -> Candidate | None:
+        return next((candidate for candidate in self.candidates if candidate.name == name), None)
+
+    @cached_property
+    def development_set(self) -> Dataset:
+        """All that a worker is given before the holdout is opened."""
+        return self.dataset.take(self.development)
+
+    def in_development_set(self, fold: Fold) -> Fold:
+        train, test = (self._place_in_development[rows] for rows in (fold.train, fold.test))
+        return Fold(train, test, fold.repeat, fold.number, fold.period)
+
+    @cached_property
+    def _place_in_development(self) -> np.ndarray:
+        place = np.full(len(self.dataset), -1, dtype=np.int32)
+        place[self.development] = np.arange(len(self.development))
+        return place
+
+    @cached_property
+    def fold_digests(self) -> list[str]:
+        return [digest(train, test) for train, test in self.folds]
+
+    @cached_property
+    def digest(self) -> str:
+        """Two plans with the same digest ask the same question, however they were spelt and wherever they run."""
+        asked = self.options.model_dump(include=set(OF_THE_QUESTION))
+        models = [(candidate.name, candidate.fingerprint) for candidate in self.candidates]
+        metric = self.metrics.fingerprint or self.metric.name
+        return digest(self.purpose, self.data_digest, self.folds.digest, models, metric, asked)
+
+    @cached_property
+    def data_digest(self) -> str:
+        return dataset_digest(self.development_set)
+
+
+def dataset_digest(dataset: Dataset) -> str:
+    design = dataset.design
+    rows = pd.util.hash_pandas_object(dataset.features).to_numpy()
+    described = [list(dataset.kinds.items()), dataset.task, design.class_names, str(design.gap), design.period]
+    return digest(described, rows, dataset.y, dataset.weights, design.groups, design.times)
+
+
+def digest(*parts: object) -> str:
+    """A hash of arrays and of JSON-able values."""
+    total = hashlib.sha256()
+    for part in parts:
+        content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part, default=repr).encode()
+        total.update(len(content).to_bytes(8) + content)
+    return total.hexdigest()

@@ -1,0 +1,132 @@
+"""plan.toml: a plan written out, and read back as options."""
+
+import json
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tomli_w
+
+from bakeoff.errors import InputError
+from bakeoff.options import Options
+
+if TYPE_CHECKING:
+    from bakeoff.plan.plan import Plan, Purpose
+
+STORE_FILE = "store.sqlite"
+PLAN_FILE = "plan.toml"
+DATA_FILE = "data.parquet"
+HOLDOUT_FILE = "holdout.parquet"
+FOLDS_FILE = "folds.npz"
+
+HEADER = """\
+# Run this plan with: bakeoff run plan.toml [options that override it]
+# [guessed] repeats what was guessed. While a value above still equals its guess, it follows the other options.
+"""
+# These say where and how to run, and change no score.
+OF_THE_CALL = ("jobs", "scheduler")
+
+
+@dataclass(frozen=True)
+class Saved:
+    data: str | None
+    values: dict[str, Any]
+    # The path of an .npz of the user's own folds.
+    cv: str | None = None
+    # Models, metrics and settings that were Python objects, which a file cannot hold.
+    python_objects: tuple[str, ...] = ()
+    purpose: "Purpose" = "run"
+
+
+def plan_toml(plan: "Plan", folder: Path | None) -> str:
+    home = (folder or Path()).absolute()
+    values = _with_paths(plan.options.model_dump(exclude=set(OF_THE_CALL)), Path.absolute)
+    settings = {name: _inline(value) for name, value in plan.options.param.items()}
+    values |= {"out": str(home), "param": [f"{name}={text}" for name, text in settings.items() if text]}
+    if plan.sources.holdout_table is not None:
+        values["holdout_file"] = str(home / HOLDOUT_FILE)
+    if plan.own_folds:
+        values["cv"] = str(home / FOLDS_FILE)
+    if plan.purpose != "run":
+        values["purpose"] = plan.purpose
+    objects = [one.name for one in plan.candidates if one.source is None] + list(plan.metrics.python_objects)
+    if objects := objects + [name for name, text in settings.items() if not text]:
+        values["python_objects"] = objects
+    values = {"data": str(home / DATA_FILE)} | {name: value for name, value in values.items() if value is not None}
+    values["guessed"] = {name: values[name] for name in plan.guessed if name in values}
+    return HEADER + tomli_w.dumps(values)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text.", "Save it as UTF-8, as TOML requires.") from None
+    except tomllib.TOMLDecodeError as error:
+        remedy = "Mend that line. Put text in quotes, and a Windows path in single quotes."
+        raise InputError(f"{path} is not valid TOML: {error}.", remedy) from None
+
+
+def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = True) -> Saved:
+    """Relative paths start at `folder`. If that is a run folder, what stood in its old place is looked for in it."""
+    values = {name.replace("-", "_"): value for name, value in written.items()}
+    for name, guess in dict(values.pop("guessed", {})).items():
+        # The folds of cv= bring their own counts.
+        if values.get(name) == guess and (guess_again or ("cv" in values and name in ("folds", "repeats"))):
+            del values[name]
+    old_home = Path(str(values.get("out", "."))) if (folder / STORE_FILE).is_file() else None
+
+    def place(path: Path) -> Path:
+        if old_home and path.is_absolute() and path.is_relative_to(old_home):
+            return folder / path.relative_to(old_home)
+        return folder / path
+
+    data, cv = (values.pop(name, None) for name in ("data", "cv"))
+    objects, purpose = tuple(values.pop("python_objects", ())), values.pop("purpose", "run")
+    values = _with_paths(Options.of(values).model_dump(exclude_unset=True), place)
+    return Saved(data and str(place(Path(str(data)))), values, cv and str(place(Path(str(cv)))), objects, purpose)
+
+
+def placed_ref(ref: str, place: Callable[[Path], Path]) -> str:
+    file, colon, name = ref.rpartition(":")
+    return f"{place(Path(file))}:{name}" if colon and file.endswith(".py") else ref
+
+
+def _with_paths(values: Mapping[str, Any], place: Callable[[Path], Path]) -> dict[str, Any]:
+    def model(entry: str) -> str:
+        name, equals, ref = entry.partition("=")
+        return f"{name}={placed_ref(ref, place)}" if equals else placed_ref(entry, place)
+
+    moves: dict[str, Callable[[Any], Any]] = {
+        "out": lambda path: os.fspath(place(Path(path))),
+        "holdout_file": lambda path: os.fspath(place(Path(path))),
+        "metric": lambda ref: placed_ref(ref, place),
+        "secondary": lambda refs: [placed_ref(ref, place) for ref in refs],
+        "models": lambda entries: [model(entry) for entry in entries],
+    }
+    return {name: moves[name](value) if name in moves and value else value for name, value in values.items()}
+
+
+def _inline(value: Any, *, nested: bool = False) -> str | None:
+    """The value as --param reads it; None where that cannot spell it."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None:
+        return None if nested else "None"
+    if isinstance(value, bool | str):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, int | float):
+        return repr(value)
+    if not isinstance(value, list | tuple | Mapping):
+        return None
+    items = [_inline(item, nested=True) for item in (value.values() if isinstance(value, Mapping) else value)]
+    if None in items:
+        return None
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_inline(str(key))} = {item}" for key, item in zip(value, items, strict=True)) + "}"
+    return f"[{', '.join(map(str, items))}]"

@@ -1,0 +1,88 @@
+"""The table and the holdout file as read, with any arrays that stand for columns."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.read import read_like, read_table, stack
+from bakeoff.data.table import Table
+from bakeoff.data.target import target_hash
+from bakeoff.errors import InputError
+from bakeoff.notes import counted
+from bakeoff.options import Options
+from bakeoff.plan.objects import Objects
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    name: str | None
+    table: Table
+    holdout_table: Table | None
+    target: str | None
+
+    @cached_property
+    def together(self) -> Table:
+        return self.table if self.holdout_table is None else stack(self.table, self.holdout_table)
+
+    @cached_property
+    def target_hash(self) -> str:
+        return target_hash(self.table, self.target)
+
+    def identify(self, sealed: np.ndarray) -> tuple[str, np.ndarray]:
+        """The file that holds the sealed rows, by its target's values, and their positions in it."""
+        if self.holdout_table is None:
+            return self.target_hash, sealed
+        return target_hash(self.holdout_table, self.target), sealed - len(self.table)
+
+
+def read_sources(data: Any, options: Options, objects: Objects) -> tuple[Sources, Options]:
+    """The options come back with every column under its real name."""
+    table = read_table(data, options)
+    for option, values in objects.arrays.items():
+        table, name = _attach(table, option, values)
+        options = options.model_copy(update={option: (name,) if option == "group" else name})
+    options = _with_real_names(table, options)
+    holdout = options.holdout_file if objects.holdout_table is None else objects.holdout_table
+    needed = [name for name in table.kinds if name not in options.drop]
+    more = None if holdout is None else read_like(holdout, table.reading, needed, options)
+    name = Path(data).name if isinstance(data, str | os.PathLike) else None
+    return Sources(name, table, more, options.target), options
+
+
+def _with_real_names(table: Table, options: Options) -> Options:
+    real: dict[str, object] = {}
+    for option in ("target", "weight", "time", "incumbent_column", "drop", "keep", "categorical", "text", "group"):
+        given, word = getattr(options, option), option.replace("_", "-")
+        if isinstance(given, tuple):
+            real[option] = tuple(dict.fromkeys(table.column(name, word) for name in given))
+        elif given is not None:
+            real[option] = table.column(given, word)
+    return options.model_copy(update=real)
+
+
+def _attach(table: Table, option: str, values: Any) -> tuple[Table, str]:
+    shape = np.shape(values)
+    if shape not in ((len(table),), (len(table), 1)):
+        cause = f"The table has {counted(len(table), 'row')}, but {option} has the shape {shape}."
+        raise InputError(cause, f"Give one value for each row, or the name of the {option} column.")
+    column = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values
+    if not isinstance(column, pd.Series | pd.Categorical | pd.Index):
+        column = pd.Series(np.ravel(column), name=getattr(column, "name", None))
+
+    def read_as(name: str) -> Table:
+        declared = Options.of({option: name})
+        return read_table(pd.DataFrame({name: column}), declared)
+
+    name = getattr(column, "name", None)
+    name = name.strip() if isinstance(name, str) and name.strip() else option
+    while name in table.kinds:
+        # In compare(frame, frame["y"]) the column is the target, and must not stay a feature.
+        if read_as(name).frame[name].equals(table.frame[name]):
+            return table, name
+        name += "_"
+    return table.with_columns(read_as(name)), name

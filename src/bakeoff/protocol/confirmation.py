@@ -1,0 +1,202 @@
+"""Step 7: fit on all the development rows, record the opening, and only then look at the holdout."""
+
+import math
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from bakeoff.engine.bench import Bench
+from bakeoff.engine.job import Job, Outcome
+from bakeoff.engine.runner import Engine
+from bakeoff.errors import InputError, RunError
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.candidate import Candidate
+from bakeoff.models.preparation import Prepared
+from bakeoff.models.serving import Serving, serving_pipeline
+from bakeoff.plan.plan import Plan, digest
+from bakeoff.protocol.contest import resampling_of
+from bakeoff.protocol.entry import Entry
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.fitting import Recipe
+from bakeoff.protocol.holdout_scores import score_holdout
+from bakeoff.protocol.jobs import seed_of
+from bakeoff.protocol.openings import record_opening, require_permission, with_holdout
+from bakeoff.protocol.ready import LATENCY_ROWS
+from bakeoff.protocol.record import strict
+from bakeoff.protocol.rounds import recorded_thresholds
+from bakeoff.protocol.standings import Rules, Standings
+from bakeoff.protocol.tuning import Budget
+from bakeoff.splits.fold import Fold
+
+
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    """Fit on every row that the worker has."""
+
+    recipe: Recipe
+
+    def __call__(self, bench: Bench) -> Outcome:
+        rows = np.arange(len(bench.dataset))
+        trained = self.recipe.train(bench, Fold(rows, rows[:0]))
+        prepared = trained.ready.prepared
+        # Predicting needs the fitted preparation and the classes, but none of the training rows.
+        kept = np.unique(prepared.y, return_index=True)[1] if prepared.class_count else rows[:1]
+        light = replace(
+            prepared, X=prepared.X[:0].copy(), y=prepared.y[kept], weights=None, design=prepared.design.take(kept)
+        )
+        parts = cloudpickle.dumps((light, trained.fitted.estimator))
+        # A model that cannot predict once it is loaded again must fail now, while the holdout is still sealed.
+        _predict_with(bench, self.recipe.candidate, pickle.loads(parts), bench.dataset.features.iloc[:LATENCY_ROWS])
+        return Outcome(facts=trained.facts | {"thresholds": trained.thresholds}, pickled_model=parts)
+
+
+@dataclass(frozen=True, eq=False)
+class HoldoutWork:
+    candidate: Candidate
+    parts: bytes
+    thresholds: Mapping[str, float]
+    # Only for the chosen model, which becomes model.pkl.
+    serving: Serving | None
+
+    def __call__(self, bench: Bench) -> Outcome:
+        prepared, estimator = pickle.loads(self.parts)
+        prediction = _predict_with(bench, self.candidate, (prepared, estimator), bench.dataset.features)
+        model = self.serving and cloudpickle.dumps(serving_pipeline(prepared, estimator, self.serving))
+        return Outcome(prediction=replace(prediction, thresholds=self.thresholds), pickled_model=model)
+
+
+def _predict_with(bench: Bench, candidate: Candidate, parts: tuple[Prepared, Any], rows: pd.DataFrame) -> Prediction:
+    prepared, estimator = parts
+    with bench.time_limit():
+        return candidate.predict(estimator, prepared.transform(rows), prepared)
+
+
+def require_confirmable(record: Mapping[str, Any]) -> None:
+    if record["kind"] != "run":
+        raise InputError("Only a bake-off has a holdout to confirm on.", "Use `bakeoff run` or bakeoff.compare.")
+    if not record["holdout"]["rows"]:
+        raise InputError("This run sealed no rows, so there is nothing to confirm on.", "Run it with --holdout 0.2.")
+    if record["decision"]["model"] is None:
+        raise InputError("There is no decision to confirm.", record["decision"]["reason"])
+
+
+def is_confirmed(run: Finished) -> bool:
+    return run.store.confirmation(run.links["decision"]) is not None
+
+
+def confirm(plan: Plan, run: Finished, engine: Engine, reopen: str | None) -> Finished:
+    """It never changes the decision. The same decision again gets its stored result."""
+    if not is_confirmed(run):
+        require_permission(plan, run, reopen)
+        decision = run.record["decision"]
+        standings = _standings(plan, run.record)
+        judged = {entry.name for entry in standings.entries}
+        wanted = dict.fromkeys((decision["model"], decision["closest_rival"], plan.incumbent))
+        names = [name for name in wanted if name in judged]
+        fits = _fit(plan, run, engine, names)
+        record_opening(plan, run, reopen)
+        predictions, model_key = _predict(plan, run, engine, names, fits)
+        sealed = plan.dataset.take(plan.folds.holdout)
+        scores = score_holdout(predictions, standings, sealed.y, sealed.weights, sealed.design, plan.options.seed)
+        holdout = scores.to_dict() | {
+            "operating_point": _operating_point(plan, predictions[names[0]], sealed.y, sealed.weights),
+            "fits": {name: _about_fit(run.store.facts(key)) for name, key in fits.items()},
+        }
+        run.store.add_confirmation(run.links["decision"], strict(holdout), model_key)
+    return with_holdout(plan, run).save()
+
+
+def final_recipe(plan: Plan, record: Mapping[str, Any], candidate: Candidate) -> Recipe:
+    """Tuned with the same budget, if the deciding round was."""
+    tuned = record["decision"]["round"] == 2 and bool(candidate.space)
+    cutting = (plan.metric,) if plan.metric.has_operating_point else ()
+    return Recipe(candidate, plan.metric, Budget.of(plan.options), tuned, cutting, seed_of(plan, None))
+
+
+def serving_of(plan: Plan, thresholds: Mapping[str, float]) -> Serving:
+    columns = plan.sources.table.reading.columns
+    read = {name: columns[name] for name in plan.dataset.kinds}
+    return Serving(read, plan.target.labels, thresholds.get(plan.metric.name))
+
+
+def _fit(plan: Plan, run: Finished, engine: Engine, names: Sequence[str]) -> dict[str, str]:
+    """The key of each model's final fit."""
+    jobs = []
+    for candidate in filter(None, map(plan.candidate, names)):
+        work = FinalFit(final_recipe(plan, run.record, candidate))
+        key = digest("final fit", run.links["decision"], run.links["identities"][candidate.name])
+        jobs.append(Job(key, candidate.name, lambda work=work: work, cost=candidate.cost))  # type: ignore[misc]
+    with engine.on(plan.development_set) as runner:
+        for name, outcome in runner.run("Final fits", jobs).items():
+            cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
+            raise RunError(cause, "The holdout is still sealed.")
+    return {job.model: job.key for job in jobs}
+
+
+def _predict(
+    plan: Plan, run: Finished, engine: Engine, names: Sequence[str], fits: Mapping[str, str]
+) -> tuple[dict[str, Prediction], str | None]:
+    def work_for(candidate: Candidate) -> HoldoutWork:
+        thresholds = run.store.facts(fits[candidate.name])["thresholds"]
+        serving = serving_of(plan, thresholds) if candidate.name == names[0] else None
+        return HoldoutWork(candidate, run.store.pickled_model(fits[candidate.name]), thresholds, serving)
+
+    keys = {name: digest("holdout", key) for name, key in fits.items()}
+    candidates = filter(None, map(plan.candidate, fits))
+    jobs = [Job(keys[one.name], one.name, lambda one=one: work_for(one)) for one in candidates]  # type: ignore[misc]
+    with engine.on(plan.dataset.take(plan.folds.holdout)) as runner:
+        for name, outcome in runner.run("Holdout", jobs).items():
+            cause = f"{name!r} could not score the holdout. {outcome.reason}"
+            raise RunError(cause, "The opening is on record. Confirming this same decision again needs no --reopen.")
+    predictions = {name: run.store.prediction(keys[name]) if name in keys else _recorded(plan) for name in names}
+    return predictions, keys.get(names[0])
+
+
+def _recorded(plan: Plan) -> Prediction:
+    assert plan.recorded is not None
+    return replace(plan.recorded.take(plan.folds.holdout), thresholds=recorded_thresholds(plan, plan.development))
+
+
+def _standings(plan: Plan, record: Mapping[str, Any]) -> Standings:
+    """The round that decided, from its stored scores."""
+    round, scores = record["decision"]["round"], record["scores"]
+    names = dict.fromkeys(row["model"] for row in scores if row["round"] == round)
+    entries = [
+        Entry(
+            name,
+            np.array([r["metrics"][plan.metric.name] for r in scores if (r["model"], r["round"]) == (name, round)]),
+        )
+        for name in names
+    ]
+    rules = replace(Rules.of(plan.options), margin=record["plan"]["margin"])
+    return Standings(entries, plan.metric, resampling_of(plan), rules)
+
+
+def _about_fit(facts: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: facts[name] for name in ("params", "seed", "converged")}
+
+
+def _operating_point(
+    plan: Plan, prediction: Prediction, y: np.ndarray, weights: np.ndarray | None
+) -> dict[str, float] | None:
+    """What the threshold, chosen on development rows, does to the holdout."""
+    if (threshold := prediction.thresholds.get(plan.metric.name)) is None:
+        return None
+    called, positive = prediction.values >= threshold, y == 1
+    weights = np.ones(len(y)) if weights is None else weights
+
+    def share(of: np.ndarray, among: np.ndarray) -> float:
+        return float(weights[of & among].sum() / total) if (total := weights[among].sum()) else math.nan
+
+    return {
+        "threshold": threshold,
+        "precision": share(positive, called),
+        "recall": share(called, positive),
+        "false_positive_rate": share(called, ~positive),
+        "share_called_positive": share(called, np.ones(len(y), bool)),
+    }

@@ -1,0 +1,128 @@
+"""What a worker does for one model: settle its settings on the training rows, fit, predict and measure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bakeoff.engine.bench import Bench
+from bakeoff.engine.job import Outcome
+from bakeoff.engine.stopwatch import median_seconds, timed
+from bakeoff.metrics.metric import Scorer
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.candidate import Candidate, Fitted
+from bakeoff.protocol.ready import LATENCY_RUNS, Ready, make_ready, pickled_size
+from bakeoff.protocol.tuning import Budget, tune
+from bakeoff.splits.fold import Fold
+from bakeoff.splits.inner import inner_folds
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    ready: Ready
+    fitted: Fitted
+    seconds: float
+    thresholds: Mapping[str, float]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to get from training rows to a fitted model. The same one serves an outer fold and the final fit."""
+
+    candidate: Candidate
+    metric: Scorer
+    budget: Budget
+    tuned: bool
+    # The metrics that apply a threshold to rows, which must therefore be chosen without those rows' labels.
+    cutting: tuple[Scorer, ...]
+    seed: int
+
+    def train(self, bench: Bench, fold: Fold) -> Trained:
+        candidate, settings, facts = self.candidate, {}, {}
+        candidate.import_libraries(bench.dataset.task)
+        needs_inner = self.tuned or self.cutting
+        inner = inner_folds(bench.dataset.design, fold.train, self.budget.inner_folds, self.seed) if needs_inner else ()
+        if self.tuned:
+            found, seconds = timed(lambda: tune(bench, candidate, inner, self.metric, self.budget, self.seed))
+            settings = found.settings
+            facts["tuning"] = {"fits": found.fits + 1, "seconds": seconds, "trial_scores": found.trial_scores}
+        thresholds = self._thresholds(bench, inner, settings)
+        ready = make_ready(bench, candidate, fold, self.seed)
+        fitted, seconds = timed(lambda: self.fit(bench, ready, settings))
+        facts |= {
+            "params": fitted.params,
+            "seed": self.seed,
+            "converged": fitted.converged,
+            "evidence": fitted.evidence,
+        }
+        return Trained(ready, fitted, seconds, thresholds, facts)
+
+    def fit(self, bench: Bench, ready: Ready, settings: Mapping[str, Any]) -> Fitted:
+        with bench.time_limit():
+            return self.candidate.fit(ready.prepared, settings, self.seed)
+
+    def predict(self, bench: Bench, ready: Ready, fitted: Fitted, rows: Any) -> Prediction:
+        with bench.time_limit():
+            return self.candidate.predict(fitted.estimator, rows, ready.prepared)
+
+    def _thresholds(self, bench: Bench, inner: Sequence[Fold], settings: Mapping[str, Any]) -> dict[str, float]:
+        if not self.cutting:
+            return {}
+        parts = []
+        for fold in inner:
+            ready = make_ready(bench, self.candidate, fold, self.seed, inner=True)
+            parts.append(self.predict(bench, ready, self.fit(bench, ready, settings), ready.test))
+        rows = np.concatenate([fold.test for fold in inner])
+        pooled = Prediction(parts[0].output, np.concatenate([part.values for part in parts]))
+        return choose_thresholds(self.cutting, bench.dataset.y[rows], pooled, bench.dataset.weights_of(rows))
+
+
+def choose_thresholds(
+    metrics: Sequence[Scorer], y: np.ndarray, prediction: Prediction, weights: np.ndarray | None
+) -> dict[str, float]:
+    suited = (metric for metric in metrics if metric.accepts(prediction.output))
+    cuts = {metric.name: metric.choose_threshold(y, prediction, weights) for metric in suited}
+    return {name: cut for name, cut in cuts.items() if cut is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class FoldWork:
+    """One model on one outer fold."""
+
+    recipe: Recipe
+    fold: Fold
+    timing_runs: int
+
+    def __call__(self, bench: Bench) -> Outcome:
+        trained = self.recipe.train(bench, self.fold)
+        ready, fitted = trained.ready, trained.fitted
+        prediction = replace(self.recipe.predict(bench, ready, fitted, ready.test), thresholds=trained.thresholds)
+        size = pickled_size(fitted.estimator)
+        facts = trained.facts | {
+            "fit_seconds": ready.seconds + self._fit_seconds(bench, trained),
+            "ms_per_1k_rows": 1000 * self._latency(bench, trained),
+            "model_bytes": None if size is None or ready.size is None else size + ready.size,
+            "components": fitted.components,
+            "own_likelihood": fitted.own_likelihood,
+            "width": ready.prepared.X.shape[1],
+        }
+        return Outcome(facts=facts, prediction=prediction)
+
+    def _fit_seconds(self, bench: Bench, trained: Trained) -> float:
+        if self.timing_runs == 1:
+            return trained.seconds
+        # The fit that was scored is the warm-up.
+        return median_seconds(lambda: self.recipe.fit(bench, trained.ready, trained.fitted.params), self.timing_runs)
+
+    def _latency(self, bench: Bench, trained: Trained) -> float:
+        # Predicting the test rows was the warm-up.
+        candidate, ready, estimator = self.recipe.candidate, trained.ready, trained.fitted.estimator
+        probe, preparing = ready.latency_probe
+
+        def answer() -> None:
+            with bench.time_limit():
+                candidate.answer(estimator, probe, ready.prepared)
+
+        return preparing + median_seconds(answer, LATENCY_RUNS)

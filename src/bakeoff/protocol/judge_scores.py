@@ -1,0 +1,77 @@
+"""Steps 5 and 6 on per-fold scores that another tool made."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from bakeoff.errors import InputError, nearest
+from bakeoff.metrics.metric import COST_COLUMNS
+from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.notes import Note
+from bakeoff.options import Options
+from bakeoff.protocol.constraints import Constraints
+from bakeoff.protocol.decision import decide
+from bakeoff.protocol.entry import Entry
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.provenance import versions
+from bakeoff.protocol.record import FORMAT, decision_rows, strict
+from bakeoff.protocol.resampling import Resampling
+from bakeoff.protocol.score_table import ScoreTable, read_scores
+from bakeoff.protocol.standings import Rules, Scale, Standings
+
+TAKEN_ON_TRUST = Note.info(
+    "scores_on_trust",
+    "Scores alone cannot show that the models had the same folds and the same tuning, or that nothing leaked. "
+    "The folds are taken to be k-fold on independent rows.",
+)
+
+
+def judge_scores(source: Any, options: Options, higher_is_better: bool | None) -> Finished:
+    table = read_scores(source, options, higher_is_better)
+    if options.incumbent and options.incumbent not in table.scores:
+        raise InputError(f"There are no scores of {options.incumbent!r}.", nearest(options.incumbent, table.scores))
+    entries = [_entry(name, table, options) for name in table.scores]
+    margin = table.margin if options.margin is None else options.margin
+    standings = Standings(
+        entries,
+        Scale(table.higher_is_better, table.metric),
+        Resampling.bare(table.folds, table.repeats),
+        replace(Rules.of(options), margin=margin, models=table.candidates),
+    )
+    filled = {"metric": table.metric, "folds": table.folds, "repeats": table.repeats, "margin": standings.margin}
+    record = {
+        "format": FORMAT,
+        "kind": "scores",
+        "data": {"rows": None, "rows_used": None, "features": {}, "left_out": {}},
+        "plan": options.model_dump() | filled | {"models": list(table.scores), "trials": 0, "holdout": 0},
+        "metrics": [{"name": table.metric, "title": table.metric, "higher_is_better": table.higher_is_better}],
+        "notes": [asdict(note) for note in (*table.notes, TAKEN_ON_TRUST)],
+        "models": [_model_row(entry) for entry in entries],
+        "scores": [row for entry in entries for row in _score_rows(entry, table)],
+        "comparisons": [pair.to_dict() for pair in standings.comparisons],
+        **decision_rows(decide(standings, Constraints.of(options)), standings),
+        "holdout": {"rows": 0, "opened": 0, "scores": []},
+        "environment": {"versions": versions()},
+    }
+    return Finished(strict(record))
+
+
+def _entry(name: str, table: ScoreTable, options: Options) -> Entry:
+    """A model's class is known only where it bears a built-in's name."""
+    costs = {cost: getattr(table, cost).get(name) for cost in COST_COLUMNS}
+    simplicity = RECIPES[name].simplicity if name in RECIPES else None
+    return Entry(name, table.scores[name], simplicity, incumbent=name == options.incumbent, **costs)
+
+
+def _model_row(entry: Entry) -> dict[str, Any]:
+    role = "incumbent" if entry.incumbent else "candidate"
+    return {"name": entry.name, "status": "ok", "reason": None, "trials": None, "round": 1, "role": role}
+
+
+def _score_rows(entry: Entry, table: ScoreTable) -> list[dict[str, Any]]:
+    costs = {cost: getattr(entry, cost) for cost in COST_COLUMNS}
+    return [
+        {"model": entry.name, "round": 1, "repeat": position // table.folds, "fold": position % table.folds}
+        | {"metrics": {table.metric: score}}
+        | {cost: None if values is None else values[position] for cost, values in costs.items()}
+        for position, score in enumerate(entry.scores)
+    ]

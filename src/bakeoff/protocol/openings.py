@@ -1,0 +1,104 @@
+"""The record of who has seen the holdout. It is kept by row, and guards against slips, not fraud."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from bakeoff.engine.store import Opening, Store
+from bakeoff.errors import InputError
+from bakeoff.notes import Note, counted
+from bakeoff.plan.plan import Plan, dataset_digest, digest
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.tuning import Budget
+
+HOLDOUT_NOTES = ("holdout_opened", "holdout_reopened", "holdout_trained_on")
+
+
+def identities(plan: Plan, run: Finished) -> dict[str, str]:
+    """A hash for each model. A Python object has none of its own, but one that predicts the same is the same model."""
+    found = {}
+    for name in (model["name"] for model in run.record["models"]):
+        candidate = plan.candidate(name)
+        predictions = (prediction for round in (1, 2) for _, prediction in run.predictions(name, round))
+        model = (candidate and candidate.fingerprint) or [digest(prediction.values) for prediction in predictions]
+        found[name] = digest(name, model)
+    return found
+
+
+def decision_key(plan: Plan, decision: Mapping[str, Any], models: Mapping[str, str]) -> str | None:
+    """The chosen model with its code, features, rows, metric, budget and seed."""
+    if decision["model"] is None:
+        return None
+    sealed = dataset_digest(plan.dataset.take(plan.folds.holdout))
+    budget = asdict(Budget.of(plan.options)) if decision["round"] == 2 else None
+    metric = plan.metrics.fingerprint or plan.metric.name
+    return digest(models[decision["model"]], plan.data_digest, sealed, metric, budget, plan.options.seed)
+
+
+def require_permission(plan: Plan, run: Finished, reopen: str | None) -> None:
+    if reopen is not None and not reopen.strip():
+        raise InputError("--reopen needs a reason, which every later report will show.", 'Write --reopen "why".')
+    seen = _seen_rows(plan, run.store)
+    if seen and reopen is None and not was_opened_for(run):
+        opening, rows = seen[-1]
+        cause = (
+            f"The holdout was already opened for another decision ({opening.model!r}, {opening.at[:10]}): "
+            f"{rows:,} of these {counted(len(plan.folds.holdout), 'row')} have been seen. "
+            "A second look turns a test into a search."
+        )
+        raise InputError(cause, 'Keep that result, or give --reopen "your reason"; every later report will show it.')
+
+
+def record_opening(plan: Plan, run: Finished, reopen: str | None) -> None:
+    """An interrupted confirmation of the same decision is finished from its stored fits: that is still one look."""
+    if not was_opened_for(run):
+        source, rows = plan.sources.identify(plan.folds.holdout)
+        run.store.add_opening(Opening(run.links["decision"], run.record["decision"]["model"], source, rows, reopen))
+
+
+def was_opened_for(run: Finished) -> bool:
+    return any(opening.decision == run.links["decision"] for opening in run.store.openings())
+
+
+def with_holdout(plan: Plan, run: Finished) -> Finished:
+    """The run, with what the store now knows about its holdout and the plans before it."""
+    openings = run.store.openings()
+    scores, model_key = run.store.confirmation(run.links["decision"]) or ({"scores": []}, None)
+    holdout = {"rows": len(plan.folds.holdout), "opened": len(openings), **scores}
+    holdout["openings"] = [{"model": one.model, "reason": one.reason, "at": one.at} for one in openings]
+    notes = [note for note in run.record["notes"] if note["code"] not in HOLDOUT_NOTES]
+    notes += map(asdict, holdout_notes(plan, run.store, run.links["decision"]))
+    record = run.record | {"notes": notes, "holdout": holdout, "plans_tried": sum(1 for _ in run.store.trainings())}
+    return replace(run, record=record, links=run.links | {"model": model_key})
+
+
+def holdout_notes(plan: Plan, store: Store, decision: str | None = None) -> Iterator[Note]:
+    openings, seen = store.openings(), _seen_rows(plan, store)
+    if reasons := [repr(opening.reason) for opening in openings[1:] if opening.reason]:
+        message = f"The holdout has been opened {len(openings)} times. The reasons given: {'; '.join(reasons)}."
+        yield Note.warning("holdout_reopened", message)
+    if seen and all(opening.decision != decision for opening in openings):
+        opening, rows = seen[-1]
+        message = (
+            f"{rows:,} of these holdout rows were opened on {opening.at[:10]} to confirm {opening.model!r}. "
+            'Confirming another decision on them needs --reopen "reason".'
+        )
+        yield Note.warning("holdout_opened", message)
+    if plan.sources.holdout_table is None:
+        trained = np.zeros(len(plan.dataset), bool)
+        for rows_of_plan in store.trainings():
+            trained[rows_of_plan] = True
+        if used := int(trained[plan.folds.holdout].sum()):
+            message = (
+                f"An earlier plan trained on {used:,} of these {counted(len(plan.folds.holdout), 'holdout row')}. "
+                "Choices made since then have seen them, so the holdout score may be too kind."
+            )
+            yield Note.warning("holdout_trained_on", message)
+
+
+def _seen_rows(plan: Plan, store: Store) -> list[tuple[Opening, int]]:
+    source, rows = plan.sources.identify(plan.folds.holdout)
+    shared = ((one, int(np.isin(rows, one.rows).sum())) for one in store.openings() if one.source == source)
+    return [(opening, count) for opening, count in shared if count]

@@ -1,0 +1,78 @@
+"""Steps 3 to 6 in order, from a saved plan to a stored result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bakeoff.engine.runner import Engine, Runner
+from bakeoff.engine.store import StoredPlan, pack
+from bakeoff.notes import Note
+from bakeoff.plan.plan import Plan, digest
+from bakeoff.protocol import record
+from bakeoff.protocol.constraints import Constraints
+from bakeoff.protocol.contest import Contest, first_round, second_round
+from bakeoff.protocol.decision import decide
+from bakeoff.protocol.findings import findings
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.importance import measure_importance
+from bakeoff.protocol.openings import decision_key, identities, with_holdout
+from bakeoff.protocol.parity import judge_parity
+from bakeoff.protocol.provenance import environment, versions
+
+
+def run_plan(plan: Plan, stored: StoredPlan, engine: Engine) -> Finished:
+    store = engine.store
+    notes = engine.pool.notes(versions(plan))
+    store.add_training(stored.digest, plan.development)
+    with engine.on(plan.development_set) as runner:
+        contest = second_round(plan, runner, first_round(plan, runner))
+        verdict = judge_parity(plan, runner, contest) if plan.purpose == "parity" else _choose(plan, contest, notes)
+        importance = _importance(plan, runner, contest, notes)
+
+    result = record.plan_record(plan, [*findings(plan, contest), *notes])
+    result["plan"]["margin"] = contest.standings[0].margin
+    result |= {
+        "kind": plan.purpose,
+        "models": record.model_rows(plan, contest.played),
+        "scores": record.score_rows(plan, contest.played),
+        "comparisons": [pair.to_dict() for standings in contest.standings for pair in standings.comparisons],
+        **verdict,
+        "importance": importance,
+        "holdout": None,
+        "environment": environment(plan, engine.pool.lanes, on_cluster=engine.pool.is_remote),
+    }
+    links = _links(plan, contest, engine)
+    links["identities"] = identities(plan, Finished(result, store, stored.id, links))
+    links["decision"] = decision_key(plan, result["decision"], links["identities"])
+    return with_holdout(plan, Finished(record.strict(result), store, stored.id, links)).save()
+
+
+def _choose(plan: Plan, contest: Contest, notes: list[Note]) -> dict[str, Any]:
+    first, last = contest.standings[0], contest.standings[-1]
+    constraints = Constraints.of(plan.options)
+    if last is not first and not any(map(constraints.allow, last.entries)):
+        message = "No tuned model can be chosen, so the decision is among the models at their defaults."
+        notes.append(Note.warning("round_2_unusable", message))
+        last = first
+    rows = int(plan.target.usable[: len(plan.sources.table)].sum())
+    earlier = None if last is first else first
+    decision = decide(last, constraints, earlier=earlier, table_rows=rows, seed=plan.options.seed)
+    return record.decision_rows(decision, last)
+
+
+def _importance(plan: Plan, runner: Runner, contest: Contest, notes: list[Note]) -> Sequence[dict[str, Any]]:
+    if not plan.options.importance:
+        return []
+    rows, failures = measure_importance(plan, runner, [one for one in contest.latest if one.gets_verdict(plan)])
+    notes += failures
+    return rows
+
+
+def _links(plan: Plan, contest: Contest, engine: Engine) -> dict[str, Any]:
+    dataset = plan.dataset
+    rows = digest(plan.development, dataset.y, dataset.weights)
+    engine.store.add_arrays(rows, pack(development=plan.development, y=dataset.y, weights=dataset.weights))
+    engine.store.add_arrays(plan.folds.digest, plan.folds.to_npz())
+    jobs: dict[str, dict[str, Sequence[str]]] = {}
+    for played in contest.played:
+        jobs.setdefault(str(played.round), {})[played.name] = played.keys
+    return {"folds": plan.folds.digest, "rows": rows, "jobs": jobs}

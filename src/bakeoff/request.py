@@ -1,0 +1,96 @@
+"""What a caller asks for, whether by a command, a plan.toml or Python keywords."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from bakeoff.errors import InputError
+from bakeoff.notes import listed
+from bakeoff.options import Options
+from bakeoff.plan.objects import Objects
+from bakeoff.plan.plan import Purpose
+from bakeoff.plan.saved import PLAN_FILE, Saved, read_toml, saved_plan
+from bakeoff.splits.folds import Folds
+
+PARITY_DEFAULTS = {"trials": 0, "holdout": 0}
+NOT_IN_PARITY = (
+    *("holdout", "holdout_file", "incumbent", "incumbent_column", "explainable"),
+    *("max_latency", "max_size", "max_fit_seconds"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    data: Any
+    options: Options
+    objects: Objects = field(default_factory=Objects)
+    purpose: Purpose = "run"
+    # A distributed.Client, in place of the address in the options.
+    client: Any = None
+    # From the target's name and hash to the run folder, where there is no --out. None leaves nothing on disk.
+    default_folder: Callable[[str | None, str], Path] | None = None
+    # Whether progress goes to a log that nobody watches.
+    log: bool = False
+    # What to call data that is not a file.
+    source: str | None = None
+
+    @classmethod
+    def of(cls, data: Any, values: Mapping[str, Any], objects: Objects | None = None, **rest: Any) -> Self:
+        """`data` may be a saved plan, or the folder of one; `values` then override it."""
+        objects = objects or Objects()
+        if (path := _plan_file(data)) is None:
+            return cls(data, Options.of(values), objects, **rest)
+        saved = saved_plan(read_toml(path), path.parent)
+        if saved.data is None:
+            raise InputError(f"{path} names no table.", 'Add a line such as: data = "table.csv"')
+        return cls.of_saved(saved, values, objects, **rest)
+
+    @classmethod
+    def of_saved(cls, saved: Saved, values: Mapping[str, Any], objects: Objects, **rest: Any) -> Self:
+        given = Options.of(values).model_dump(exclude_unset=True)
+        merged = saved.values | given
+        if "param" in given:
+            merged["param"] = saved.values.get("param", {}) | given["param"]
+        if saved.cv and objects.cv is None and not given.keys() & {"folds", "repeats"}:
+            objects = replace(objects, cv=list(Folds.from_npz(Path(saved.cv).read_bytes())))
+        if objects.models is not None:
+            objects = replace(objects, models=_with_saved_models(objects.models, saved))
+        request = cls(saved.data, Options.of(merged), objects, saved.purpose, **rest)
+        request._require(saved.python_objects)
+        return request
+
+    @classmethod
+    def for_parity(cls, data: Any, values: Mapping[str, Any], objects: Objects, **rest: Any) -> Self:
+        options = Options.of(PARITY_DEFAULTS | dict(values))
+        for name in NOT_IN_PARITY:
+            if getattr(options, name):
+                cause = f"--{name.replace('_', '-')} is for choosing a model, and parity chooses none."
+                raise InputError(cause, "Leave it out.")
+        return cls(data, options, objects, "parity", **rest)
+
+    def _require(self, python_objects: tuple[str, ...]) -> None:
+        options, objects = self.options, self.objects
+        in_use = {*options.models, options.metric, *options.secondary}
+        supplied = {*(objects.models or ()), *objects.metrics, *options.param}
+        missing = [name for name in python_objects if name not in supplied and (name in in_use or "." in name)]
+        if missing:
+            cause = f"{listed(map(repr, missing))} came from Python, and a plan cannot hold a Python object."
+            remedy = "Make the same call again, or pass the objects: bakeoff.load(folder, models={...}, metric=...)."
+            raise InputError(cause, remedy)
+
+
+def _plan_file(data: Any) -> Path | None:
+    if not isinstance(data, str | os.PathLike):
+        return None
+    path = Path(data).expanduser()
+    if (path / PLAN_FILE).is_file():
+        return path / PLAN_FILE
+    return path if path.suffix.lower() == ".toml" else None
+
+
+def _with_saved_models(objects: Mapping[str, object], saved: Saved) -> dict[str, object]:
+    """The caller need supply only the models that the plan could not hold."""
+    entries = (entry.partition("=") for entry in saved.values.get("models", ()))
+    return {name: source or name for name, _, source in entries if name not in saved.python_objects} | dict(objects)

@@ -1,0 +1,136 @@
+"""From a request to a run folder: save the plan, run it, confirm it, and keep the derived files up to date."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bakeoff.data.table import save_table
+from bakeoff.engine.folder import claimed, write
+from bakeoff.engine.local import LocalPool
+from bakeoff.engine.pool import Pool
+from bakeoff.engine.runner import Engine
+from bakeoff.engine.store import Store, StoredPlan
+from bakeoff.errors import InputError
+from bakeoff.notes import shell_word
+from bakeoff.plan import saved
+from bakeoff.plan.build import Layout, make_plan
+from bakeoff.plan.objects import Objects
+from bakeoff.plan.plan import Plan
+from bakeoff.protocol import confirmation
+from bakeoff.protocol.contest import require_playable
+from bakeoff.protocol.finished import Finished
+from bakeoff.protocol.openings import holdout_notes
+from bakeoff.protocol.record import plan_record, strict
+from bakeoff.protocol.run import run_plan
+from bakeoff.report.files import report_files
+from bakeoff.request import Request
+
+MODEL_FILE = "model.pkl"
+
+
+def plan_for(request: Request) -> Plan:
+    plan = make_plan(request.data, request.options, request.objects, request.purpose)
+    require_playable(plan)
+    out = request.options.out
+    if out is None and request.default_folder:
+        out = str(request.default_folder(plan.target.name, plan.sources.target_hash))
+    sources = replace(plan.sources, name=request.source) if request.source else plan.sources
+    return replace(plan, sources=sources, options=plan.options.model_copy(update={"out": out}))
+
+
+def save_plan(plan: Plan) -> Finished:
+    """Step 1 alone."""
+    with _store_for(plan) as store:
+        stored = _save(plan, store)
+        return Finished(strict(plan_record(plan, holdout_notes(plan, store))), store, stored.id)
+
+
+def run(request: Request, plan: Plan) -> Finished:
+    with _store_for(plan) as store, engine_for(request, store) as engine:
+        return publish(run_plan(plan, _save(plan, store), engine))
+
+
+def confirm(request: Request, plan: Plan, finished: Finished, reopen: str | None) -> Finished:
+    confirmation.require_confirmable(finished.record)
+    with _store_for(plan, finished.store) as store, engine_for(request, store) as engine:
+        latest = store.latest_plan()
+        if latest is None or latest.id != finished.plan_id:
+            finished = replace(finished, plan_id=_save(plan, store).id)
+        return publish(confirmation.confirm(plan, replace(finished, store=store), engine, reopen))
+
+
+def restore(finished: Finished, objects: Objects, **values: Any) -> tuple[Request, Plan]:
+    """The plan of a stored run, from the folder's own copy of the table, with the rows and columns that it used."""
+    store, folder = finished.store, finished.folder
+    assert folder is not None
+    stored, latest = store.plan(finished.plan_id), store.latest_plan()
+    rerun = f"Run the latest plan first: bakeoff run {shell_word(folder / saved.PLAN_FILE)}"
+    if latest is not None and latest.digest != stored.digest:
+        raise InputError(f"{folder} has a newer plan than this result.", rerun)
+    written = saved.saved_plan(tomllib.loads(stored.toml), folder, guess_again=False)
+    # Only the primary metric is needed again, and the others may have been Python objects.
+    request = Request.of_saved(written, {"secondary": (), "out": folder} | values, objects)
+    layout = Layout(finished.rows["development"], finished.folds, finished.record["data"]["left_out"])
+    plan = make_plan(request.data, request.options, request.objects, request.purpose, layout)
+    if plan.data_digest != finished.record["environment"]["data_hash"]:
+        raise InputError(f"{folder / saved.DATA_FILE} is no longer the table that this result came from.", rerun)
+    for name, code in finished.record["environment"]["code"].items():
+        candidate = plan.candidate(name)
+        if candidate and candidate.code and candidate.code["hash"] != code["hash"]:
+            raise InputError(f"The code of {name!r} has changed since this result was made.", rerun)
+    return request, plan
+
+
+def rewrite_report(folder: Path) -> Finished:
+    with claimed(folder) as store:
+        return publish(Finished.latest(store))
+
+
+def publish(finished: Finished) -> Finished:
+    if (folder := finished.folder) is not None:
+        for name, content in report_files(finished).items():
+            write(folder / name, content)
+        if (model := finished.pickled_model) is not None:
+            write(folder / MODEL_FILE, model)
+    return finished
+
+
+@contextmanager
+def engine_for(request: Request, store: Store) -> Iterator[Engine]:
+    options = request.options
+    with ExitStack() as stack:
+        pool: Pool = LocalPool(options.jobs)
+        if scheduler := request.client or options.scheduler:
+            try:
+                from bakeoff.engine.cluster import cluster_pool
+            except ModuleNotFoundError:
+                cause = "--scheduler needs Dask, which is not installed."
+                raise InputError(cause, "Install it: pip install distributed") from None
+            pool = stack.enter_context(cluster_pool(scheduler, options.jobs))
+        yield Engine(store, pool, options.timeout, log=request.log)
+
+
+@contextmanager
+def _store_for(plan: Plan, earlier: Store | None = None) -> Iterator[Store]:
+    out = earlier.path.parent if earlier and earlier.path else plan.options.out
+    if out is None:
+        yield earlier or Store(None)
+    else:
+        with claimed(Path(out).expanduser(), plan.sources.target_hash) as store:
+            yield store
+
+
+def _save(plan: Plan, store: Store) -> StoredPlan:
+    folder, sources = store.path and store.path.parent, plan.sources
+    toml = saved.plan_toml(plan, folder)
+    stored = store.add_plan(plan.digest, plan.target.name, sources.target_hash, toml)
+    if folder is not None:
+        write(folder / saved.DATA_FILE, lambda path: save_table(sources.table, path))
+        if (holdout_table := sources.holdout_table) is not None:
+            write(folder / saved.HOLDOUT_FILE, lambda path: save_table(holdout_table, path))
+        write(folder / saved.FOLDS_FILE, plan.folds.to_npz())
+        write(folder / saved.PLAN_FILE, toml)
+    return stored
