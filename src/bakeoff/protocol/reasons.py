@@ -150,7 +150,7 @@ def _at_stake(doubt: Doubt, standings: Standings) -> str:
         return f"The verdict against {rival} is fragile: it does not hold under the cross-check{stake}."
     when = "Over all periods, " if doubt.rival_faded else ""
     if doubt.risk.pair.round < standings.round:
-        rival += ", which was not a finalist (both at default settings)"
+        rival += ", which was not tuned (both at default settings)"
     return f"{when}{name} may be giving up {amount} to {rival}, where the margin is {_gap(standings.margin)}."
 
 
@@ -162,7 +162,7 @@ def _way_on(doubt: Doubt, standings: Standings) -> str:
     else:
         action = "Use it if a gap of that size would not matter"
     if doubt.risk.pair.round < standings.round:
-        return f"{action}; otherwise raise --finalists, so that {doubt.risk.rival} is tuned too."
+        return f"{action}; otherwise tune {doubt.risk.rival} too, with a larger --finalists."
     if doubt.rows:
         return f"{action}; about {doubt.rows[0]:,} to {doubt.rows[1]:,} rows would probably settle it."
     if standings.resampling.forward:
