@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from bakeoff.models.preparation import Prepared
 from bakeoff.models.quiet import quietly
 from bakeoff.models.recipe import Recipe, Rows, Split
 from bakeoff.notes import counted
-from bakeoff.options import CLASSIFICATION
+from bakeoff.options import CLASSIFICATION, Task
 
 RETRIES = 2
 RETRY_FACTOR = 5
@@ -68,6 +69,11 @@ class BuiltinCandidate(Candidate):
             return Trial(_checked(values, prepared), {recipe.rounds: rounds} if recipe.rounds and rounds else {})
 
         return run
+
+    def import_libraries(self, task: Task) -> None:
+        path = self.recipe.regressor if task == "regression" else self.recipe.classifier
+        with quietly():
+            resolve_name(str(path))
 
     def size_note(self, rows: int) -> str | None:
         note = self.recipe.size_note(rows, self.fixed)

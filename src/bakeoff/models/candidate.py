@@ -12,6 +12,7 @@ from bakeoff.metrics.prediction import Output, Prediction
 from bakeoff.models.layout import Preparation
 from bakeoff.models.model import Simplicity
 from bakeoff.models.preparation import Prepared
+from bakeoff.options import Task
 
 Params = Mapping[str, Any]
 
@@ -75,6 +76,13 @@ class Candidate(ABC):
         self, prepared: Prepared, X_valid: Any, y_valid: np.ndarray, w_valid: np.ndarray | None, seed: int
     ) -> TrialRunner:
         """Runs one inner fold's trials, and may keep state between them. `{}` means the defaults."""
+
+    def answer(self, estimator: Any, X: Any, prepared: Prepared) -> object:
+        """One call for the richest output, as production would make it: what latency is measured on."""
+        return self.predict(estimator, X, prepared)
+
+    def import_libraries(self, task: Task) -> None:  # noqa: B027
+        """Called before a fit is timed, so that no fit is charged for an import."""
 
     def settle(self, params: Params, found: Sequence[Params]) -> dict[str, Any]:
         """The settings for the refit: the winner's, with the mean of what its inner folds found."""

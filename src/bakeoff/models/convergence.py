@@ -18,8 +18,10 @@ UNCONVERGED = re.compile(r"(not|n't|never|failed to|fail to|without|no) +converg
 
 # A loss is still falling when a tenth of the run lowers it by more than this share of its value...
 FALL_SHARE = 1e-3
-# ...and by more than this share of its whole fall, so that a loss on its way to zero can finish.
-WHOLE_FALL_SHARE = 1e-5
+# ...and by more than this share of its fall since the first tenth, so that a loss on its way to zero can finish.
+LATER_FALL_SHARE = 1e-5
+# Under a tiny learning rate the loss barely moves, but it never slows: a tenth of the run still makes this much of it.
+CREEP_SHARE = 0.05
 # A loss has diverged when it ends this share of its whole fall above its best.
 REBOUND_SHARE = 0.5
 
@@ -116,10 +118,10 @@ def _divergence(curve: np.ndarray) -> Convergence | None:
     if not np.isfinite(curve[-1]):
         return Convergence(False, f"Its loss ended at {curve[-1]}. {remedy}")
     curve = curve[np.isfinite(curve)]
-    tail = curve[-max(1, len(curve) // 10) :]
-    end, best = tail.mean(), curve.min()
-    rebound = end - best
-    if rebound > max(REBOUND_SHARE * (curve[0] - best), 0.05 * abs(best)) and tail.min() > best + 0.1 * rebound:
+    tenths = [part.mean() for part in np.array_split(curve, min(10, len(curve)))]
+    end, best = tenths[-1], min(curve[0], *tenths)
+    jitter = np.median(np.abs(np.diff(curve))) if len(curve) >= 10 else 0
+    if end - best > max(REBOUND_SHARE * (curve[0] - best), 0.05 * abs(best), 3 * jitter):
         return Convergence(False, f"Its loss diverged, from a best of {best:.4g} to {end:.4g}. {remedy}")
     return None
 
@@ -132,7 +134,10 @@ def _trend(curve: np.ndarray, remedy: str) -> Convergence:
     before, after = last[:width].mean(), last[width:].mean()
     jitter = np.diff(last).std() / np.sqrt(width)
     fall = before - after
-    if fall <= max(FALL_SHARE * abs(after), WHOLE_FALL_SHARE * (curve[0] - after), 2 * jitter):
+    whole_fall = curve[0] - after
+    matters = fall > max(FALL_SHARE * abs(after), LATER_FALL_SHARE * (curve[width] - after))
+    creeps = fall > CREEP_SHARE * whole_fall > 0
+    if not (matters or creeps) or fall <= max(2 * jitter, 1e-10 * abs(curve[0])):
         return Convergence(True, f"Its loss had levelled off at {after:.4g}.")
     return Convergence(
         False,

@@ -6,6 +6,7 @@ import numpy as np
 
 from bakeoff.errors import RunError
 from bakeoff.metrics.prediction import Output, Prediction
+from bakeoff.models.families import final_step
 from bakeoff.models.preparation import Prepared
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION
@@ -136,7 +137,7 @@ def _check_probabilities(columns: np.ndarray, estimator: Any) -> None:
 
 def _is_from_a_library(estimator: Any) -> bool:
     """A fully grown tree or one nearest neighbour really is certain of every row."""
-    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    final = final_step(estimator)
     method = getattr(type(final), "predict_proba", None)
     return str(getattr(method, "__module__", "")).partition(".")[0] in ("sklearn", "lightgbm", "xgboost", "catboost")
 

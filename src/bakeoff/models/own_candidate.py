@@ -15,11 +15,12 @@ from bakeoff.models.candidate import Candidate, Fitted, Params, Trial, TrialRunn
 from bakeoff.models.convergence import check_convergence
 from bakeoff.models.families import final_step, is_pipeline, simplicity_of, wrapped
 from bakeoff.models.libraries import core_versions
+from bakeoff.models.local_code import LocalCode
 from bakeoff.models.model import Model
-from bakeoff.models.outputs import predict_checked, richest_output
+from bakeoff.models.outputs import METHODS, predict_checked, richest_output
 from bakeoff.models.preparation import Prepared
 from bakeoff.models.quiet import quietly
-from bakeoff.models.refs import Loaded, importing_from, library_versions
+from bakeoff.models.refs import Loaded, library_versions
 from bakeoff.models.unsupervised import component_count, score_rows, trusts_own_likelihood
 from bakeoff.notes import flag
 from bakeoff.options import UNSUPERVISED, Prepare, Task
@@ -31,11 +32,11 @@ COSTS = {"linear": 1.0, "additive": 30.0, "trees": 30.0, "neural": 60.0, None: 2
 class OwnCandidate(Candidate):
     builder: Builder
     # For imports inside the model's methods, which do not travel with its pickle.
-    roots: tuple[str, ...] = ()
+    local_code: LocalCode
 
     def fit(self, prepared: Prepared, params: Params, seed: int) -> Fitted:
         estimator, caught = self._train(prepared, params, seed)
-        with quietly(), importing_from(self.roots):
+        with quietly(), self.local_code.importable():
             finding = check_convergence(estimator, caught)
             components = (
                 component_count(estimator, prepared.X, prepared.task) if prepared.task in UNSUPERVISED else None
@@ -44,10 +45,17 @@ class OwnCandidate(Candidate):
         return Fitted(estimator, {**params, **self.fixed}, finding.converged, finding.evidence, components, trusted)
 
     def predict(self, estimator: Any, X: Any, prepared: Prepared) -> Prediction:
-        with quietly(), importing_from(self.roots):
+        with quietly(), self.local_code.importable():
             if prepared.task in UNSUPERVISED:
                 return score_rows(estimator, X, prepared.task)
             return predict_checked(estimator, X, prepared)
+
+    def answer(self, estimator: Any, X: Any, prepared: Prepared) -> object:
+        method = METHODS.get(richest_output(estimator, prepared.task) or "value", "predict")
+        if prepared.task in UNSUPERVISED:
+            return self.predict(estimator, X, prepared)
+        with quietly(), self.local_code.importable():
+            return getattr(estimator, method)(X.copy())
 
     def trial_runner(
         self, prepared: Prepared, X_valid: Any, y_valid: np.ndarray, w_valid: np.ndarray | None, seed: int
@@ -59,7 +67,7 @@ class OwnCandidate(Candidate):
         # Models written by hand often draw from the global generators.
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
-        with quietly() as caught, importing_from(self.roots):
+        with quietly() as caught, self.local_code.importable():
             estimator = self.builder.build({**params, **self.fixed}, seed, self.is_reseeded)
             keywords = {}
             if prepared.weights is not None and (keyword := weight_keyword(estimator)):
@@ -81,8 +89,8 @@ def own_candidate(
             "Give a built-in name, a class, a function that returns an estimator, an estimator or a bakeoff.Model.",
         )
     model = value if isinstance(value, Model) else Model(value)
-    roots = loaded.roots if loaded else ()
-    with quietly(), importing_from(roots):
+    local_code = loaded.code if loaded else LocalCode()
+    with quietly(), local_code.importable():
         builder, sample = _try_building(name, Builder(model.build), fixed, model.space or {})
     if sample is not None:
         _check_methods(name, sample, task)
@@ -105,12 +113,12 @@ def own_candidate(
         preparation=preparation,
         fingerprint=loaded and digest(loaded.fingerprint, sorted(fixed.items()), task, preparation, versions),
         versions=versions,
-        code={"file": str(loaded.files[0]), "commit": loaded.commit, "dirty": loaded.dirty}
+        code={"file": str(loaded.files[0]), "commit": loaded.commit, "dirty": loaded.dirty, "hash": local_code.digest}
         if loaded and loaded.files
         else None,
         cost=COSTS[simplicity],
         builder=builder,
-        roots=roots,
+        local_code=local_code,
     )
 
 

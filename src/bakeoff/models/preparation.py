@@ -70,21 +70,17 @@ def prepare(
     from bakeoff.models import transformers
 
     training = dataset.take(rows)
-    categories = 0
+    layout = lay_out(preparation, training)
     with quietly():
-        if preparation == "raw":
-            transformer = transformers.raw_transformer(training)
-            X = transformer.fit_transform(training.features)
+        if for_trials and layout.is_plain and preparation in ("numeric", "unscaled", "codes"):
+            transformer: Any = Shortcut.fit(preparation, layout, training.features)
+            X = transformer.transform(training.features)
         else:
-            layout = lay_out(preparation, training)
-            if for_trials and layout.is_plain and preparation != "code_frame":
-                transformer = Shortcut.fit(preparation, layout, training.features)
-                X = transformer.transform(training.features)
-            else:
-                transformer = transformers.build_transformer(preparation, layout, training, seed)
-                X = transformer.fit_transform(training.features, training.y)
+            transformer = transformers.build_transformer(preparation, layout, training, seed)
+            X = transformer.fit_transform(training.features, training.y)
+            if layout.target_encoded and preparation != "raw":
                 transformers.forget_encoding_folds(transformer)
-            categories = len(layout.categories) + len(layout.pooled) if preparation in NATIVE else 0
+    categories = len(layout.categories) + len(layout.pooled) if preparation in NATIVE else 0
     return Prepared(
         transformer, X, training.y, training.weights, training.task, training.class_count, training.design, categories
     )

@@ -17,20 +17,15 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from bakeoff.data.dataset import Dataset
 from bakeoff.models.layout import NATIVE, TEXT_COLUMNS, WORD, Layout, Preparation
 
-DATE_PARTS = ("dt.year", "dt.month", "dt.day", "dt.dayofweek", "dt.hour")
+DATE_PARTS = ("dt.year", "dt.month", "dt.day", "dt.day_of_week", "dt.hour")
 MOST_WORDS = 5_000
 FEWEST_ROWS_IN_A_LEVEL = 5
 ENCODING_FOLDS = 5
 
 
-def raw_transformer(training: Dataset) -> Any:
-    """The feature columns as read_csv would give them: a categorical would carry the levels of other rows."""
-    frame = training.features
-    wanted = {name: "str" if training.kinds[name] == "category" else str(frame[name].dtype) for name in frame}
-    return make_pipeline(_step(itemgetter(list(frame))), _step(methodcaller("astype", wanted)))
-
-
 def build_transformer(preparation: Preparation, layout: Layout, training: Dataset, seed: int) -> Any:
+    if preparation == "raw":
+        return _raw_transformer(layout, training)
     numbers = [("numbers", [_step(np.asarray, dtype=float)], list(layout.numbers))]
     derived: list[tuple[str, list[Any], Any]] = [
         *((f"date_{index}", _date_steps(), name) for index, name in enumerate(layout.dates)),
@@ -71,7 +66,15 @@ def forget_encoding_folds(transformer: Any) -> None:
     columns = transformer if isinstance(transformer, ColumnTransformer) else transformer[0]
     for name, steps, _ in (*columns.transformers, *columns.transformers_):
         if name == "target_encoded":
-            steps[-1].cv = ENCODING_FOLDS
+            steps["targetencoder"].cv = ENCODING_FOLDS
+
+
+def _raw_transformer(layout: Layout, training: Dataset) -> Any:
+    """The feature columns as read_csv would give them: a categorical would carry the levels of other rows."""
+    frame = training.features
+    wanted = {name: "str" if training.kinds[name] == "category" else str(frame[name].dtype) for name in frame}
+    spell = [_step(methodcaller("convert_dtypes"))] if layout.numeric_levels else []
+    return make_pipeline(_step(itemgetter(list(frame))), *spell, _step(methodcaller("astype", wanted)))
 
 
 def _step(function: Callable[..., Any], **keywords: Any) -> FunctionTransformer:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.families import final_step, is_pipeline
 from bakeoff.models.outputs import ModelOutputError, as_numbers
 
 CENTRES = ("cluster_centers_", "cluster_centres_", "centers_", "centres_", "centroids_", "means_")
@@ -112,13 +113,13 @@ def _rows(X: Any) -> np.ndarray:
 
 def _attribute(estimator: Any, names: tuple[str, ...]) -> Any:
     """The first of the usual names, with or without scikit-learn's trailing underscore."""
-    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    final = final_step(estimator)
     values = (getattr(final, name, None) for name in (*names, *(name.rstrip("_") for name in names)))
     return next((value for value in values if value is not None and not callable(value)), None)
 
 
 def _earlier_steps(estimator: Any) -> Any:
-    return estimator[:-1] if len(getattr(estimator, "steps", ())) > 1 else None
+    return estimator[:-1] if is_pipeline(estimator) and len(estimator) > 1 else None
 
 
 def _leaves_alone(steps: Any, X: Any) -> bool:

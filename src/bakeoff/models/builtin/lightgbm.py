@@ -12,7 +12,7 @@ from bakeoff.models.preparation import Shape
 from bakeoff.models.recipe import Attempt, Library, Recipe, Split, best_round
 from bakeoff.models.space import Range
 
-PATIENCE = 10
+PATIENCE = 8
 # The settings that decide the bins.
 BINNING = ("max_bin", "min_data_in_bin", "subsample_for_bin", "use_missing", "zero_as_missing", "linear_tree")
 
@@ -26,11 +26,11 @@ class LightGbm(Recipe):
     cost = 10.0
     defaults: ClassVar = {"n_estimators": 100}
     # LightGBM ignores subsample unless subsample_freq is set, and picks its histogram layout by timing unless told.
-    plumbing: ClassVar = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_col_wise": True}
+    plumbing: ClassVar = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_row_wise": True}
     space: ClassVar = {
-        "learning_rate": Range(0.05, 0.3, log=True),
-        "num_leaves": Range(4, 48, log=True),
-        "min_child_samples": Range(3, 60, log=True),
+        "learning_rate": Range(0.08, 0.3, log=True),
+        "num_leaves": Range(4, 32, log=True),
+        "min_child_samples": Range(5, 60, log=True),
         "subsample": Range(0.7, 1.0),
         "colsample_bytree": Range(0.5, 1.0),
         "reg_lambda": Range(1e-3, 10.0, log=True),

@@ -7,7 +7,7 @@ import numpy as np
 
 from bakeoff.models.candidate import Params
 from bakeoff.models.preparation import Shape
-from bakeoff.models.recipe import Attempt, Recipe, Split
+from bakeoff.models.recipe import Attempt, Recipe, Rows, Split
 from bakeoff.models.space import Range, Space
 from bakeoff.options import Task
 
@@ -15,6 +15,11 @@ from bakeoff.options import Task
 LIBLINEAR = {"solver": "liblinear", "tol": 1e-3, "intercept_scaling": 10}
 SAGA = {"solver": "saga", "tol": 1e-3}
 MOST_TRIAL_ITERATIONS = 100
+# Beyond this many multiplications for one Hessian, lbfgs is the quicker.
+MOST_NEWTON_WORK = 10_000_000
+# With less penalty, the indicator columns make the Hessian singular.
+MOST_NEWTON_C = 1e4
+NEWTON_TOLERANCE = 1e-5
 
 
 class LogReg(Recipe):
@@ -43,17 +48,53 @@ class LogReg(Recipe):
     def attempts(self, split: Split) -> Attempt:
         from scipy.special import expit, softmax
 
-        solved: dict[float, dict[float, Any]] = {}
+        # Coefficients, with the intercept last, by l1_ratio and C. Each trial starts from the nearest.
+        solved: dict[float, dict[float, np.ndarray]] = {}
 
         def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, None]:
-            quick = {**settings, "max_iter": min(settings["max_iter"], MOST_TRIAL_ITERATIONS), "warm_start": True}
-            model = self.blueprint(quick, split.shape, split.seed).build()
-            path = solved.setdefault(settings["l1_ratio"], {})
-            if path:
-                start = path[min(path, key=lambda C: abs(math.log(C / settings["C"])))]
-                model.coef_, model.intercept_ = start.coef_.copy(), start.intercept_.copy()
-            path[settings["C"]] = model.fit(split.train.X, split.train.y, split.train.weights)
-            scores = split.X_wanted @ model.coef_.T + model.intercept_
+            path, C = solved.setdefault(settings["l1_ratio"], {}), settings["C"]
+            start = path[min(path, key=lambda other: abs(math.log(other / C)))] if path and math.inf > C else None
+            path[C] = self._solve(settings, split, start)
+            scores = split.X_wanted @ path[C][:, :-1].T + path[C][:, -1]
             return expit(scores[:, 0]) if scores.shape[1] == 1 else softmax(scores, axis=1), None
 
         return attempt
+
+    def _solve(self, settings: dict[str, Any], split: Split, start: np.ndarray | None) -> np.ndarray:
+        train, shape = split.train, split.shape
+        plain = settings.keys() <= {*self.defaults, "class_weight"} and settings["C"] <= MOST_NEWTON_C
+        if plain and shape.classes == 2 and shape.rows * shape.columns**2 <= MOST_NEWTON_WORK:
+            return _newton(train, settings["C"], start)
+        quick = {**settings, "max_iter": min(settings["max_iter"], MOST_TRIAL_ITERATIONS), "warm_start": True}
+        model = self.blueprint(quick, shape, split.seed).build()
+        if start is not None:
+            model.coef_, model.intercept_ = start[:, :-1].copy(), start[:, -1].copy()
+        model.fit(train.X, train.y, train.weights)
+        return np.column_stack([model.coef_, np.broadcast_to(model.intercept_, len(model.coef_))])
+
+
+def _newton(rows: Rows, C: float, start: np.ndarray | None) -> np.ndarray:
+    """scikit-learn's L2 objective. On a small table its solvers spend far longer on overhead than on arithmetic."""
+    from scipy.special import expit
+
+    X = np.column_stack([rows.X, np.ones(len(rows.y))])
+    weights = np.ones(len(X)) if rows.weights is None else rows.weights
+    penalty = np.append(np.full(X.shape[1] - 1, 1 / C), 1e-10)
+
+    def loss(coefficients: np.ndarray) -> float:
+        scores = X @ coefficients
+        return weights @ (np.logaddexp(0, scores) - rows.y * scores) + penalty @ coefficients**2 / 2
+
+    point = np.zeros(X.shape[1]) if start is None else start[0]
+    for _ in range(MOST_TRIAL_ITERATIONS):
+        chances = expit(X @ point)
+        gradient = X.T @ (weights * (chances - rows.y)) + penalty * point
+        scaled = X * np.sqrt(weights * chances * (1 - chances))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty), gradient)
+        if gradient @ step < NEWTON_TOLERANCE * weights.sum():
+            return (point - step)[None]
+        current = loss(point)
+        while loss(point - step) > current:
+            step /= 2
+        point = point - step
+    return point[None]
