@@ -146,6 +146,14 @@ def test_too_few_periods_lower_the_default_and_refuse_what_was_asked():
         draw(months(6, period="month", gap=np.timedelta64(100, "D")))
 
 
+def test_the_default_count_leaves_the_first_fold_two_times_to_tune_on():
+    design = Design(times=2018.0 + np.arange(180) % 6, time_name="year", size=180)
+    drawn = draw(design)
+    assert drawn.count == 4 and "'year'" in drawn.notes[0].message
+    assert len(inner_folds(design, drawn.folds[0].train, 3, 0)) == 1
+    assert draw(design, folds=5).count == 5 and "--folds 4 or --trials 0" in draw(design, folds=5).notes[0].message
+
+
 def test_a_period_that_lacks_a_class_is_tested_with_its_neighbour():
     classes = np.arange(240) % 2
     classes[:20] = 0

@@ -70,6 +70,7 @@ def declare(table: Table, target: Target, options: Options) -> Declared:
         gap=None if times is None or options.gap is None else read_gap(options.gap, times[usable], time_name or ""),
         period=options.period,
         size=len(table),
+        rows_in_use=int(usable.sum()),
     )
     return Declared(design, weights, reserved, usable, left_out, tuple(notes))
 

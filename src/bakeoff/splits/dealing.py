@@ -30,10 +30,8 @@ def deal_every_class(makeup: Makeup, count: int, rng: np.random.Generator) -> np
 
 def _deal_rows(makeup: Makeup, count: int, rng: np.random.Generator) -> np.ndarray:
     order = rng.permutation(makeup.unit_count)
-    # NumPy sorts 16-bit keys by radix, in linear time.
-    strata = makeup.strata.astype(np.uint16) if makeup.class_count < 2**16 else makeup.strata
     parts = np.empty(len(order), np.intp)
-    parts[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(order)) % count
+    parts[order[np.argsort(makeup.strata[order], kind="stable")]] = np.arange(len(order)) % count
     return parts
 
 

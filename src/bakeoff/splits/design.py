@@ -23,6 +23,8 @@ class Design:
     period: Period | None = None
     # How many rows the design describes, where known: for independent rows with no classes, no array says so.
     size: int | None = None
+    # How many of them are in use, sealed or not, so that a refusal can tell whether the holdout is to blame.
+    rows_in_use: int = 0
 
     def take(self, rows: np.ndarray) -> Self:
         def part(values: np.ndarray | None) -> np.ndarray | None:

@@ -16,6 +16,7 @@ from bakeoff.splits.timeline import FEWEST_ROWS, Need, Timeline
 
 # Early stopping watches one part in five.
 STOPPING_PARTS = 5
+NEVER_TESTED = -1
 
 
 def inner_folds(design: Design, rows: np.ndarray, count: int, seed: int) -> tuple[Fold, ...]:
@@ -66,16 +67,11 @@ def _shuffled(makeup: Makeup, rows: np.ndarray, count: int, rng: np.random.Gener
 
 def _training_on_every_class(makeup: Makeup, rows: np.ndarray, parts: np.ndarray) -> tuple[Fold, ...]:
     """Folds from the parts, except that a class which lies wholly in one part keeps a unit in training."""
-    cell_part = parts[makeup.cell_unit]
-    slots = np.bincount(makeup.cell_class * (parts.max() + 1) + cell_part)
-    parts = parts.copy()
-    for slot in np.flatnonzero(slots):
-        lone = slot // (cell_part.max() + 1)
-        if slots[slot] == makeup.class_units[lone]:
-            holders = makeup.cell_unit[makeup.cell_class == lone]
-            if (parts[holders] >= 0).all():
-                parts[holders[0]] = -1
-    folds = folds_of_parts(rows, parts[makeup.unit_of_row], int(parts.max()) + 1)
+    count, parts = int(parts.max()) + 1, parts.copy()
+    holders_in = np.bincount(makeup.cell_class * count + parts[makeup.cell_unit], minlength=makeup.class_count * count)
+    for lone in np.flatnonzero(holders_in.reshape(-1, count).max(axis=1) == makeup.class_units):
+        parts[makeup.cell_unit[makeup.cell_class == lone][0]] = NEVER_TESTED
+    folds = folds_of_parts(rows, parts[makeup.unit_of_row], count)
     return tuple(replace(fold, number=number) for number, fold in enumerate(fold for fold in folds if len(fold.test)))
 
 

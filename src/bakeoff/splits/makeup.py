@@ -66,8 +66,9 @@ class Makeup:
 
     @cached_property
     def strata(self) -> np.ndarray:
-        """Each unit's scarcest class."""
-        return self.cell_class if self.units_are_rows else self.cell_class[self.starts[:-1]]
+        """Each unit's scarcest class, in the narrowest type: NumPy sorts 16-bit keys in linear time."""
+        scarcest = self.cell_class if self.units_are_rows else self.cell_class[self.starts[:-1]]
+        return scarcest.astype(np.min_scalar_type(self.class_count))
 
     @cached_property
     def cell_share(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from bakeoff.splits.given import checked_folds
 from bakeoff.splits.makeup import Makeup, numbered_by_appearance
 from bakeoff.splits.shortage import (
     DEFAULT_FOLDS,
+    FEWEST_FOLDS,
     absent_classes,
     classes_in_words,
     drop_classes,
@@ -103,13 +104,32 @@ def _rolling_folds(design: Design, rows: np.ndarray, asked: int | None) -> Drawn
     needs = timeline.needs
     latest = timeline.latest_cuts(asked or DEFAULT_FOLDS, needs, needs)
     count, notes = settle_count(asked, len(latest), partial(time_shortage, design, timeline))
+    latest, tuning_notes = _with_room_to_tune(design, timeline, latest, fixed=asked is not None)
+    notes = tuning_notes if len(latest) < count else notes + tuning_notes
     if timeline.periods:
         cuts = latest
         notes += timeline.periods.notes(design.time_name) + _joined_periods(design, timeline, cuts)
     else:
         cuts = timeline.even_cuts(latest, needs, needs)
-    drawn = Drawn(timeline.folds(cuts), count, 1, is_partition=False)
+    drawn = Drawn(timeline.folds(cuts), len(cuts), 1, is_partition=False)
     return replace(drawn, notes=(*notes, *_uneven_folds(design, drawn)))
+
+
+def _with_room_to_tune(
+    design: Design, timeline: Timeline, latest: list[int], fixed: bool
+) -> tuple[list[int], list[Note]]:
+    """Inner folds need a first training part that can be cut again. The default count gives way to that."""
+    by_time = Timeline.of(design, np.sort(timeline.rows), by_period=False) if timeline.periods else timeline
+    needed = by_time.rows_to_split(by_time.needs[:1], by_time.needs)
+    roomy = [cut for cut in latest if timeline.trainable[cut] >= needed]
+    if roomy == latest:
+        return latest, []
+    cause = f"With {len(latest)} folds the first trains on too short a stretch of {design.time_name!r} to tune in"
+    if not fixed and len(roomy) >= FEWEST_FOLDS:
+        message = f"{cause}, so there are {len(roomy)} folds. --folds {len(latest)} --trials 0 keeps them all."
+        return roomy, [Note.warning("fewer_folds", message)]
+    remedy = f"--folds {len(roomy)} or --trials 0" if len(roomy) >= 2 else "--trials 0"
+    return latest, [Note.info("no_room_to_tune", f"{cause}. Use {remedy}.")]
 
 
 def _joined_periods(design: Design, timeline: Timeline, cuts: list[int]) -> list[Note]:

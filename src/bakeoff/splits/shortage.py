@@ -55,7 +55,7 @@ def drop_classes(design: Design, codes: Sequence[int] | np.ndarray) -> str:
 def unit_shortage(design: Design, rows: np.ndarray, makeup: Makeup, count: int) -> Shortage:
     """Why shuffled rows or groups do not make `count` folds."""
     need = f"and {count} folds need at least {count}"
-    outside = " outside the holdout" if _some_are_sealed(design, rows) else ""
+    outside = " outside the holdout" if len(rows) < design.rows_in_use else ""
     if design.groups is not None and makeup.unit_count < count:
         cause = f"There {'is' if makeup.unit_count == 1 else 'are'} {counted(makeup.unit_count, 'group')}"
         remedy = f"Add groups, or group by something finer{', or seal none with --holdout 0' if outside else ''}."
@@ -103,7 +103,7 @@ def _class_in_time(design: Design, timeline: Timeline, need: Need) -> str:
 
 
 def _step_shortage(design: Design, timeline: Timeline, count: int) -> Shortage:
-    sealed = _some_are_sealed(design, timeline.rows)
+    sealed = len(timeline.rows) < design.rows_in_use
     steps = counted(timeline.step_count, design.period or "distinct time")
     cause = (
         f"Column {design.time_name!r} has {steps} ({timeline.span(0, timeline.step_count)}) "
@@ -118,8 +118,3 @@ def _step_shortage(design: Design, timeline: Timeline, count: int) -> Shortage:
     if sealed:
         ways.append("a smaller --holdout")
     return Shortage(cause, f"Use {', or '.join(ways or ['rows that cover more times'])}.")
-
-
-def _some_are_sealed(design: Design, rows: np.ndarray) -> bool:
-    in_use = design.size if design.classes is None else int(np.count_nonzero(design.classes >= 0))
-    return len(rows) < (in_use or 0)

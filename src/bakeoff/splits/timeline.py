@@ -61,6 +61,10 @@ class Timeline:
         """The first cut whose training rows meet the needs; step_count when there is none."""
         return int(np.searchsorted(self.trainable, self._filled_at(0, needs)))
 
+    def rows_to_split(self, test_needs: Sequence[Need], train_needs: Sequence[Need]) -> int:
+        """How many of the earliest rows it takes to make one fold."""
+        return self._filled_at(self.earliest_cut(train_needs), test_needs)
+
     def latest_cuts(self, count: int, test_needs: Sequence[Need], train_needs: Sequence[Need]) -> list[int]:
         """Up to `count` cuts, each as late as the needs allow. No other choice of cuts gives more folds."""
         earliest, cuts = self.earliest_cut(train_needs), [self.step_count]
@@ -73,9 +77,9 @@ class Timeline:
         count, total = len(latest), len(self.rows)
         wanted = int(np.abs(self.trainable * count - (total - self.edges[:-1])).argmin())
         earliest = self.earliest_cut(train_needs)
-        # Where the later folds can spare it, the first training part is long enough to be split again for tuning.
-        roomy = int(np.searchsorted(self.trainable, self._filled_at(earliest, test_needs)))
-        cuts = [min(max(wanted, earliest, roomy if roomy <= latest[0] else 0), latest[0])]
+        # As far as the later folds can spare it, the first training part is long enough to be split again for tuning.
+        roomy = int(np.searchsorted(self.trainable, self.rows_to_split(test_needs, train_needs)))
+        cuts = [min(max(wanted, earliest, roomy), latest[0])]
         for number in range(1, count):
             start = self.edges[cuts[-1]]
             wanted = self.cut_near(start + (total - start) / (count - number + 1))

@@ -11,11 +11,10 @@ from bakeoff.data.dataset import Kind
 from bakeoff.data.table import Table
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import Options
-from bakeoff.plan.audits.values import as_numbers, sample_of
+from bakeoff.plan.audits.values import GLANCE_ROWS, as_numbers, sample_of
 
 UNIQUE_SHARE = 0.95
 FEWEST_VALUES = 10
-GLANCE_ROWS = 1_000
 # Whole numbers that all differ are a key when measurements of that range would do so less than once in a million.
 LOG_CHANCE = math.log(1e-6)
 KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "ref", "serial", "#"}

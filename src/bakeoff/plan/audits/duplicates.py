@@ -10,12 +10,13 @@ from bakeoff.data.table import Table
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options
 from bakeoff.plan.audits.columns import identifier_evidence
-from bakeoff.plan.audits.values import as_numbers, row_keys
+from bakeoff.plan.audits.values import GLANCE_ROWS, as_numbers, row_keys, sample_of
 
 # The share of copies, beyond chance, that draws a warning: in all rows, and within one class.
 EXCESS = 0.05
 EXCESS_IN_CLASS = 0.15
 FEWEST_COPIES = 4
+MOST_DISCORD = 0.1
 FIRST_COLUMNS = 4
 
 
@@ -54,10 +55,12 @@ def duplicate_notes(dataset: Dataset, keys: np.ndarray | None, options: Options,
         # Copies inside one group never part.
         rows = np.flatnonzero(~pd.DataFrame({"key": keys, "group": design.groups}).duplicated())
     subsets = [("development rows", rows, EXCESS)]
+    # Oversampling a rare class adds few rows to the whole.
     for code, name in enumerate(design.class_names):
-        subsets.append((f"development rows of class {name!r}", rows[dataset.y[rows] == code], EXCESS_IN_CLASS))
+        if len(members := rows[dataset.y[rows] == code]) < len(rows) / 2:
+            subsets.append((f"development rows of class {name!r}", members, EXCESS_IN_CLASS))
     for what, subset, excess in subsets:
-        if found := _beyond_chance(dataset, keys, subset, excess, one_class=subset is not rows):
+        if found := _beyond_chance(dataset, keys, subset, excess):
             copies, chance = found
             message = (
                 f"{copies:,} of {len(subset):,} {what} ({copies / len(subset):.0%}) duplicate another row in every "
@@ -79,33 +82,42 @@ def _copy_count(keys: np.ndarray) -> int:
     return int(np.count_nonzero(np.diff(np.sort(keys)) == 0))
 
 
-def _beyond_chance(
-    dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess: float, one_class: bool
-) -> tuple[int, int] | None:
+def _beyond_chance(dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess: float) -> tuple[int, int] | None:
     """How many of the rows are copies and how many would be by chance, if the first is much the greater."""
     copies = _copy_count(keys[rows])
     if copies < max(excess * len(rows), FEWEST_COPIES):
         return None
-    chance = _copies_by_chance(dataset.features, rows)
+    glance = dataset.features.iloc[rows[sample_of(len(rows), GLANCE_ROWS)]]
+    variety = np.log(glance.nunique(dropna=False).to_numpy())
+    chance = _copies_by_chance(dataset.features, rows, variety)
     # The count under chance has a spread of its own, which matters on small tables.
     if copies - chance < max(excess * len(rows), 3 * np.sqrt(chance)):
         return None
-    # Columns of few values that go together also repeat more than chance says, but then their targets differ.
-    same_target = _copy_count(keys[rows] ^ row_keys([dataset.y[rows].astype(float)], len(rows))) >= 0.95 * copies
-    return (copies, chance) if copies >= 4 * chance or (same_target and not one_class) else None
+    # Coarse columns that go together repeat more than chance says too. Such rows are told from copies by their targets.
+    too_fine_to_coincide = variety.sum() - variety.max() >= 2 * np.log(len(rows)) and copies >= 4 * chance
+    if too_fine_to_coincide or _discord(dataset.y, keys, rows) <= MOST_DISCORD + chance / copies / 4:
+        return copies, chance
+    return None
 
 
-def _copies_by_chance(features: pd.DataFrame, rows: np.ndarray) -> int:
+def _discord(y: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> float:
+    """How often the target of one of `rows` differs from that of a twin, over how often it does from any row's."""
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    order = shuffled[np.argsort(keys[shuffled], kind="stable")]
+    one, twin = order[:-1], order[1:]
+    asked = np.zeros(len(y), bool)
+    asked[rows] = True
+    pairs = (keys[one] == keys[twin]) & asked[one]
+    usual = np.mean(y[rows] != y[shuffled[: len(rows)]])
+    return float(np.mean(y[one[pairs]] != y[twin[pairs]]) / usual) if usual else np.inf
+
+
+def _copies_by_chance(features: pd.DataFrame, rows: np.ndarray, variety: np.ndarray) -> int:
     """
-    Copies once one half of the columns is shuffled against the other.
+    Copies once one half of the columns is shuffled against the other, the halves being of like variety.
 
     Shuffling every column alone would also tear apart one-hot columns and their like, and expect too few.
     """
-    names = list(features)
-    shuffled = np.random.default_rng(0).permutation(len(rows))
-    variety = {name: features[name].iloc[rows[shuffled[:1_000]]].nunique(dropna=False) for name in names}
-    # Halves of like variety, so that neither is as good as constant.
-    bits = np.cumsum(np.log([variety[name] for name in names]))
-    middle = int(np.abs(bits - bits[-1] / 2).argmin()) + 1
+    names, middle = list(features), int(np.abs(np.cumsum(variety) - variety.sum() / 2).argmin()) + 1
     left, right = frame_keys(features, names[:middle], rows), frame_keys(features, names[middle:], rows)
-    return _copy_count(left * np.uint64(3) + right[shuffled])
+    return _copy_count(left * np.uint64(3) + np.random.default_rng(0).permutation(right))

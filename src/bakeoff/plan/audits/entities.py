@@ -10,12 +10,13 @@ from bakeoff.data.table import Table
 from bakeoff.notes import Note, flag, listed
 from bakeoff.plan.audits.columns import named_like_a_key
 from bakeoff.plan.audits.levels import Levels
-from bakeoff.plan.audits.values import SAMPLE_ROWS, as_numbers, ranks, row_keys, sample_of
+from bakeoff.plan.audits.values import GLANCE_ROWS, SAMPLE_ROWS, as_numbers, ranks, row_keys, sample_of
 
 FEWEST_LEVELS = 20
 FEWEST_LEVELS_OF_A_KEY = 10
 ALIKE = 0.5
 NEARLY_CONSTANT = 0.9
+FIXES_THE_TARGET = 0.95
 ROUGH = 0.4
 # An entity covers a good part of the rows, and no one of them is a catch-all such as 0 or "none".
 LEAST_COVER = 0.3
@@ -64,6 +65,8 @@ class EntitySearch:
             f"{entity.likeness:.2f}){companion}. Plain folds reward a model for recognising them. If it will be used "
             f"on new ones, keep each on one side with {' '.join(flag('group', name) for name in entity.columns)}."
         )
+        if entity.likeness >= FIXES_THE_TARGET:
+            message += f" If it is recorded after the outcome, it is a leak: {flag('drop', entity.columns[-1])}."
         return Note.warning("repeated_entity", message)
 
     def _likelihood(self, entity: Entity, sample: np.ndarray) -> tuple[bool, bool, int]:
@@ -74,7 +77,7 @@ class EntitySearch:
         return as_numbers(self.table.frame[name].iloc[self.rows[at]])
 
     def _holds_codes(self, name: str, sample: np.ndarray) -> bool:
-        return not np.any(self._values(name, sample[:1_000]) % 1 > 0)
+        return not np.any(self._values(name, sample[:GLANCE_ROWS]) % 1 > 0)
 
     def _key(self, columns: Sequence[str], at: np.ndarray) -> np.ndarray:
         if len(columns) == 1:

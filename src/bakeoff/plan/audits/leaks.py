@@ -20,6 +20,7 @@ FAR_AHEAD = 1.7
 FEWEST_RIVALS = 3
 MOST_QUESTIONS = 3
 FEWEST_ROWS = 20
+MANY_ROWS = 100
 # A finding must be so unlikely by chance that all the columns together give one in 10,000 tables.
 ODDS = 10_000
 MANY_LEVELS = 20
@@ -39,7 +40,7 @@ def leak_notes(dataset: Dataset, entities: Collection[str]) -> list[Note]:
         strength = probe.strength(values, ordered)
         if evidence := _by_blanks(np.isnan(values), probe, dataset, surprise):
             notes.append(Note.warning("leak_by_missing", _accusation(name, evidence)))
-        elif evidence := _by_values(values, ordered, strength, probe):
+        elif evidence := _by_values(values, ordered, strength, probe) or _where_present(values, ordered, probe):
             many = not ordered and len(np.unique(values)) >= MANY_LEVELS
             entity = f" If it names who or what a row is about, use {flag('group', name)}." if many else ""
             notes.append(Note.warning("leak", _accusation(name, evidence) + entity))
@@ -63,13 +64,25 @@ def _accusation(name: str, evidence: str) -> str:
 
 def _by_values(values: np.ndarray, ordered: bool, strength: float, probe: Probe) -> str | None:
     is_status = probe.classes is not None and (not ordered or len(np.unique(values)) <= len(probe.classes) + 1)
-    if strength >= (VERY_STRONG if is_status and len(values) >= 5 * FEWEST_ROWS else GIVES_AWAY):
+    if strength >= (VERY_STRONG if is_status and len(values) >= MANY_ROWS else GIVES_AWAY):
         return f"alone it predicts the target almost perfectly ({probe.in_words(strength)})"
     if probe.classes is None and are_bands(values, probe.y):
         return "each of its values stands for a range of the target, with no overlap"
     if probe.classes is not None and ordered and are_bands(probe.y, values):
         return "each class is a range of its values, with no overlap"
     return None
+
+
+def _where_present(values: np.ndarray, ordered: bool, probe: Probe) -> str | None:
+    """A leak that was recorded for only some of the rows."""
+    present = ~np.isnan(values)
+    if present.all() or present.sum() < max(MANY_ROWS, len(values) / 5):
+        return None
+    values, part = values[present], probe.where(present)
+    if probe.classes is not None and np.bincount(part.y, minlength=len(probe.classes)).min() < FEWEST_ROWS:
+        return None
+    evidence = _by_values(values, ordered, part.strength(values, ordered), part)
+    return evidence and f"where it is not blank, {evidence}"
 
 
 def _by_blanks(blank: np.ndarray, probe: Probe, dataset: Dataset, surprise: float) -> str | None:

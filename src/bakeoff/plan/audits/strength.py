@@ -1,12 +1,12 @@
 """How well one column alone predicts the target, from 0 (not at all) to 1: 2·AUC − 1 for classes, R² for numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.plan.audits.values import SAMPLE_ROWS, ranks, sample_of
+from bakeoff.plan.audits.values import SAMPLE_ROWS, ranks, sample_of, unremarkable
 
 BINS = 32
 ROWS_PER_BIN = 8
@@ -23,6 +23,8 @@ class Probe:
     folds: np.ndarray
     # The codes of the classes that are scored; None for a numeric target.
     classes: np.ndarray | None
+    # The target as it is, less its extremes, which are NaN.
+    amounts: np.ndarray
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -39,7 +41,11 @@ class Probe:
         order = np.random.default_rng(0).permutation(len(rows))
         folds = np.empty(len(rows), np.intp)
         folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(rows)) % FOLDS
-        return cls(rows, y, folds, classes)
+        return cls(rows, y, folds, classes, np.where(unremarkable(dataset.y[rows]), dataset.y[rows], np.nan))
+
+    def where(self, chosen: np.ndarray) -> Self:
+        parts = {name: getattr(self, name)[chosen] for name in ("rows", "y", "folds", "amounts")}
+        return replace(self, **parts)
 
     def strength(self, values: np.ndarray, ordered: bool) -> float:
         """`values` are those of the probe's rows. An ordered column is also tried as a plain ranking."""
@@ -53,16 +59,17 @@ class Probe:
         binned = np.where(np.isnan(distinct), bins, position * bins).astype(np.intp)
         few = len(distinct) <= min(2 * BINS, len(values) / 4)
         as_ranking = self._as_ranking(np.where(np.isnan(distinct), 0.5, position)[levels])
-        return max(self._out_of_fold(levels if few else binned[levels]), as_ranking)
+        as_line = _squared_correlation(values, self.amounts) if self.classes is None else 0.0
+        return max(self._out_of_fold(levels if few else binned[levels]), as_ranking, as_line)
 
     def in_words(self, strength: float) -> str:
         if self.classes is None:
-            return f"R² {strength:.3f} on the target's ranks"
+            return f"R² {strength:.3f}"
         return f"{'mean ' if len(self.classes) > 2 else ''}ROC-AUC {(1 + strength) / 2:.3f}"
 
     def _as_ranking(self, position: np.ndarray) -> float:
         if self.classes is None:
-            return float(np.corrcoef(position, self.y)[0, 1] ** 2) if np.ptp(position) and np.ptp(self.y) else 0.0
+            return _squared_correlation(position, self.y)
         if len(self.classes) != 2:
             return 0.0
         position = ranks(position)
@@ -76,35 +83,50 @@ class Probe:
 
         def predicted(sums: np.ndarray) -> np.ndarray:
             other_sums = sums.sum(axis=1, keepdims=True) - sums
-            return np.where(other_rows, other_sums / np.maximum(other_rows, 1), sums.sum() / len(cells)).ravel()
+            return np.where(other_rows, other_sums / np.maximum(other_rows, 1), sums.sum() / len(cells))
 
         if self.classes is None:
-            errors = self.y - predicted(np.bincount(cells, self.y, size).reshape(-1, FOLDS))[cells]
+            errors = self.y - predicted(np.bincount(cells, self.y, size).reshape(-1, FOLDS)).ravel()[cells]
             return max(1 - float(np.mean(errors**2) / self.y.var()), 0.0) if np.ptp(self.y) else 0.0
         scores = []
         for code in range(1 if len(self.classes) == 2 else 0, len(self.classes)):
-            hits = np.bincount(cells[self.y == code], minlength=size)
-            scores.append(_gini(predicted(hits.reshape(-1, FOLDS)), hits, rows.ravel() - hits))
+            hits = np.bincount(cells[self.y == code], minlength=size).reshape(-1, FOLDS)
+            scores.append(_gini(predicted(hits), hits, rows - hits))
         return max(float(np.mean(scores)), 0.0)
 
 
+def _squared_correlation(a: np.ndarray, b: np.ndarray) -> float:
+    """Rows where `b` is blank do not count; a blank in `a` explains nothing."""
+    a, b = a[~np.isnan(b)], b[~np.isnan(b)]
+    if not np.isfinite(a).any():
+        return 0.0
+    a, b = np.nan_to_num(a - np.nanmean(a)), b - b.mean()
+    lengths = np.linalg.norm(a) * np.linalg.norm(b)
+    return float((a @ b / lengths) ** 2) if lengths else 0.0
+
+
 def _gini(scores: np.ndarray, hits: np.ndarray, misses: np.ndarray) -> float:
-    """2·AUC − 1, from the number of rows in and outside the class at each score."""
-    tie = np.unique(scores, return_inverse=True)[1]
-    hits, misses = np.bincount(tie, hits), np.bincount(tie, misses)
-    return float(2 * hits @ (np.cumsum(misses) - misses / 2) / max(hits.sum() * misses.sum(), 1) - 1)
+    """2·AUC − 1 over the pairs within each fold, from the rows in and outside the class at each level and fold."""
+    distinct, tie = np.unique(scores.ravel(), return_inverse=True)
+    slots, size = (tie.reshape(scores.shape) * FOLDS + np.arange(FOLDS)).ravel(), len(distinct) * FOLDS
+    hits, misses = (np.bincount(slots, rows.ravel(), size).reshape(-1, FOLDS) for rows in (hits, misses))
+    in_order = np.sum(hits * (np.cumsum(misses, axis=0) - misses / 2))
+    return float(2 * in_order / max(hits.sum(axis=0) @ misses.sum(axis=0), 1) - 1)
 
 
 def are_bands(labels: np.ndarray, numbers: np.ndarray) -> bool:
-    """Whether the labels cut the numbers into ranges that do not overlap, in too many rows for that to be chance."""
+    """
+    Whether the labels cut the numbers into ranges that do not overlap, in too many rows for that to be chance.
+
+    One label may have two ranges, as "out of tolerance" does.
+    """
     present = ~(np.isnan(labels) | np.isnan(numbers))
-    _, bands, sizes = np.unique(labels[present], return_inverse=True, return_counts=True)
-    if not 2 <= len(sizes) <= present.sum() / ROWS_PER_BIN or present.mean() < 0.5:
+    labels, numbers = labels[present], numbers[present]
+    sizes = np.unique(labels, return_counts=True)[1]
+    if not 2 <= len(sizes) <= len(labels) / ROWS_PER_BIN or present.mean() < 0.5:
         return False
-    if sizes.sum() - sizes.max() < 2 * ROWS_PER_BIN:
+    if len(labels) - sizes.max() < 2 * ROWS_PER_BIN:
         return False
-    low, high = np.full(len(sizes), np.inf), np.full(len(sizes), -np.inf)
-    np.minimum.at(low, bands, numbers[present])
-    np.maximum.at(high, bands, numbers[present])
-    order = np.argsort(low)
-    return bool((high[order][:-1] < low[order][1:]).all())
+    order = np.argsort(numbers)
+    changes = np.flatnonzero(labels[order][1:] != labels[order][:-1])
+    return len(changes) <= len(sizes) and bool(np.diff(numbers[order])[changes].all())

@@ -4,7 +4,7 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, flag, listed
-from bakeoff.plan.audits.values import sample_of
+from bakeoff.plan.audits.values import sample_of, unremarkable
 
 UNEXPLAINED = 0.001
 ROWS_PER_TERM = 5
@@ -38,9 +38,7 @@ def _formula(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     """The columns of a linear formula that gives y, and its R²."""
     if len(y) < FEWEST_ROWS:
         return None
-    # One huge row in a column and in the target would pass for a perfect fit.
-    low, high = np.quantile(y, [0.02, 0.98], method="nearest")
-    usual = (low <= y) & (y <= high)
+    usual = unremarkable(y)
     X, y = X[usual], y[usual]
     terms, unexplained = _best_terms(X, y)
     if not terms or unexplained > 0.5:

@@ -9,6 +9,8 @@ from bakeoff.splits.holdout import scrambled
 
 # Enough to know a score to about 0.01, which is as fine as any threshold here.
 SAMPLE_ROWS = 20_000
+# Enough to see what sort of column it is.
+GLANCE_ROWS = 1_000
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -25,6 +27,13 @@ def ranks(values: np.ndarray) -> np.ndarray:
     """From 0 to 1. Ties share their mean rank, and blanks come last."""
     _, of_value, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(sizes) - sizes / 2)[of_value] / len(values)
+
+
+def unremarkable(values: np.ndarray) -> np.ndarray:
+    """All but the extreme 2% at each end: one huge row in a column and in the target would pass for a perfect fit."""
+    return (np.quantile(values, 0.02, method="higher") <= values) & (
+        values <= np.quantile(values, 0.98, method="lower")
+    )
 
 
 def row_keys(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
