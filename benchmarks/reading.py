@@ -45,9 +45,10 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """CPU seconds over all threads, which other work on the machine disturbs less than the clock."""
+    start = time.process_time()
     work()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def measure(path: Path, runs: int) -> list[float]:

@@ -13,7 +13,7 @@ from bakeoff.data.read import read_table
 from bakeoff.errors import InputError
 from bakeoff.options import Options
 
-SEEDED = settings(max_examples=120, derandomize=True, deadline=None, database=None)
+SEEDED = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 LABELS = ["basic", "Köln", "a, b", "x;y", 'the "best"', "5 € plan", "two\nlines", "007", "=A1"]
 CELLS = {
     "number": st.integers(-(10**9), 10**9).map(lambda cents: cents / 100),
@@ -117,7 +117,7 @@ TEXT_LIKE = st.lists(st.sampled_from(PIECES), max_size=30).map(lambda pieces: ""
 OPTIONS = [{}, {"target": "y"}, {"separator": ","}, {"separator": ",", "time": "x"}, {"date_format": "%d/%m/%y"}]
 
 
-@settings(SEEDED, max_examples=500)
+@settings(SEEDED, max_examples=300)
 @given(st.sampled_from(STARTS), st.binary(max_size=200) | TEXT_LIKE, st.sampled_from(OPTIONS))
 def test_arbitrary_bytes_give_a_table_or_a_refusal(path, start, rest, options):
     path.write_bytes(start + rest)

@@ -216,3 +216,7 @@ def test_a_group_keeps_every_id(read_column):
 def test_a_malformed_date_format_is_refused(read_column, date_format):
     with pytest.raises(InputError, match="--date-format"):
         read_column(["1", "2"], date_format=date_format)
+
+
+def test_a_date_format_that_fits_no_column_draws_a_warning(read_column):
+    assert "fits no column" in said(read_column(["123456", "234511"], date_format="%Y%m%d"), "warning")

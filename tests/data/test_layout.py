@@ -39,6 +39,8 @@ FORMS = {
     "totals": (CLEAN + "Total,37.75,10,\n", "skipped_row"),
     "short totals": (CLEAN + "Grand total:,37.75\n", "skipped_row"),
     "unlabelled totals": (CLEAN + ",37.75,10,\n", "skipped_row"),
+    "totals in another language": (CLEAN + "Yhteensä,37.75,10,\n", "skipped_row"),
+    "subtotals": (CLEAN.replace("Köln,,", "North total,30.75,3,\nKöln,,") + "South total,7,7,\n", "skipped_row"),
     "footnote": (CLEAN + "Source: billing system\n", "skipped_row"),
     "joined files": (CLEAN.replace("Köln,,", HEADER + "Köln,,"), "repeated_header"),
 }

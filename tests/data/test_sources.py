@@ -176,10 +176,18 @@ def test_new_rows_are_read_as_the_training_file_was(read, saved):
     assert any(note.message.startswith("In the holdout file") for note in both.notes_about(["spend"]))
 
 
+def test_a_kept_label_stays_one_in_new_rows(read, saved):
+    reading = read("plan,n\nN/A,1\npro,2\n", keep="plan").reading
+    assert read_like(saved("plan,n\nN/A,3\n"), reading, ["plan"], PLAIN).frame["plan"].tolist() == ["N/A"]
+
+
 def test_a_column_that_the_new_rows_need_not_have_is_missing_in_the_stack(read):
     table = read(TRAINING)
     both = stack(table, read_like(pd.DataFrame({"spend": [4]}), table.reading, ["spend"], PLAIN))
     assert both.frame.iloc[2].dropna().to_dict() == {"spend": 4}
+    table = read("day,spend\n2025-01-31,1\n2025-02-01,2\n")
+    both = stack(table, read_like(pd.DataFrame({"spend": [4], "day": "03/04/2025"}), table.reading, ["spend"], PLAIN))
+    assert both.frame["day"].isna().tolist() == [False, False, True]
 
 
 def test_new_rows_with_a_missing_or_different_column_are_refused(read, saved):

@@ -41,7 +41,9 @@ class Column:
 
     @property
     def has_stored_fractions(self) -> bool:
-        return pa.types.is_floating(self.values.type) or (self.stored_numbers is not None and self.stored_numbers.any())
+        return pa.types.is_floating(self.values.type) or bool(
+            self.stored_numbers is not None and any(self.stored_numbers)
+        )
 
     def take(self, rows: np.ndarray) -> Self:
         stored = None if self.stored_numbers is None else self.stored_numbers[rows]

@@ -173,7 +173,8 @@ def _words(subject: remarks.Subject, habits: Habits) -> Typed:
         notes += [subject.merged(merges)] if merges else []
         reading = ColumnReading("category", missing_words=missing_words, levels=tuple(levels.categories))
     else:
-        reading = ColumnReading("category", missing_words=missing_words)
+        not_missing = tuple(word for word in draft.missing_words if word not in missing_words)
+        reading = ColumnReading("category", missing_words=missing_words, levels=not_missing)
     return Typed(levels.take(texts.codes), reading, notes)
 
 

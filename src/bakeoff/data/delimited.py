@@ -19,18 +19,16 @@ from bakeoff.data import limits
 from bakeoff.data.cells import Cells, Column
 from bakeoff.data.layout import (
     HEAD_ROWS,
-    Row,
     Search,
     empty_file,
     filled_count,
     find_header,
-    has_total_label,
-    is_footnote,
     skipped_above,
     tidy,
 )
 from bakeoff.data.reading import SEPARATOR_NAMES, Reading
 from bakeoff.data.remarks import shortened
+from bakeoff.data.summaries import Row, has_total_label, is_footnote
 from bakeoff.errors import InputError
 from bakeoff.notes import counted
 from bakeoff.options import Options
@@ -54,8 +52,9 @@ def read_delimited(data: bytes, options: Options, search: Search) -> Cells:
     if not text or text.isspace():
         raise empty_file()
     separator = _separator(text, options.separator)
-    # Arrow reads UTF-8, and most files are that already.
-    data = (data if encoding == "utf-8" else text.encode(errors="replace")).removeprefix(codecs.BOM_UTF8)
+    # Arrow reads UTF-8. Most large files are plain ASCII, and need no copy.
+    if encoding != "utf-8" or len(text) != len(data):
+        data = text.encode(errors="replace").removeprefix(codecs.BOM_UTF8)
     del text
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

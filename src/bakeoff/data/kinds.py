@@ -110,7 +110,7 @@ def _probe(draft: Draft, values: pa.Array) -> pa.Array:
 def _as_dates(words: Draft, values: pa.Array) -> Draft | None:
     wish, probe = words.wish, _probe(words, values)
     must = wish.is_time or wish.kind == "date"
-    are_numbers = matches(probe, r"[-+]?\d*[.,]?\d*").all()
+    are_numbers = bool(matches(probe, r"[-+]?\d*[.,]?\d*").all())
     if wish.date_format and _fits_format(probe, wish.date_format, must=must, are_numbers=are_numbers):
         dates = Dates.in_format(values, wish.date_format)
         # Cells in another spelling, such as a workbook's real dates among typed ones, are still dates.

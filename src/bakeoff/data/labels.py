@@ -32,7 +32,7 @@ def looks_like_prose(values: pa.Array, rows: int) -> bool:
 
 def are_keys(levels: int, rows: int) -> bool:
     """In keys case may matter: aB3x and Ab3X are two customers."""
-    return levels > max(0.9 * rows, 20) or levels > max(rows / 2, MANY_LEVELS)
+    return levels > max(0.9 * rows, 20) or levels > max(rows / 2, MANY_LEVELS) or levels > 50 * MANY_LEVELS
 
 
 def merged_spellings(levels: Sequence[str], counts: np.ndarray) -> list[str]:
@@ -53,14 +53,15 @@ def merged_spellings(levels: Sequence[str], counts: np.ndarray) -> list[str]:
 
 def known_spellings(levels: Sequence[str], known: Sequence[str]) -> list[str]:
     """For each level of new rows, the training file's spelling of it, or itself where it is new."""
-    by_meaning = dict(zip(_meanings(known), known, strict=True))
+    two_sided = sorted(_side(folded(level)) for level in known[:3]) == ["0", "1"]
+    meaning = (lambda level: _side(folded(level))) if two_sided else folded
+    by_meaning = {meaning(level): level for level in known}
     # A spreadsheet or pandas.read_csv turns the code 007 into 7.
     unpadded = {level.lstrip("0") or "0": level for level in known if level.isdecimal()}
     if len(unpadded) == sum(level.isdecimal() for level in known):
         by_meaning = unpadded | by_meaning
-    two_sided = are_yes_and_no([folded(level) for level in known])
-    keys = (_side(key) if two_sided else key for key in map(folded, levels))
-    return [by_meaning.get(key, level) for key, level in zip(keys, levels, strict=True)]
+    exact = set(known)
+    return [level if level in exact else by_meaning.get(meaning(level), level) for level in levels]
 
 
 def _composed(label: str) -> str:

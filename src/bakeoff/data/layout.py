@@ -4,28 +4,22 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median_high
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.cells import Cells, Column, among, mask, place_word, trimmed
-from bakeoff.data.kinds import BLANKS
-from bakeoff.data.numerals import Numerals
+from bakeoff.data.cells import Cells, Column, mask, place_word, trimmed
 from bakeoff.data.reading import Reading
 from bakeoff.data.remarks import shortened
+from bakeoff.data.summaries import Row, cells_of, rows_that_are_not_data
 from bakeoff.data.words import folded
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed
 
 HEAD_ROWS = 200
-LAST_ROWS = 20
-TOTAL = re.compile(
-    r"(grand |sub-?)?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt"
-    r"|totaa?le?|somme|suma|average|mean|合計|合计|итого"
-)
-Row = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -39,7 +33,11 @@ class Search:
     is_new_rows: bool = False
 
     def is_in(self, row: Row) -> bool:
-        return not {folded(name) for name in self.names}.isdisjoint(folded(cell.strip("\ufeff")) for cell in row)
+        return bool(self.names) and not self._keys.isdisjoint(folded(cell.strip("\ufeff")) for cell in row)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {folded(name) for name in self.names}
 
 
 def empty_file() -> InputError:
@@ -129,10 +127,10 @@ def tidy(header: Row, cells: Cells, columns: Sequence[Column], search: Search) -
         keep &= ~again
         message = f"Skipped as a repeat of the header: {_numbered(word, cells.places[again])}."
         notes.append(Note.warning("repeated_header", f"{message} Check that the joined files belong together."))
-    for row, reason in _rows_at_the_ends(texts, np.flatnonzero(keep)):
-        keep[row] = False
-        shown = shortened(next(cell for cell in _row(texts, row) if cell))
-        message = f"Skipped as {reason}: {cells.where(row)}, which begins with {shown}."
+    for reason, found in rows_that_are_not_data(texts, np.flatnonzero(keep)).items():
+        keep[found] = False
+        shown = shortened(next(cell for cell in cells_of(texts, found[0]) if cell))
+        message = f"Skipped as {reason}: {_numbered(word, cells.places[found])}, beginning with {shown}."
         notes.append(Note.info("skipped_row", message))
     if not keep.any():
         raise InputError(
@@ -142,17 +140,6 @@ def tidy(header: Row, cells: Cells, columns: Sequence[Column], search: Search) -
     rows = np.flatnonzero(keep)
     named, name_notes = name_columns(header, columns if keep.all() else [one.take(rows) for one in columns], search)
     return replace(cells, columns=named, places=cells.places[rows], notes=(*notes, *name_notes))
-
-
-def is_footnote(row: Row) -> bool:
-    """A remark on a row of its own, such as "Source: CRM export"."""
-    first = row[0].strip()
-    return filled_count(row) == 1 and bool(re.search(r"^[#*`(]|[^\W\d]{2}[:.,]? .*\w|^\d+ rows?\b", first))
-
-
-def has_total_label(row: Row) -> bool:
-    first = next((cell for cell in row if cell.strip()), "")
-    return bool(TOTAL.fullmatch(re.sub(r"[:(].*| (?:of|for|all)\b.*", "", folded(first)).strip()))
 
 
 def _numbered(word: str, numbers: Collection[object]) -> str:
@@ -165,10 +152,6 @@ def _blank(texts: pa.Array) -> np.ndarray:
     return mask(pc.equal(trimmed(texts), ""))
 
 
-def _row(texts: Sequence[pa.Array], row: int) -> list[str]:
-    return [column[row].as_py().strip() for column in texts]
-
-
 def _rows_of(texts: Sequence[pa.Array], wanted: Row) -> np.ndarray:
     """Which rows hold exactly these cells. Each column is asked only about the rows still in question."""
     rows = np.arange(len(texts[0]))
@@ -178,65 +161,3 @@ def _rows_of(texts: Sequence[pa.Array], wanted: Row) -> np.ndarray:
     found = np.zeros(len(texts[0]), bool)
     found[rows] = True
     return found
-
-
-def _rows_at_the_ends(texts: Sequence[pa.Array], rows: np.ndarray) -> list[tuple[int, str]]:
-    found = []
-    if len(rows) > 2 and _is_units(texts, rows):
-        found.append((int(rows[0]), "a row of units"))
-        rows = rows[1:]
-    for end in range(len(rows) - 1, max(len(rows) - 1 - LAST_ROWS, 0), -1):
-        row = _row(texts, rows[end])
-        if len(row) > 2 and is_footnote(row) and not _is_usual(row[0], texts[0], rows[:end]):
-            found.append((int(rows[end]), "a footnote"))
-        elif _is_totals(row, texts, rows[:end]):
-            found.append((int(rows[end]), "a row of totals"))
-        else:
-            break
-    return sorted(found)
-
-
-def _numbers(texts: pa.Array) -> np.ndarray:
-    values = trimmed(texts)
-    numerals = Numerals.of(pc.if_else(among(values, BLANKS), None, values), np.ones(len(values)))
-    return numerals.values(numerals.proves)
-
-
-def _is_usual(cell: str, column: pa.Array, rows: np.ndarray) -> bool:
-    return bool(among(trimmed(column.take(rows)), [cell]).any())
-
-
-def _holds_numbers(column: pa.Array, rows: np.ndarray) -> bool:
-    sample = trimmed(column.take(rows[:HEAD_ROWS]))
-    filled = ~among(sample, BLANKS)
-    return bool(filled.any() and not np.isnan(_numbers(sample)[filled]).any())
-
-
-def _is_units(texts: Sequence[pa.Array], rows: np.ndarray) -> bool:
-    said = [(cell, column) for cell, column in zip(_row(texts, rows[0]), texts, strict=True) if cell not in BLANKS]
-    if any(re.match(r"\W{0,2}\d(?!/[a-z])", cell) for cell, _ in said):
-        return False
-    if any(_is_usual(cell, column, rows[1:]) for cell, column in said):
-        return False
-    return any(_holds_numbers(column, rows[1:]) for _, column in said)
-
-
-def _is_totals(row: Row, texts: Sequence[pa.Array], above: np.ndarray) -> bool:
-    """A label alone is not enough, since Total is also a company; nor is one sum that may be chance."""
-    said = [(cell, column) for cell, column in zip(row, texts, strict=True) if cell not in BLANKS]
-    has_gaps = len(said) < len(row)
-    if said and has_total_label(row):
-        if _is_usual(*said[0], above):
-            return False
-        if _holds_numbers(said[0][1], above) or any(_adds_up(*pair, above) for pair in said[1:]):
-            return True
-        return has_gaps and not any(_is_usual(*pair, above) and not pair[0][-1].isdigit() for pair in said[1:])
-    if len(said) < 2 - has_gaps or not all(re.match(r"\W{0,2}\d", cell) for cell, _ in said):
-        return False
-    return len(above) > 2 and all(_adds_up(*pair, above) for pair in said)
-
-
-def _adds_up(cell: str, column: pa.Array, above: np.ndarray) -> bool:
-    numbers = _numbers(pa.concat_arrays([column.take(above), pa.array([cell], column.type)]))
-    total, parts = numbers[-1], numbers[:-1][np.abs(numbers[:-1]) < 1e100]
-    return bool(np.count_nonzero(parts) > 1 and total and np.isclose(parts.sum(), total, rtol=1e-4, atol=0))

@@ -18,10 +18,13 @@ EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|Rs\.?|zł"
 # Without a space, only these are units: 12A is a seat and 4G a network.
 CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h"
+# Spelled out, since \pL takes a hundred times as long to compile.
+LETTERS = "A-Za-zÀ-žΑ-ωА-я"
+SCALES = {"%", "k", "thousand", "million", "mio", "bn", "billion"}
 DRESSED = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY}|%|) ?(?P<inner>\(|[-+]?)"
     rf"(?P<body>(?:\d(?:[\d.,' ]*\d)?|[.,]\d+){EXPONENT})(?P<shut>\)?)"
-    rf"(?P<after> ?(?:{CURRENCY}|{CLOSE_UNITS})| [\pL°][\pL\d/°.]{{0,11}}|)(?P<close>[-)]?)$"
+    rf"(?P<after> ?(?:{CURRENCY}|{CLOSE_UNITS})| [{LETTERS}°][{LETTERS}\d/°.]{{0,11}}|)(?P<close>[-)]?)$"
 )
 
 
@@ -128,10 +131,10 @@ def _undress(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
     digits = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), part["body"], "")
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
     unit = _usual_unit(units, counts[dressed], bare=int(counts[~dressed & mask(values.is_valid())].sum()))
-    singular = pc.replace_substring_regex(units, r"(\pL{3})s$", r"\1")
+    singular = pc.replace_substring_regex(units, r"([a-z]{3})s$", r"\1")
     agrees = mask(pc.equal(units, unit)) | mask(pc.equal(singular, unit.removesuffix("s"))) | matches(units, "")
     bodies = pc.if_else(agrees & matches(signs, r"[-+]?|\(\)"), digits, None).cast(values.type)
-    if unit == "%":
+    if unit.lower() in SCALES:
         # Among percentages a bare 5 could be 5% or 500%.
         values = pc.if_else(matches(values, r"0+(?:[.,]0+)?"), values, None)
     return pc.replace_with_mask(values, pa.array(dressed), bodies), unit

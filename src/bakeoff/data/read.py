@@ -18,7 +18,7 @@ from bakeoff.data.sources import open_source
 from bakeoff.data.table import Table, categorical
 from bakeoff.data.words import find_column, matching
 from bakeoff.errors import InputError, nearest
-from bakeoff.notes import flag, listed
+from bakeoff.notes import Note, flag, listed
 from bakeoff.options import Options
 
 
@@ -28,7 +28,11 @@ def read_table(source: object, options: Options) -> Table:
     opened = open_source(source, options, _search(options))
     if isinstance(opened, Table):
         return _revised(opened, options)
-    return type_columns(opened, _wishes(opened.columns, options), options)
+    table = type_columns(opened, _wishes(opened.columns, options), options)
+    if options.date_format and "date" not in table.kinds.values():
+        unused = Note.warning("date_format", f"{flag('date-format', options.date_format)} fits no column.")
+        return replace(table, notes=(*table.notes, unused))
+    return table
 
 
 def read_like(source: object, reading: Reading, required: Sequence[str], options: Options) -> Table:
@@ -57,7 +61,8 @@ def read_cells(source: object, options: Options, required: Sequence[str] = ()) -
 
 def stack(table: Table, more: Table) -> Table:
     """The rows of `more`, which `read_like` read, after the table's. Columns that it lacks are missing there."""
-    added = more.frame.reindex(columns=table.frame.columns)
+    alike = [name for name, kind in more.kinds.items() if kind == table.kinds.get(name)]
+    added = more.frame[alike].reindex(columns=table.frame.columns)
     columns = {}
     for name, kind in table.kinds.items():
         dtype = "str" if kind == "category" else table.frame[name].dtype

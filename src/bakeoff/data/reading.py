@@ -21,7 +21,7 @@ class ColumnReading:
     date_format: str | None = None
     # Words such as NA that were taken to mean missing.
     missing_words: tuple[str, ...] = ()
-    # The spellings that new rows' labels are matched to. Empty where labels are taken exactly as written.
+    # The spellings that new rows' labels are matched to. Of keys and kept columns, only words such as NA.
     levels: tuple[str, ...] = ()
     # The column was ambiguous but not in use, so its text was kept.
     unsettled: bool = False

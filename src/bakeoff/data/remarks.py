@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bakeoff.data.cells import Cells, among, matches
+from bakeoff.data.cells import Cells, among, matches, spread
 from bakeoff.data.dates import Dates, format_for
 from bakeoff.data.kinds import Draft
 from bakeoff.data.numerals import OTHER_MARK, PLAIN, Numerals
@@ -12,6 +12,7 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed
 
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+PADDED = r"0\d+\.\d+"
 MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -132,7 +133,7 @@ def about_unread(subject: Subject, read: np.ndarray, noun: str) -> list[Note]:
     if is_needed and draft.texts.rows_with(strays) > max(draft.texts.rows_with(read), 1):
         hint = ", or give --date-format" if noun == "date" else ""
         raise InputError(cause, f"The training file had {noun}s there. Check that it is the same column{hint}.")
-    offer = subject.offer("categorical", "reads the column as labels instead")
+    offer = "" if draft.wish.is_quantity else subject.offer("categorical", "reads the column as labels instead")
     return [*notes, Note.warning("unreadable_cells", f"{cause} Such cells count as missing.{offer}")]
 
 
@@ -161,6 +162,8 @@ def about_spelling(subject: Subject, numerals: Numerals, mark: str | None) -> li
     elif numerals.is_dressed and (numerals.unit or mark != "," or subject.cells.reading.separator == ","):
         shown = numerals.readable & ~matches(texts.values, PLAIN)
         override = subject.offer("categorical", "reads them as labels")
+    elif matches(spread(texts.values), PADDED).any():
+        shown, override = matches(texts.values, PADDED), subject.offer("categorical", "reads them as codes")
     else:
         return notes
     number = numerals.values(mark)[texts.codes[texts.first_row(shown)]]
