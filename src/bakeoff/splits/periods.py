@@ -60,8 +60,8 @@ def _period_starts(times: np.ndarray, period: Period) -> np.ndarray:
 
 def _period_name(start: np.datetime64, period: Period) -> str:
     if period == "week":
-        year, week, _ = date.fromisoformat(str(start)).isocalendar()
-        return f"{year}-W{week:02}"
+        monday = date.fromisoformat(str(start)).isocalendar()
+        return f"{monday.year}-W{monday.week:02}"
     if period == "quarter":
         year, month = str(start).rsplit("-", 1)
         return f"{year}-Q{(int(month) + 2) // 3}"
