@@ -99,7 +99,17 @@ class Texts:
 
     @cached_property
     def counts(self) -> np.ndarray:
+        if self._is_row_for_row:
+            return np.broadcast_to(1, len(self.codes))
         return np.bincount(self.codes, minlength=len(self.values))
+
+    @property
+    def _is_row_for_row(self) -> bool:
+        # Arrow numbers values as it meets them, so where none repeats the codes are 0, 1, 2...
+        return len(self.values) == len(self.codes)
+
+    def by_row(self, per_value: np.ndarray) -> np.ndarray:
+        return per_value if self._is_row_for_row and per_value.flags.writeable else per_value[self.codes]
 
     def rows_with(self, marked: np.ndarray) -> int:
         return int(self.counts[marked].sum())

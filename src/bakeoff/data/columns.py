@@ -93,7 +93,7 @@ def _as_stored(name: str, column: Column, wish: Wish) -> Typed:
 
 def _finite(name: str, numbers: np.ndarray, wish: Wish) -> tuple[np.ndarray, list[Note]]:
     # Trees work in float32, so anything beyond it would stop some models and not others.
-    absurd = np.abs(numbers) > LARGEST
+    absurd = (numbers > LARGEST) | (numbers < -LARGEST)
     if not absurd.any():
         return numbers, []
     notes = [] if wish.is_target else [remarks.infinite(name, int(absurd.sum()), cell_text(numbers[absurd][0]))]
@@ -111,7 +111,7 @@ def _finish(subject: remarks.Subject, habits: Habits) -> Typed:
     notes = remarks.about_unread(subject, ~np.isnan(content), "time")
     notes += [subject.seconds()] if subject.draft.filled.any() else []
     return Typed(
-        content[subject.draft.texts.codes], ColumnReading("number", is_empty=not subject.draft.filled.any()), notes
+        subject.draft.texts.by_row(content), ColumnReading("number", is_empty=not subject.draft.filled.any()), notes
     )
 
 
@@ -133,7 +133,7 @@ def _numbers(subject: remarks.Subject, numerals: Numerals, habits: Habits) -> Ty
         if mark is None:
             return _unsettled(subject, habits, lambda: subject.ambiguous_number(numerals.doubtful))
     notes = remarks.about_unread(subject, numerals.readable, "number") + remarks.about_spelling(subject, numerals, mark)
-    numbers, warnings = _finite(subject.name, numerals.values(mark)[draft.texts.codes], draft.wish)
+    numbers, warnings = _finite(subject.name, draft.texts.by_row(numerals.values(mark)), draft.wish)
     notes += remarks.about_serials(subject.name, numbers) if draft.wish.is_time else []
     reading = ColumnReading("number", mark, numerals.unit, missing_words=tuple(draft.missing_words))
     return Typed(numbers, reading, notes + warnings)
@@ -152,7 +152,7 @@ def _dates(subject: remarks.Subject, dates: Dates, habits: Habits) -> Typed:
     notes = remarks.about_unread(subject, ~np.isnat(times), "date")
     notes += [subject.date_order(dates, order)] if order and dates.by_order else []
     reading = ColumnReading("date", None, "", order, dates.format, tuple(draft.missing_words))
-    return Typed(times[draft.texts.codes], reading, notes)
+    return Typed(draft.texts.by_row(times), reading, notes)
 
 
 def _words(subject: remarks.Subject, habits: Habits) -> Typed:
