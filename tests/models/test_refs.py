@@ -82,7 +82,8 @@ def test_the_commit_and_whether_it_was_dirty_are_recorded(tmp_path):
     (tmp_path / "results.txt").touch()
     clean = candidate_for(ref).code
     assert (len(clean["commit"]), clean["dirty"]) == (40, False)
-    assert candidate_for(write(tmp_path, 0.2)).code == {**clean, "dirty": True}
+    edited = candidate_for(write(tmp_path, 0.2)).code
+    assert (edited["commit"], edited["dirty"]) == (clean["commit"], True) and edited["hash"] != clean["hash"]
 
 
 @pytest.mark.parametrize(

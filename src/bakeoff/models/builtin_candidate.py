@@ -106,7 +106,7 @@ class BuiltinCandidate(Candidate):
         valid = _known(valid, part)
         with quietly():
             split = Split(replace(train, y=part.target), valid, valid.X, part.shape, seed)
-            return self.recipe.stop_early(settings, split)[1]
+            return self.recipe.find_rounds(settings, split)
 
     def _stopped_early(self, settings: Params) -> Convergence | None:
         """A count that early stopping chose is the end of training, whatever the library warns."""

@@ -111,7 +111,7 @@ def own_candidate(
         takes_seed=any(key in builder.arguments for key in SEEDS) or bool(seeds_of(sample)),
         output=None if sample is None else richest_output(sample, task),
         preparation=preparation,
-        fingerprint=loaded and digest(loaded.fingerprint, sorted(fixed.items()), task, preparation, versions),
+        fingerprint=digest(loaded.fingerprint, sorted(fixed.items()), task, preparation, versions) if loaded else None,
         versions=versions,
         code={"file": str(loaded.files[0]), "commit": loaded.commit, "dirty": loaded.dirty, "hash": local_code.digest}
         if loaded and loaded.files

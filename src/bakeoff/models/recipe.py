@@ -152,6 +152,9 @@ class Recipe:
     def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
         raise NotImplementedError
 
+    def find_rounds(self, settings: dict[str, Any], split: Split) -> int:
+        return self.stop_early(settings, split)[1]
+
     def tuning_note(self, fixed: Params) -> str | None:
         return None
 

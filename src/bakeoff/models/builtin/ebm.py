@@ -18,11 +18,19 @@ class Ebm(Recipe):
     simplicity = "additive"
     preparation = "codes"
     cost = 80.0
-    defaults: ClassVar = {"interactions": 5, "max_bins": 256, "smoothing_rounds": 50, "learning_rate": 0.04}
+    defaults: ClassVar = {
+        "interactions": 5,
+        "max_bins": 256,
+        "max_interaction_bins": 32,
+        "learning_rate": 0.04,
+        "smoothing_rounds": 50,
+        # Pairs get as many rounds as single columns, and need some that are not spent on smoothing.
+        "interaction_smoothing_rounds": 25,
+    }
     # Its own validation rows are random, ignoring groups and time.
     plumbing: ClassVar = {"n_jobs": 1, "outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0}
     space: ClassVar = {"interactions": [0, 2, 5, 10], "max_bins": [16, 32, 64, 128, 256]}
-    other_settings = """max_interaction_bins inner_bags greedy_ratio interaction_smoothing_rounds min_samples_leaf
+    other_settings = """inner_bags greedy_ratio min_samples_leaf
         min_hessian reg_alpha reg_lambda max_delta_step min_cat_samples cat_smooth max_leaves objective"""
     rounds = "max_rounds"
     most_rounds = 5_000
@@ -30,15 +38,23 @@ class Ebm(Recipe):
     def column_arguments(self, shape: Shape) -> dict[str, Any]:
         return {"feature_types": ["nominal"] * shape.categories + ["continuous"] * (shape.columns - shape.categories)}
 
+    def find_rounds(self, settings: dict[str, Any], split: Split) -> int:
+        # Pairs are boosted afterwards, slowly, and do not change the count.
+        return super().find_rounds(settings | {"interactions": 0}, split)
+
     def stop_early(self, settings: dict[str, Any], split: Split) -> tuple[np.ndarray, int]:
         train, valid, shape = split.train, split.valid, split.shape
         weights = None if train.weights is None else np.concatenate([train.weights, valid.weights])
         both = Rows(np.vstack([train.X, valid.X]), np.concatenate([train.y, valid.y]), weights)
-        bags = np.repeat(np.int8([1, -1]), [len(train.y), len(valid.y)])[:, None]
+        bags = np.repeat(np.array([1, -1], dtype=np.int8), [len(train.y), len(valid.y)])[:, None]
         settings = settings | {
             "max_rounds": self.most_rounds,
             "early_stopping_rounds": PATIENCE,
+            "early_stopping_tolerance": 1e-3,
             "validation_size": 0.15,
         }
         model = self.fit(settings, both, shape, split.seed, bags=bags)
-        return self.values(model, split.X_wanted, shape), max(1, math.ceil(model.best_iteration_[0, 0] / shape.columns))
+        # best_iteration_ is not the best: it counts every step, one for each column, including the wait at the end.
+        rounds = math.ceil(model.best_iteration_[0, 0] / shape.columns)
+        best = rounds if rounds >= self.most_rounds else max(1, rounds - PATIENCE)
+        return self.values(model, split.X_wanted, shape), best

@@ -73,7 +73,7 @@ class LightGbm(Recipe):
             params = objective | dict(self.blueprint(settings, shape, split.seed).arguments)
             rounds = params.pop("n_estimators", None)
             fitting, stopping = datasets(params)
-            booster = lightgbm.Booster(params, fitting)
+            booster: Any = lightgbm.Booster(params, fitting)
             if rounds is not None:
                 for _ in range(rounds):
                     booster.update()
