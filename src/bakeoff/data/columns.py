@@ -158,12 +158,13 @@ def _dates(subject: remarks.Subject, dates: Dates, habits: Habits) -> Typed:
 def _words(subject: remarks.Subject, habits: Habits) -> Typed:
     draft, wish, texts = subject.draft, subject.draft.wish, subject.draft.texts
     missing_words = _missing_among_words(draft, habits)
+    not_missing = tuple(word for word in draft.missing_words if word not in missing_words)
     present = ~among(texts.values, ["", *missing_words])
     values, rows = pc.if_else(present, texts.values, None), texts.rows_with(present)
     notes = remarks.about_words(subject, missing_words)
     could_be_prose = wish.kind is None and not (wish.is_target or wish.is_group or draft.column.is_categorical)
     if wish.kind == "text" or (could_be_prose and looks_like_prose(values.drop_null(), rows)):
-        reading = ColumnReading("text", missing_words=missing_words)
+        reading = ColumnReading("text", missing_words=missing_words, levels=not_missing)
         notes = [subject.prose()] if wish.kind is None else []
         return Typed(pd.array(values.take(texts.codes), dtype="str"), reading, notes)
 
@@ -173,7 +174,6 @@ def _words(subject: remarks.Subject, habits: Habits) -> Typed:
         notes += [subject.merged(merges)] if merges else []
         reading = ColumnReading("category", missing_words=missing_words, levels=tuple(levels.categories))
     else:
-        not_missing = tuple(word for word in draft.missing_words if word not in missing_words)
         reading = ColumnReading("category", missing_words=missing_words, levels=not_missing)
     return Typed(levels.take(texts.codes), reading, notes)
 

@@ -51,6 +51,8 @@ def read_delimited(data: bytes, options: Options, search: Search) -> Cells:
         raise InputError(f"Line {line} holds the control character {text[stray]!r}.", "Remove it, or export again.")
     if not text or text.isspace():
         raise empty_file()
+    if max(map(len, re.split(r"[,;\t|\r\n]", text[: limits.LONGEST_CELL + 65536]))) > limits.LONGEST_CELL:
+        raise limits.cell_too_long("near the top of the file")
     separator = _separator(text, options.separator)
     # Arrow reads UTF-8. Most large files are plain ASCII, and need no copy.
     if encoding != "utf-8" or len(text) != len(data):

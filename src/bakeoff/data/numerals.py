@@ -15,15 +15,16 @@ EXPONENT = r"(?:[eE][-+]?\d+)?"
 INFINITY = r"(?i:inf|infinity)"
 PLAIN = rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){EXPONENT}|{INFINITY})"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|Rs\.?|zł"
+CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|Rs|zł"
 # Without a space, only these are units: 12A is a seat and 4G a network.
 CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h"
 # Spelled out, since \pL takes a hundred times as long to compile.
 LETTERS = "A-Za-zÀ-žΑ-ωА-я"
 SCALES = {"%", "k", "thousand", "million", "mio", "bn", "billion"}
+BODY = rf"(?:\d(?:[\d.,' ]*\d)?|[.,]\d+){EXPONENT}"
 DRESSED = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY}|%|) ?(?P<inner>\(|[-+]?)"
-    rf"(?P<body>(?:\d(?:[\d.,' ]*\d)?|[.,]\d+){EXPONENT})(?P<shut>\)?)"
+    r"0(?P<shut>\)?)"
     rf"(?P<after> ?(?:{CURRENCY}|{CLOSE_UNITS})| [{LETTERS}°][{LETTERS}\d/°.]{{0,11}}|)(?P<close>[-)]?)$"
 )
 
@@ -126,7 +127,12 @@ def _undress(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "[−–]", "-")
         texts = pc.replace_substring(texts, "’", "'")
-    part = dict(zip(re.findall(r"<(\w+)>", DRESSED), pc.extract_regex(texts, DRESSED).flatten(), strict=True))
+    texts = pc.replace_substring_regex(texts, r"(kr|Rs)\. ?", r"\1")
+    # With the digits replaced by 0 a column has few distinct shapes, and only those meet the slow pattern.
+    shapes = pc.replace_substring_regex(texts, BODY, "0", max_replacements=1).dictionary_encode()
+    parts = (found.take(shapes.indices) for found in pc.extract_regex(shapes.dictionary, DRESSED).flatten())
+    part = dict(zip(re.findall(r"<(\w+)>", DRESSED), parts, strict=True))
+    part["body"] = pc.extract_regex(texts, f"(?P<body>{BODY})").flatten()[0]
     signs = pc.binary_join_element_wise(*(part[name] for name in ("open", "sign", "inner", "shut", "close")), "")
     digits = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), part["body"], "")
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
