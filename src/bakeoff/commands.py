@@ -1,12 +1,18 @@
 """One function for each command. Each prints its result and returns the exit status."""
 
+import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bakeoff import workflow
-from bakeoff.engine.folder import default_folder, open_store
+from bakeoff.engine.folder import default_folder, open_store, write
 from bakeoff.errors import InputError
+from bakeoff.handoff.confirmed import Confirmed
+from bakeoff.handoff.export import EXPORTED_FILES, export_model
+from bakeoff.handoff.predict import check_destination, score_new_rows
+from bakeoff.notes import Note, counted, listed, printable
 from bakeoff.options import Options
 from bakeoff.plan.objects import Objects
 from bakeoff.protocol.confirmation import require_confirmable
@@ -14,6 +20,7 @@ from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.judge_scores import judge_scores
 from bakeoff.protocol.parity import BASELINE, MINE
 from bakeoff.report.files import Format, render
+from bakeoff.report.spreadsheet import safe_csv
 from bakeoff.report.suite import render_suite
 from bakeoff.request import Request
 from bakeoff.suite import run_suite
@@ -70,6 +77,47 @@ def parity(subject: str, format: Format = "text", mine: str = "", baseline: str 
 
 def scores(subject: str, format: Format = "text", higher_is_better: bool | None = None, **options: Any) -> int:
     return _show(judge_scores(subject, Options.of(options), higher_is_better), format)
+
+
+def predict(subject: str, rows: str, out: str | None = None, **options: Any) -> int:
+    confirmed = Confirmed.latest_in(Path(subject))
+    destination = None if out is None else Path(out).expanduser()
+    if destination:
+        check_destination(destination, Path(rows).expanduser(), Path(subject))
+    scored = score_new_rows(confirmed, rows, options)
+    if destination:
+        write(destination, safe_csv(scored.frame))
+    else:
+        sys.stdout.write(safe_csv(scored.frame))
+    done = f"Scored {counted(len(scored.frame), 'row')} with {confirmed.name!r}{f' into {out}' if out else ''}."
+    _tell((*confirmed.notes, *scored.notes), done, confirmed.rule)
+    return 0
+
+
+def export(subject: str, destination: str, all_rows: bool = False) -> int:
+    confirmed = Confirmed.latest_in(Path(subject))
+    notes = export_model(confirmed, Path(destination).expanduser(), all_rows=all_rows)
+    refitted = "It was fitted again on all rows: the holdout score belongs to the earlier fit." if all_rows else None
+    done = f"Exported {confirmed.name!r} to {destination}: {listed(EXPORTED_FILES)}."
+    _tell((*confirmed.notes, *notes), done, refitted, confirmed.rule)
+    return 0
+
+
+def script(subject: str) -> int:
+    # It imports scikit-learn, which no other command's main process should wait for.
+    from bakeoff.handoff.script import write_script
+
+    text, notes = write_script(Path(subject))
+    print(text)
+    _tell(notes)
+    return 0
+
+
+def _tell(notes: Iterable[Note], *sentences: str | None) -> None:
+    """On standard error, since standard output is the product."""
+    lines = [*(f"{note.level.capitalize()}: {note.message}" for note in notes), *filter(None, sentences)]
+    for line in lines:
+        print(printable(line), file=sys.stderr)
 
 
 def _show(finished: Finished, format: Format) -> int:

@@ -1,0 +1,150 @@
+"""model.pkl, model.json and requirements.txt: all that it takes to serve the confirmed model without bakeoff."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bakeoff.data.reading import ColumnReading
+from bakeoff.engine.folder import NOT_CONTENT, write
+from bakeoff.errors import InputError
+from bakeoff.handoff.confirmed import Confirmed
+from bakeoff.handoff.refit import Refit, refit_on_all_rows
+from bakeoff.handoff.requirements import modules_in, pins
+from bakeoff.handoff.stored import Asked
+from bakeoff.models.raw_table import LOST_BY_READ_CSV
+from bakeoff.notes import Note, listed
+from bakeoff.plan.saved import STORE_FILE
+from bakeoff.workflow import MODEL_FILE
+
+FORMAT = 1
+DESCRIPTION_FILE = "model.json"
+REQUIREMENTS_FILE = "requirements.txt"
+EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE)
+EXPORTED_BY = "bakeoff export"
+
+
+def export_model(confirmed: Confirmed, destination: Path, *, all_rows: bool) -> list[Note]:
+    _require_ours(destination)
+    features = confirmed.reading.columns
+    refit = refit_on_all_rows(confirmed) if all_rows else None
+    pickled = refit.pickled if refit else confirmed.pickled
+    versions = refit.versions if refit else confirmed.run.record["environment"]["versions"]
+    modules = modules_in(pickled)
+    code, imported, notes = _own_code(confirmed, modules)
+    pinned, unknown = pins(modules | imported, versions)
+    if unknown:
+        message = f"The model imports {listed(map(repr, unknown))}, which pip did not install here: ship that with it."
+        notes.append(Note.warning("unpinned_module", message))
+    if refit and refit.converged is False:
+        notes.append(Note.warning("unconverged", "The fit on all rows did not converge with the confirmed settings."))
+    notes += _lost_by_read_csv(features)
+    description = _description(confirmed, refit) | {
+        "python": versions["python"],
+        "requirements": pinned,
+        "own_code": code,
+        "warnings": [note.message for note in notes],
+    }
+    try:
+        destination.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {destination}: {error.strerror}.", "Choose another.") from None
+    # First, since it marks the folder as ours should the export be interrupted.
+    write(destination / DESCRIPTION_FILE, json.dumps(description, indent=2, ensure_ascii=False) + "\n")
+    write(destination / MODEL_FILE, pickled)
+    write(destination / REQUIREMENTS_FILE, _requirements(pinned, unknown, versions["python"], code))
+    return notes
+
+
+def _require_ours(destination: Path) -> None:
+    remedy = "Nothing was changed. Choose a new or empty folder."
+    if not destination.is_dir():
+        if destination.exists():
+            raise InputError(f"{destination} is a file, not a folder.", remedy)
+        return
+    ours = NOT_CONTENT - {STORE_FILE}
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        if json.loads((destination / DESCRIPTION_FILE).read_bytes())["made_by"] == EXPORTED_BY:
+            ours |= set(EXPORTED_FILES)
+    if others := sorted(path.name for path in destination.iterdir() if path.name not in ours):
+        raise InputError(f"{destination} holds files that no export wrote, such as {others[0]!r}.", remedy)
+
+
+def _description(confirmed: Confirmed, refit: Refit | None) -> dict[str, Any]:
+    record = confirmed.run.record
+    plan, holdout, data, metric = record["plan"], record["holdout"], record["data"], record["metrics"][0]
+    score = next(score for score in holdout["scores"] if score["model"] == confirmed.name)
+    earlier = "This score belongs to the earlier fit, on the development rows alone. model.pkl has seen the holdout."
+    # As text, no cell is changed by pandas' guesses before the pipeline reads it.
+    as_written = {"sep": data["separator"] or ",", "encoding": data["encoding"], "dtype": "str", "na_filter": False}
+    return {
+        "format": FORMAT,
+        "made_by": EXPORTED_BY,
+        "model": confirmed.name,
+        "source": confirmed.source,
+        "settings": holdout["fits"][confirmed.name]["params"],
+        "task": plan["task"],
+        "target": plan["target"],
+        "columns": data["features"],
+        "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},
+        "read_csv": as_written,
+        "labels": data["labels"],
+        "positive": data["labels"][1] if plan["task"] == "binary" else None,
+        "threshold": confirmed.threshold,
+        "rule": confirmed.rule,
+        "all_rows": refit is not None,
+        "training_rows": refit.rows if refit else record["design"]["development_rows"],
+        "holdout": {
+            "metric": metric["name"],
+            "higher_is_better": metric["higher_is_better"],
+            **{key: score[key] for key in ("value", "low", "high")},
+            **{key: holdout[key] for key in ("rows", "opened", "operating_point")},
+            "note": earlier if refit else "This score is that of model.pkl, on rows that it never saw.",
+        },
+    }
+
+
+def _spelling(how: ColumnReading) -> dict[str, Any]:
+    told = {key: getattr(how, key) for key in ("decimal", "unit", "date_order", "date_format", "levels")}
+    return {key: value for key, value in told.items() if value}
+
+
+def _lost_by_read_csv(features: Mapping[str, ColumnReading]) -> Iterator[Note]:
+    remedy = f"Read new rows with the keywords under read_csv in {DESCRIPTION_FILE}."
+    for name, how in features.items():
+        if lost := sorted(LOST_BY_READ_CSV.intersection(how.levels)):
+            message = f"By default pandas.read_csv cannot tell the level {lost[0]!r} of {name!r} from a blank."
+            yield Note.warning("read_csv_level", f"{message} {remedy}")
+    if any(how.decimal == "," for how in features.values()):
+        message = "The training file has a decimal comma, and by default pandas.read_csv takes 1.234 for a fraction."
+        yield Note.warning("read_csv_decimal", f"{message} {remedy}")
+
+
+def _own_code(confirmed: Confirmed, modules: set[str]) -> tuple[dict[str, Any] | None, set[str], list[Note]]:
+    """What is known of the user's code, and the libraries that it imports anywhere, inside its methods too."""
+    ran = confirmed.run.record["environment"]["code"].get(confirmed.name)
+    if not ran:
+        final = type(confirmed.pipeline["model"].estimator)
+        code = {"object": f"{final.__module__}.{final.__qualname__}", "files": []}
+        return code if "cloudpickle" in modules else None, set(), []
+    code = {"object": confirmed.source, "files": [ran["file"]], "commit": ran["commit"], "dirty": ran["dirty"]}
+    try:
+        loaded = Asked.of(confirmed.run).load(confirmed.name)
+    except InputError as error:
+        unseen = "Libraries that it imports inside its methods are not pinned."
+        return code, set(), [Note.warning("own_code", f"{str(error).splitlines()[0]} {unseen}")]
+    return code | {"files": list(map(str, loaded.files))}, set(loaded.code.libraries - {"bakeoff", ""}), []
+
+
+def _requirements(pinned: Mapping[str, str], unknown: list[str], python: str, code: Mapping[str, Any] | None) -> str:
+    lines = [f"# For Python {python.rpartition('.')[0]}.", *(f"{name}=={version}" for name, version in pinned.items())]
+    # Quoted, so that no name can end the comment and become a requirement.
+    lines += [f"# Also required, and not from an index: the module {module!a}." for module in unknown]
+    if code:
+        lines += [
+            f"# Also required: your own model code, {code['object']!a}.",
+            f"# {MODEL_FILE} holds it as bytecode for that Python, but not what it imports inside its methods.",
+            *(f"#   {file!a}" for file in code["files"]),
+        ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,142 @@
+"""Score new rows with the confirmed model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.read import read_cells, read_like
+from bakeoff.data.table import Table
+from bakeoff.data.words import matching
+from bakeoff.engine.folder import LOCK_FILE
+from bakeoff.errors import InputError, RunError
+from bakeoff.handoff.confirmed import Confirmed
+from bakeoff.handoff.stored import Asked
+from bakeoff.metrics.catalogue import default_metric
+from bakeoff.models.quiet import quietly
+from bakeoff.models.unsupervised import score_rows
+from bakeoff.notes import Note, counted, flag
+from bakeoff.options import UNSUPERVISED, Options
+from bakeoff.plan import saved
+from bakeoff.plan.audits.columns import named_like_a_key
+
+KEY_REASONS = ("identifier", "row counter")
+INHERITED = ("encoding", "separator", "sheet")
+RUN_FILES = (saved.STORE_FILE, saved.PLAN_FILE, saved.DATA_FILE, saved.HOLDOUT_FILE, saved.FOLDS_FILE, LOCK_FILE)
+DERIVED_FILES = ("result.json", "scores.csv", "report.md", "report.html", "model.pkl")
+NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".gz")
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    frame: pd.DataFrame
+    notes: tuple[Note, ...]
+
+
+def score_new_rows(confirmed: Confirmed, source: str, given: Mapping[str, Any]) -> Scored:
+    """`given` holds the reading options that the user typed."""
+    features = list(confirmed.reading.columns)
+    table, options = _read(confirmed, source, given)
+    answers = _answers(confirmed, table.frame[features])
+    names = _identifiers(confirmed.run.record, read_cells(source, options, features))
+    # The answers keep their names, which other programs rely on.
+    columns = {f"{name}_" if name in answers else name: values for name, values in names.items()} | answers
+    notes = (*table.notes_about(features), *_strangers(confirmed, table))
+    return Scored(pd.DataFrame(columns), tuple(note for note in notes if note.level == "warning" or _is_skip(note)))
+
+
+def check_destination(out: Path, source: Path, folder: Path) -> None:
+    remedy = f"Choose another file, such as {flag('out', 'scored.csv')}."
+    precious = [source, *(folder / name for name in (*RUN_FILES, *DERIVED_FILES))]
+    if out.exists() and (same := [path for path in precious if path.exists() and out.samefile(path)]):
+        what = "the rows that are to be scored" if same[0] is source else "a file of the run"
+        raise InputError(f"{flag('out', out)} would overwrite {what}.", remedy)
+    if out.exists() and not out.is_file():
+        raise InputError(f"{flag('out', out)} is not a file.", remedy)
+    if not out.parent.is_dir():
+        raise InputError(f"There is no folder {str(out.parent)!r} for --out.", "Make it first.")
+    if out.suffix.lower() in NOT_CSV:
+        raise InputError(f"The scores are written as CSV, and {out.name!r} would say otherwise.", remedy)
+
+
+def _read(confirmed: Confirmed, source: str, given: Mapping[str, Any]) -> tuple[Table, Options]:
+    """What the training file had to be told holds for the new one too, unless that one is written otherwise."""
+    reading, plan = confirmed.reading, confirmed.run.record["plan"]
+    told = {name: plan[name] for name in INHERITED if plan[name] is not None}
+    options = Options.of(told | dict(given))
+    try:
+        return read_like(source, reading, list(reading.columns), options), options
+    except InputError as refusal:
+        options = Options.of(given)
+        try:
+            return read_like(source, reading, list(reading.columns), options), options
+        except InputError:
+            raise refusal from None
+
+
+def _is_skip(note: Note) -> bool:
+    """The output then has fewer rows than the file."""
+    return note.code in ("skipped_row", "empty_rows")
+
+
+def _identifiers(record: Mapping[str, Any], cells: pd.DataFrame) -> dict[str, Any]:
+    plan, left_out = record["plan"], record["data"]["left_out"]
+    keys = [name for name, why in left_out.items() if why in KEY_REASONS or named_like_a_key(name)]
+    wanted = [*keys, *plan["group"], *filter(None, [plan["time"]])]
+    found = {name for key in wanted for name in matching(key, list(cells))}
+    return {name: cells[name] for name in cells if name in found} or {"row": np.arange(1, len(cells) + 1)}
+
+
+def _strangers(confirmed: Confirmed, table: Table) -> Iterator[Note]:
+    for name, how in confirmed.reading.columns.items():
+        column = table.frame[name]
+        if len(column) > 1 and column.isna().all():
+            yield Note.warning("blank_column", f"{name!r} is blank in every new row.")
+        elif how.levels and len(unseen := column[column.notna() & ~column.isin(how.levels)]):
+            message = f"{name!r} has a level that training did not, such as {unseen.iloc[0]!r}, in"
+            yield Note.warning("unseen_level", f"{message} {counted(len(unseen), 'row')}. They are still scored.")
+
+
+def _answers(confirmed: Confirmed, features: pd.DataFrame) -> dict[str, Any]:
+    # The pipeline may take a NaN for a level that pandas.read_csv lost, but never an empty text.
+    blanks = {name: "" for name, how in confirmed.reading.columns.items() if how.kind == "category"}
+    rows = features.astype(dict.fromkeys(blanks, "str")).fillna(blanks)
+    try:
+        with quietly():
+            try:
+                return _ask(confirmed, rows)
+            except ImportError:
+                # What a model imports inside its methods is not in its pickle.
+                if confirmed.name not in confirmed.run.record["environment"]["code"]:
+                    raise
+                with Asked.of(confirmed.run).load(confirmed.name).code.importable():
+                    return _ask(confirmed, rows)
+    except InputError:
+        raise
+    except Exception as error:
+        raise RunError(f"{confirmed.name!r} could not score these rows. {type(error).__name__}: {error}") from error
+
+
+def _ask(confirmed: Confirmed, rows: pd.DataFrame) -> dict[str, Any]:
+    """The columns are named as in Result.predictions."""
+    record, model = confirmed.run.record, confirmed.pipeline["model"]
+    X = confirmed.pipeline["prepare"].transform(confirmed.pipeline["read"].transform(rows))
+    task, labels = record["plan"]["task"], record["data"]["labels"]
+    if task in UNSUPERVISED:
+        groups = {"prediction": np.ravel(model.predict(X.copy()))} if hasattr(model, "predict") else {}
+        return groups | {default_metric(task, None): score_rows(model.estimator, X, task).values}
+    answers = {"prediction": model.predict(X.copy())}
+    if labels and hasattr(model, "predict_proba"):
+        output, values, never = "probability", model.predict_proba(X), 0.0
+    elif labels and hasattr(model, "decision_function"):
+        output, values, never = "ranking", model.decision_function(X), np.nan
+    else:
+        return answers
+    if task == "binary":
+        return answers | {output: values if values.ndim == 1 else values[:, 1]}
+    columns = np.column_stack([-values, values]) if values.ndim == 1 else values
+    by_class = dict(zip(model.classes_.tolist(), columns.T, strict=True))
+    return answers | {f"{output}[{label}]": by_class.get(label, never) for label in labels}

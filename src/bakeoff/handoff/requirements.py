@@ -1,0 +1,52 @@
+"""The libraries that a pickled model needs, read from the pickle itself."""
+
+import io
+import pickle
+import sys
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+from typing import Any
+
+from bakeoff.models.quiet import quietly
+
+# scikit-learn's sparse matrices are SciPy's, and pandas keeps text in Arrow, whether or not the pickle names them.
+ALWAYS = ("numpy", "pandas", "pyarrow", "scipy", "sklearn")
+
+
+class _Watcher(pickle.Unpickler):
+    def __init__(self, pickled: bytes) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.modules: set[str] = set()
+
+    def find_class(self, module: str, name: str) -> Any:
+        self.modules.add(module)
+        found = super().find_class(module, name)
+        if (module, name) != ("cloudpickle.cloudpickle", "subimport"):
+            return found
+
+        def subimport(imported: str) -> Any:
+            # How cloudpickle restores a module that the user's own code refers to.
+            self.modules.add(imported)
+            return found(imported)
+
+        return subimport
+
+
+def modules_in(pickled: bytes) -> set[str]:
+    """The top-level modules that loading it imports by name."""
+    watcher = _Watcher(pickled)
+    with quietly():
+        watcher.load()
+    return {module.partition(".")[0] for module in watcher.modules}
+
+
+def pins(modules: Iterable[str], fitted_with: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Versions by distribution, and the modules that no installed distribution provides."""
+    providers = metadata.packages_distributions()
+    pinned, unknown = {}, []
+    for module in sorted({*ALWAYS, *modules} - sys.stdlib_module_names):
+        for name in providers.get(module, ()):
+            pinned[name] = fitted_with.get(name) or fitted_with.get(module) or metadata.version(name)
+        if module not in providers:
+            unknown.append(module)
+    return dict(sorted(pinned.items())), unknown

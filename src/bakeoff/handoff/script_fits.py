@@ -1,0 +1,165 @@
+"""Each fit of a run as source, written from the very objects that the engine builds."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.errors import InputError
+from bakeoff.handoff.source import Code, Writer
+from bakeoff.handoff.stored import Asked
+from bakeoff.hashing import jsonable
+from bakeoff.models.building import SEEDS, Builder, settings_of, weight_keyword
+from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.models.builtin_candidate import class_weights
+from bakeoff.models.layout import NATIVE, Layout, Preparation, lay_out
+from bakeoff.models.own_candidate import OwnCandidate, own_candidate
+from bakeoff.models.preparation import Shape
+from bakeoff.models.quiet import quietly
+from bakeoff.models.refs import Loaded
+from bakeoff.models.transformers import build_transformer
+from bakeoff.options import CLASSIFICATION
+from bakeoff.protocol.fitting import settings_from
+from bakeoff.splits.fold import Fold
+
+Facts = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class FitWriter:
+    asked: Asked
+    dataset: Dataset
+    writer: Writer
+    # Each distinct preparation with the name of its function. Folds differ only where their columns do.
+    preparations: dict[Code, str] = field(default_factory=dict)
+    # The user's own objects, by the name of the function that imports each.
+    loaders: dict[str, Code] = field(default_factory=dict)
+    _layouts: dict[tuple[str, int, int], Layout] = field(default_factory=dict)
+
+    def fits_of(self, model: Mapping[str, Any]) -> list[Code]:
+        """Raises InputError for a model that a script cannot rebuild."""
+        name, source, run = model["name"], model["source"], self.asked.run
+        if model["fitted"] and source is None:
+            raise InputError("It was a Python object. Give it as a REF, path/to/file.py:Name, to have it here.")
+        if objects := [key for key in self.asked.python_objects if key.startswith(f"{name}.")]:
+            raise InputError(f"Its setting {objects[0]!r} was a Python object.")
+        own = self._own_candidate(name) if model["fitted"] and source not in RECIPES else None
+        fits = []
+        for round, keys_by_model in sorted(run.links["jobs"].items()):
+            for fold, key in zip(run.folds.folds, keys_by_model.get(name, ()), strict=False):
+                facts, how = run.store.facts(key), {}
+                if model["fitted"]:
+                    how = {"seed": facts["seed"], "prepare": self._preparation(model["preparation"], fold, facts)}
+                    how |= self._own(*own, facts) if own else self._builtin(name, source, fold, facts)
+                how["thresholds"] = facts["thresholds"]
+                given = {key: value for key, value in how.items() if value not in (None, {})}
+                fits.append(
+                    self.writer.call("Fit", name, round=int(round), repeat=fold.repeat, fold=fold.number, **given)
+                )
+        return fits
+
+    def loader(self, ref: str, loaded: Loaded) -> Code:
+        """An expression for the object that a REF names."""
+        if not loaded.files:
+            return self.writer.call(self.writer.name("pkgutil.resolve_name"), ref)
+        modules, roots = list(loaded.code.sources), list(loaded.code.roots)
+        name = f"own_{len(self.loaders) + 1}"
+        self.loaders[name] = self.writer.call(
+            "load", str(loaded.files[0]), ref.rpartition(":")[2].strip(), modules, roots
+        )
+        return Code(f"{name}()")
+
+    def _layout(self, preparation: Preparation, fold: Fold) -> Layout:
+        if (key := (preparation, fold.repeat, fold.number)) not in self._layouts:
+            self._layouts[key] = lay_out(preparation, self.dataset.take(fold.train))
+        return self._layouts[key]
+
+    def _preparation(self, preparation: Preparation, fold: Fold, facts: Facts) -> Code:
+        training = self.dataset.take(fold.train)
+        transformer = build_transformer(preparation, self._layout(preparation, fold), training, facts["seed"])
+        # With the seed and the groups' folds as names, one function serves every fold.
+        for key, value in transformer.get_params().items():
+            if key.endswith("__random_state") and value is not None:
+                transformer.set_params(**{key: Code("seed")})
+            elif key.endswith("__cv") and isinstance(value, list):
+                transformer.set_params(**{key: Code(f"group_folds(train, {len(value)}, seed)")})
+            elif key.endswith("__cv"):
+                value.random_state = Code("seed")
+        name = f"{preparation}_{len(self.preparations) + 1}"
+        return Code(self.preparations.setdefault(self.writer.value(transformer), name))
+
+    def _builtin(self, name: str, source: str, fold: Fold, facts: Facts) -> dict[str, Any]:
+        recipe, dataset, fixed = RECIPES[source], self.dataset, self.asked.fixed(name)
+        # JSON has no infinity, which --param can give.
+        settings = {key: fixed.get(key, value) for key, value in facts["params"].items()}
+        layout, design = self._layout(recipe.preparation, fold), dataset.design
+        shape = Shape(
+            dataset.task,
+            rows=len(fold.train),
+            columns=facts["width"],
+            categories=len(layout.categories) + len(layout.pooled) if recipe.preparation in NATIVE else 0,
+            classes=len(np.unique(dataset.y[fold.train])) if dataset.task in CLASSIFICATION else 0,
+            independent=design.groups is None and design.times is None,
+        )
+        by_class = settings.get("class_weight")
+        return {
+            "build": self.writer.value(recipe.blueprint(settings, shape, facts["seed"])).after("lambda: "),
+            "keywords": recipe.fit_keywords(shape),
+            "class_weight": list(class_weights(by_class, design.class_names))
+            if isinstance(by_class, dict)
+            else by_class,
+        }
+
+    def _own_candidate(self, name: str) -> tuple[OwnCandidate, Code]:
+        options, ref, loaded = self.asked.options, self.asked.ref(name), self.asked.load(name)
+        fixed = self.asked.fixed(name)
+        candidate = own_candidate(name, loaded.value, fixed, self.dataset.task, options.prepare, (ref, loaded))
+        return candidate, self.loader(ref, loaded)
+
+    def _own(self, candidate: OwnCandidate, loader: Code, facts: Facts) -> dict[str, Any]:
+        space, seed = candidate.space or {}, facts["seed"]
+        params = settings_from(facts["params"], candidate) | candidate.fixed
+        with quietly(), candidate.local_code.importable():
+            estimator, arguments = _watch_building(candidate.builder, params, seed)
+            unseeded = settings_of(candidate.builder.build(arguments))
+        settings = {key: value for key, value in params.items() if key not in arguments} | {
+            key: value
+            for key, value in settings_of(estimator).items()
+            if key.rpartition("__")[2] in (*SEEDS, "n_jobs") and value in (seed, 1) and value != unseeded.get(key)
+        }
+
+        def written(key: str, value: Any) -> Code:
+            choices = space.get(key, ())
+            if jsonable(value) == repr(value):
+                # Neither JSON nor source can hold it, but the model's own search space does.
+                for place, choice in enumerate(() if hasattr(choices, "rvs") else choices):
+                    if repr(choice) == repr(value):
+                        return Code(f"{loader}.space[{key!r}][{place}]")
+            try:
+                return self.writer.value(value)
+            except TypeError:
+                raise InputError(f"Its setting {key!r} cannot be written as Python source.") from None
+
+        parts = ({key: written(key, value) for key, value in part.items()} for part in (arguments, settings))
+        keyword = weight_keyword(estimator) if self.dataset.weights is not None else "sample_weight"
+        return {
+            "build": self.writer.call("build_own", loader, *parts).after("lambda: "),
+            "weights_as": None if keyword == "sample_weight" else keyword or "",
+        }
+
+
+def _watch_building(builder: Builder, params: Facts, seed: int) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and the arguments that its class or factory was called with."""
+    arguments: dict[str, Any] = {}
+    if builder.is_estimator:
+        return builder.build(params, seed), arguments
+
+    @functools.wraps(builder.source, updated=())
+    def watched(**given: Any) -> Any:
+        arguments.update(given)
+        return builder.source(**given)
+
+    return replace(builder, source=watched).build(params, seed), arguments
