@@ -13,6 +13,7 @@ from bakeoff.engine.folder import open_store
 from bakeoff.engine.local import LocalPool
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Metric
+from bakeoff.options import UNSUPERVISED
 from bakeoff.plan.objects import Objects
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.judge_scores import judge_scores
@@ -51,6 +52,8 @@ def parity(
     """
     if "models" in options:
         raise InputError("parity compares mine with baseline, and takes no models=.", "Leave it out.")
+    if y is None and options.get("target") is None and task not in UNSUPERVISED:
+        raise InputError("No y was given.", f"Give y, or a task that needs none: {', '.join(map(repr, UNSUPERVISED))}.")
     given = {"target": y, "task": task, "margin": margin, "models": {MINE: mine, BASELINE: baseline}}
     values, objects, client = _sort_out(given | options)
     return _run(Request.for_parity(X, values, objects, client=client))

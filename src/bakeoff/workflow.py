@@ -14,6 +14,7 @@ from bakeoff.engine.pool import Pool
 from bakeoff.engine.runner import Engine
 from bakeoff.engine.store import Store, StoredPlan
 from bakeoff.errors import InputError
+from bakeoff.hashing import jsonable
 from bakeoff.notes import shell_word
 from bakeoff.plan import saved
 from bakeoff.plan.build import Layout, make_plan
@@ -23,7 +24,7 @@ from bakeoff.protocol import confirmation
 from bakeoff.protocol.contest import require_playable
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.openings import holdout_notes
-from bakeoff.protocol.record import plan_record, strict
+from bakeoff.protocol.record import plan_record
 from bakeoff.protocol.run import run_plan
 from bakeoff.report.files import report_files
 from bakeoff.request import Request
@@ -45,7 +46,7 @@ def save_plan(plan: Plan) -> Finished:
     """Step 1 alone."""
     with _store_for(plan) as store:
         stored = _save(plan, store)
-        return Finished(strict(plan_record(plan, holdout_notes(plan, store))), store, stored.id)
+        return Finished(jsonable(plan_record(plan, holdout_notes(plan, store))), store, stored.id)
 
 
 def run(request: Request, plan: Plan) -> Finished:

@@ -7,13 +7,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from loky import cpu_count
 
+from bakeoff.engine.job import Outcome
 from bakeoff.engine.pool import Submit
 from bakeoff.engine.slot import WORKER_VARIABLES, Slot
 from bakeoff.engine.worker import DATASET_FILE, Session, Surroundings
@@ -55,15 +56,21 @@ class LocalPool:
             here = Surroundings(str(Path.cwd()), list(sys.path), os.environ | WORKER_VARIABLES)
             session = Session(Path(folder), timeout, here)
             slots = _borrow(self.lanes)
+            latest: dict[int, Future[Outcome]] = {}
+
+            def submit(lane: int, work: bytes) -> Future[Outcome]:
+                latest[lane] = threads.submit(slots[lane].run, session, work)
+                return latest[lane]
+
             try:
-                yield lambda lane, work: threads.submit(slots[lane].run, session, work)
-                for slot in slots:
-                    slot.release()
-            except BaseException:
-                for slot in slots:
+                yield submit
+            finally:
+                busy = [slots[lane] for lane, pending in latest.items() if not pending.done()]
+                for slot in busy:
                     slot.retire()
-                raise
-            _give_back(slots)
+                for slot in {slots[lane] for lane in latest}.difference(busy):
+                    slot.release()
+                _give_back([slot for slot in slots if slot not in busy])
 
     def notes(self, versions: dict[str, str]) -> list[Note]:
         return []

@@ -1,11 +1,13 @@
 """One worker process behind an executor of its own, so that a crash or an overrun costs one job and no other."""
 
-import os
 import re
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from uuid import uuid4
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -40,14 +42,14 @@ class Slot:
                 raise RuntimeError("This worker was stopped.")
             if self._executor is None:
                 self._executor = ProcessPoolExecutor(
-                    max_workers=1, initializer=worker.start, initargs=(os.getpid(),), env=WORKER_VARIABLES
+                    max_workers=1, initializer=worker.start, initargs=(_lifeline()[0],), env=WORKER_VARIABLES
                 )
                 with _interrupts_held_back():
                     self._executor.submit(worker.forget)
             return self._executor
 
     def run(self, session: Session, pickled_work: bytes) -> Outcome:
-        # The worker may have been killed from outside, or damaged by an earlier model: only a second death is this one's.
+        # The worker may have been killed from outside, or damaged by an earlier job: only a second death counts.
         for _ in range(2):
             try:
                 return self.start().submit(worker.run, session, self._name, pickled_work).result()
@@ -87,6 +89,12 @@ class Slot:
         if "SIGKILL" in str(death):
             return Outcome("failed", "Its worker process was killed, as happens when memory runs out.")
         return Outcome("failed", "It ended its worker process, by calling exit or by a crash.")
+
+
+@cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """Workers get the reading end. The other stays open for as long as this process lives."""
+    return Pipe(duplex=False)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from statistics import median
 from typing import TypeVar
 
 import psutil
@@ -23,7 +22,3 @@ def timed(step: Callable[[], T]) -> tuple[T, float]:
     waited = process.num_ctx_switches().voluntary > waits
     # A coarse processor clock, as on Windows, reads zero for a short step.
     return result, on_clock if waited or not on_processor else min(on_processor, on_clock)
-
-
-def median_seconds(step: Callable[[], object], runs: int) -> float:
-    return median(timed(step)[1] for _ in range(runs))

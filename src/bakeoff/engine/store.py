@@ -15,6 +15,7 @@ import numpy as np
 
 from bakeoff.engine.job import Outcome
 from bakeoff.errors import InputError, RunError
+from bakeoff.hashing import jsonable
 from bakeoff.metrics.prediction import Prediction
 
 FORMAT = 1
@@ -127,7 +128,7 @@ class Store:
         if (prediction := outcome.prediction) is not None:
             facts |= {"output": prediction.output, "thresholds": dict(prediction.thresholds)}
             blob = pack(values=prediction.values, labels=prediction.labels)
-        self._add("outcomes", key, json.dumps(facts, default=plain), blob, outcome.pickled_model)
+        self._add("outcomes", key, json.dumps(jsonable(facts)), blob, outcome.pickled_model)
 
     def finished(self, keys: Iterable[str]) -> set[str]:
         return {key for (key,) in self._all("SELECT key FROM outcomes")}.intersection(keys)
@@ -216,11 +217,6 @@ def pack(**arrays: np.ndarray | None) -> bytes:
     present: dict[str, Any] = {name: values for name, values in arrays.items() if values is not None}
     np.savez(buffer, **present)
     return buffer.getvalue()
-
-
-def plain(value: object) -> object:
-    """For json.dumps: NumPy values as Python's, and anything else as its repr."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 
 
 def _pack_rows(rows: np.ndarray) -> bytes:

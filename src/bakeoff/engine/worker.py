@@ -13,10 +13,9 @@ import traceback
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any
-
-import psutil
 
 from bakeoff.engine.bench import Bench
 from bakeoff.engine.job import Outcome
@@ -65,12 +64,12 @@ class _Open:
 _open: _Open | None = None
 
 
-def start(parent: int) -> None:
+def start(lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # What a model prints must not end up inside the report on standard output.
     with suppress(OSError):
         os.dup2(2, 1)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     warnings.simplefilter("ignore")
     gc.disable()
     for module in ALWAYS_NEEDED:
@@ -126,10 +125,10 @@ def _bench_for(session: Session, slot: str) -> Bench:
     return _open.bench
 
 
-def _end_with(parent: int) -> None:
-    """A loky worker would otherwise outlive a parent that was killed."""
-    with suppress(psutil.NoSuchProcess):
-        psutil.Process(parent).wait()
+def _end_with(lifeline: Connection) -> None:
+    """A loky worker would otherwise outlive a parent that was killed. Nothing is ever sent: the pipe only closes."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     if _open is not None:
         shutil.rmtree(_open.session.folder, ignore_errors=True)
     os._exit(1)

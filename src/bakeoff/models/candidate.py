@@ -1,6 +1,5 @@
 """A model on the shortlist: what the protocol knows of it, and how a worker fits it."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bakeoff.hashing import digest
 from bakeoff.metrics.prediction import Output, Prediction
 from bakeoff.models.layout import Preparation
 from bakeoff.models.model import Simplicity
@@ -100,7 +100,3 @@ class Candidate(ABC):
 
     def seed_for(self, seed: int) -> int:
         return (int(seed) + self.is_reseeded * 1_000_003) % 2**31
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -9,9 +9,10 @@ from warnings import WarningMessage
 import numpy as np
 
 from bakeoff.errors import InputError, nearest
+from bakeoff.hashing import digest
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.building import SEEDS, Builder, parameters_of, seeds_of, settings_of, weight_keyword
-from bakeoff.models.candidate import Candidate, Fitted, Params, Trial, TrialRunner, digest
+from bakeoff.models.candidate import Candidate, Fitted, Params, Trial, TrialRunner
 from bakeoff.models.convergence import check_convergence
 from bakeoff.models.families import final_step, is_pipeline, simplicity_of, wrapped
 from bakeoff.models.libraries import core_versions
@@ -111,7 +112,9 @@ def own_candidate(
         takes_seed=any(key in builder.arguments for key in SEEDS) or bool(seeds_of(sample)),
         output=None if sample is None else richest_output(sample, task),
         preparation=preparation,
-        fingerprint=digest(loaded.fingerprint, sorted(fixed.items()), task, preparation, versions) if loaded else None,
+        fingerprint=digest(loaded.fingerprint, repr(sorted(fixed.items())), task, preparation, versions)
+        if loaded
+        else None,
         versions=versions,
         code={"file": str(loaded.files[0]), "commit": loaded.commit, "dirty": loaded.dirty, "hash": local_code.digest}
         if loaded and loaded.files

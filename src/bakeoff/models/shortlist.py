@@ -7,9 +7,10 @@ from pathlib import PurePath
 from typing import Any
 
 from bakeoff.errors import InputError, nearest
+from bakeoff.hashing import digest
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.builtin_candidate import BuiltinCandidate, class_weights
-from bakeoff.models.candidate import Candidate, Params, digest
+from bakeoff.models.candidate import Candidate, Params
 from bakeoff.models.libraries import core_versions, installed_version
 from bakeoff.models.own_candidate import own_candidate
 from bakeoff.models.recipe import Recipe
@@ -140,7 +141,7 @@ def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted
         takes_seed=recipe.is_random,
         output="value" if task == "regression" else "probability",
         preparation=recipe.preparation,
-        fingerprint=digest(source, sorted(fixed.items()), task, recipe.defaults, space, versions),
+        fingerprint=digest(source, repr(sorted(fixed.items())), task, recipe.defaults, space, versions),
         versions=versions,
         cost=recipe.cost,
         is_dummy=recipe.is_dummy,

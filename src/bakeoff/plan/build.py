@@ -50,6 +50,7 @@ def make_plan(
     table = sources.together
     target = resolve_target(table, options)
     declared = declare(table, target, options)
+    target = replace(target, usable=declared.usable, rows_left_out=target.rows_left_out | declared.rows_left_out)
     candidates, model_notes = shortlist(
         options, objects.models, target.task, weighted=declared.weights is not None, class_names=target.class_names
     )
@@ -129,7 +130,7 @@ def _lay_out(sources: Sources, target: Target, declared: Declared, options: Opti
     elif options.folds or options.repeats:
         raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
     else:
-        drawn = given_folds(cv, design, rows, table.frame[features].iloc[rows], target.y[rows])
+        drawn = given_folds(cv, design, rows, table.frame[features].iloc[rows], target.y[rows], options.seed)
     notes = (*holdout.notes, *column_notes, *drawn.notes)
     return Layout(rows, Folds(holdout.sealed, drawn.folds), left_out | unusable, notes)
 

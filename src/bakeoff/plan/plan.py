@@ -1,7 +1,5 @@
 """The evaluation, fixed before any fit."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +10,7 @@ import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.target import Target
+from bakeoff.hashing import digest
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
@@ -97,12 +96,3 @@ def dataset_digest(dataset: Dataset) -> str:
     rows = pd.util.hash_pandas_object(dataset.features).to_numpy()
     described = [list(dataset.kinds.items()), dataset.task, design.class_names, str(design.gap), design.period]
     return digest(described, rows, dataset.y, dataset.weights, design.groups, design.times)
-
-
-def digest(*parts: object) -> str:
-    """A hash of arrays and of JSON-able values."""
-    total = hashlib.sha256()
-    for part in parts:
-        content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part, default=repr).encode()
-        total.update(len(content).to_bytes(8) + content)
-    return total.hexdigest()

@@ -44,7 +44,7 @@ def read_sources(data: Any, options: Options, objects: Objects) -> tuple[Sources
     """The options come back with every column under its real name."""
     table = read_table(data, options)
     for option, values in objects.arrays.items():
-        table, name = _attach(table, option, values)
+        table, name = _attach(table, option, values, options)
         options = options.model_copy(update={option: (name,) if option == "group" else name})
     options = _with_real_names(table, options)
     holdout = options.holdout_file if objects.holdout_table is None else objects.holdout_table
@@ -65,7 +65,7 @@ def _with_real_names(table: Table, options: Options) -> Options:
     return options.model_copy(update=real)
 
 
-def _attach(table: Table, option: str, values: Any) -> tuple[Table, str]:
+def _attach(table: Table, option: str, values: Any, options: Options) -> tuple[Table, str]:
     shape = np.shape(values)
     if shape not in ((len(table),), (len(table), 1)):
         cause = f"The table has {counted(len(table), 'row')}, but {option} has the shape {shape}."
@@ -75,7 +75,7 @@ def _attach(table: Table, option: str, values: Any) -> tuple[Table, str]:
         column = pd.Series(np.ravel(column), name=getattr(column, "name", None))
 
     def read_as(name: str) -> Table:
-        declared = Options.of({option: name})
+        declared = Options.of({option: name} | options.model_dump(include={"task", "decimal", "date_format"}))
         return read_table(pd.DataFrame({name: column}), declared)
 
     name = getattr(column, "name", None)

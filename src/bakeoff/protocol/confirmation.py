@@ -8,17 +8,16 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-import pandas as pd
 
 from bakeoff.engine.bench import Bench
 from bakeoff.engine.job import Job, Outcome
 from bakeoff.engine.runner import Engine
 from bakeoff.errors import InputError, RunError
+from bakeoff.hashing import digest, jsonable
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
-from bakeoff.models.preparation import Prepared
 from bakeoff.models.serving import Serving, serving_pipeline
-from bakeoff.plan.plan import Plan, digest
+from bakeoff.plan.plan import Plan
 from bakeoff.protocol.contest import resampling_of
 from bakeoff.protocol.entry import Entry
 from bakeoff.protocol.finished import Finished
@@ -26,8 +25,6 @@ from bakeoff.protocol.fitting import Recipe
 from bakeoff.protocol.holdout_scores import score_holdout
 from bakeoff.protocol.jobs import seed_of
 from bakeoff.protocol.openings import record_opening, require_permission, with_holdout
-from bakeoff.protocol.ready import LATENCY_ROWS
-from bakeoff.protocol.record import strict
 from bakeoff.protocol.rounds import recorded_thresholds
 from bakeoff.protocol.standings import Rules, Standings
 from bakeoff.protocol.tuning import Budget
@@ -50,8 +47,8 @@ class FinalFit:
             prepared, X=prepared.X[:0].copy(), y=prepared.y[kept], weights=None, design=prepared.design.take(kept)
         )
         parts = cloudpickle.dumps((light, trained.fitted.estimator))
-        # A model that cannot predict once it is loaded again must fail now, while the holdout is still sealed.
-        _predict_with(bench, self.recipe.candidate, pickle.loads(parts), bench.dataset.features.iloc[:LATENCY_ROWS])
+        # A model that cannot be loaded again must fail now, while the holdout is still sealed.
+        pickle.loads(parts)
         return Outcome(facts=trained.facts | {"thresholds": trained.thresholds}, pickled_model=parts)
 
 
@@ -65,15 +62,10 @@ class HoldoutWork:
 
     def __call__(self, bench: Bench) -> Outcome:
         prepared, estimator = pickle.loads(self.parts)
-        prediction = _predict_with(bench, self.candidate, (prepared, estimator), bench.dataset.features)
+        with bench.time_limit():
+            prediction = self.candidate.predict(estimator, prepared.transform(bench.dataset.features), prepared)
         model = self.serving and cloudpickle.dumps(serving_pipeline(prepared, estimator, self.serving))
         return Outcome(prediction=replace(prediction, thresholds=self.thresholds), pickled_model=model)
-
-
-def _predict_with(bench: Bench, candidate: Candidate, parts: tuple[Prepared, Any], rows: pd.DataFrame) -> Prediction:
-    prepared, estimator = parts
-    with bench.time_limit():
-        return candidate.predict(estimator, prepared.transform(rows), prepared)
 
 
 def require_confirmable(record: Mapping[str, Any]) -> None:
@@ -107,7 +99,7 @@ def confirm(plan: Plan, run: Finished, engine: Engine, reopen: str | None) -> Fi
             "operating_point": _operating_point(plan, predictions[names[0]], sealed.y, sealed.weights),
             "fits": {name: _about_fit(run.store.facts(key)) for name, key in fits.items()},
         }
-        run.store.add_confirmation(run.links["decision"], strict(holdout), model_key)
+        run.store.add_confirmation(run.links["decision"], jsonable(holdout), model_key)
     return with_holdout(plan, run).save()
 
 

@@ -34,6 +34,10 @@ def resampling_of(plan: Plan) -> Resampling:
 
 def require_playable(plan: Plan) -> None:
     Budget.of(plan.options).require_library()
+    if plan.options.trials or plan.metric.chooses_threshold:
+        for note in plan.notes:
+            if note.code == "no_room_to_tune":
+                raise InputError(note.message, "Tuning, and choosing a threshold, split each training fold again.")
     if plan.options.test == "rowwise":
         require_rowwise(plan.metric, resampling_of(plan))
 

@@ -16,8 +16,8 @@ def findings(plan: Plan, contest: Contest) -> Iterator[Note]:
     for played in contest.latest:
         if any(facts.get("own_likelihood") for facts in played.facts):
             message = (
-                f"The log-likelihood of {played.name!r} is taken on trust from its own score_samples. Give it weights_, "
-                "means_ and covariances_, and it is computed independently."
+                f"The log-likelihood of {played.name!r} is taken on trust from its own score_samples. Give it "
+                "weights_, means_ and covariances_, and it is computed independently."
             )
             yield Note.warning("own_likelihood", message)
     rows = max(len(train) for train, _ in plan.folds)

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from bakeoff.engine.bench import Bench
 from bakeoff.engine.job import Outcome
-from bakeoff.engine.stopwatch import median_seconds, timed
+from bakeoff.engine.stopwatch import timed
+from bakeoff.hashing import jsonable
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate, Fitted
@@ -50,7 +52,7 @@ class Recipe:
             facts["tuning"] = {"fits": found.fits + 1, "seconds": seconds, "trial_scores": found.trial_scores}
         thresholds = self._thresholds(bench, inner, settings)
         ready = make_ready(bench, candidate, fold, self.seed)
-        fitted, seconds = timed(lambda: self.fit(bench, ready, settings))
+        fitted, seconds = self.timed_fit(bench, ready, settings)
         facts |= {
             "params": fitted.params,
             "seed": self.seed,
@@ -60,8 +62,11 @@ class Recipe:
         return Trained(ready, fitted, seconds, thresholds, facts)
 
     def fit(self, bench: Bench, ready: Ready, settings: Mapping[str, Any]) -> Fitted:
+        return self.timed_fit(bench, ready, settings)[0]
+
+    def timed_fit(self, bench: Bench, ready: Ready, settings: Mapping[str, Any]) -> tuple[Fitted, float]:
         with bench.time_limit():
-            return self.candidate.fit(ready.prepared, settings, self.seed)
+            return timed(lambda: self.candidate.fit(ready.prepared, settings, self.seed))
 
     def predict(self, bench: Bench, ready: Ready, fitted: Fitted, rows: Any) -> Prediction:
         with bench.time_limit():
@@ -77,6 +82,15 @@ class Recipe:
         rows = np.concatenate([fold.test for fold in inner])
         pooled = Prediction(parts[0].output, np.concatenate([part.values for part in parts]))
         return choose_thresholds(self.cutting, bench.dataset.y[rows], pooled, bench.dataset.weights_of(rows))
+
+
+def settings_from(stored: Mapping[str, Any], candidate: Candidate) -> dict[str, Any]:
+    """The store keeps settings as JSON. A choice from a search space, such as a tuple, gets its own type back."""
+    lists = {key: values for key, values in (candidate.space or {}).items() if isinstance(values, list | tuple)}
+    return {
+        key: next((choice for choice in lists.get(key, ()) if jsonable(choice) == value), value)
+        for key, value in stored.items()
+    }
 
 
 def choose_thresholds(
@@ -114,15 +128,17 @@ class FoldWork:
         if self.timing_runs == 1:
             return trained.seconds
         # The fit that was scored is the warm-up.
-        return median_seconds(lambda: self.recipe.fit(bench, trained.ready, trained.fitted.params), self.timing_runs)
+        return median(
+            self.recipe.timed_fit(bench, trained.ready, trained.fitted.params)[1] for _ in range(self.timing_runs)
+        )
 
     def _latency(self, bench: Bench, trained: Trained) -> float:
         # Predicting the test rows was the warm-up.
         candidate, ready, estimator = self.recipe.candidate, trained.ready, trained.fitted.estimator
         probe, preparing = ready.latency_probe
 
-        def answer() -> None:
+        def seconds() -> float:
             with bench.time_limit():
-                candidate.answer(estimator, probe, ready.prepared)
+                return timed(lambda: candidate.answer(estimator, probe, ready.prepared))[1]
 
-        return preparing + median_seconds(answer, LATENCY_RUNS)
+        return preparing + median(seconds() for _ in range(LATENCY_RUNS))

@@ -1,4 +1,4 @@
-"""Permutation importance on held-out folds: by original column and in the primary metric, so it compares across models."""
+"""Permutation importance on held-out folds: by original column, in the primary metric."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from bakeoff.engine.job import Job, Outcome
 from bakeoff.engine.runner import Runner
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.fitting import Recipe
+from bakeoff.protocol.fitting import Recipe, settings_from
 from bakeoff.protocol.jobs import job_key, on_fold
 from bakeoff.protocol.ready import make_ready
 from bakeoff.protocol.rounds import Played
@@ -34,7 +34,7 @@ class ImportanceWork:
     def __call__(self, bench: Bench) -> Outcome:
         recipe, dataset, metric = self.recipe, bench.dataset, self.recipe.metric
         ready = make_ready(bench, recipe.candidate, self.fold, recipe.seed)
-        fitted = recipe.fit(bench, ready, self.facts["params"])
+        fitted = recipe.fit(bench, ready, settings_from(self.facts["params"], recipe.candidate))
         random = np.random.default_rng(recipe.seed)
         rows = np.sort(random.permutation(self.fold.test)[:MOST_ROWS])
         frame, y, weights = dataset.features.iloc[rows], dataset.y[rows], dataset.weights_of(rows)

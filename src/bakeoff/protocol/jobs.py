@@ -7,8 +7,9 @@ from uuid import uuid4
 import numpy as np
 
 from bakeoff.engine.job import Job, Work
+from bakeoff.hashing import digest
 from bakeoff.models.candidate import Candidate
-from bakeoff.plan.plan import Plan, digest
+from bakeoff.plan.plan import Plan
 from bakeoff.protocol.fitting import FoldWork, Recipe
 from bakeoff.protocol.tuning import Budget
 from bakeoff.splits.fold import Fold

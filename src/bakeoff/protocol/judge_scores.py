@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from bakeoff.errors import InputError, nearest
+from bakeoff.hashing import jsonable
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.notes import Note
@@ -13,7 +14,7 @@ from bakeoff.protocol.decision import decide
 from bakeoff.protocol.entry import Entry
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.provenance import versions
-from bakeoff.protocol.record import FORMAT, decision_rows, strict
+from bakeoff.protocol.record import FORMAT, decision_rows
 from bakeoff.protocol.resampling import Resampling
 from bakeoff.protocol.score_table import ScoreTable, read_scores
 from bakeoff.protocol.standings import Rules, Scale, Standings
@@ -52,7 +53,7 @@ def judge_scores(source: Any, options: Options, higher_is_better: bool | None) -
         "holdout": {"rows": 0, "opened": 0, "scores": []},
         "environment": {"versions": versions()},
     }
-    return Finished(strict(record))
+    return Finished(jsonable(record))
 
 
 def _entry(name: str, table: ScoreTable, options: Options) -> Entry:

@@ -8,8 +8,9 @@ import numpy as np
 
 from bakeoff.engine.store import Opening, Store
 from bakeoff.errors import InputError
+from bakeoff.hashing import digest
 from bakeoff.notes import Note, counted
-from bakeoff.plan.plan import Plan, dataset_digest, digest
+from bakeoff.plan.plan import Plan, dataset_digest
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.tuning import Budget
 

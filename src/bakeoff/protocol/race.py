@@ -38,6 +38,8 @@ def race(
     for fold, size in enumerate(sizes):
         field = np.sort(ranked[:size])
         scores[field, fold] = [score(int(trial), fold) for trial in field]
-        means = scores[field, : fold + 1].mean(axis=1)
-        ranked = field[np.argsort(-means if higher_is_better else means, kind="stable")]
+        # A fold on which the metric is undefined, as when it lacks a class, says nothing about any trial.
+        telling = ~np.isnan(scores[field]).all(axis=0)
+        totals = scores[field][:, telling].sum(axis=1)
+        ranked = field[np.argsort(-totals if higher_is_better else totals, kind="stable")]
     return Race(int(ranked[0]), scores, sum(sizes))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import cloudpickle
@@ -9,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.engine.bench import Bench
-from bakeoff.engine.stopwatch import median_seconds, timed
+from bakeoff.engine.stopwatch import timed
+from bakeoff.hashing import digest
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.preparation import Prepared, prepare
-from bakeoff.plan.plan import digest
 from bakeoff.splits.fold import Fold
 
 LATENCY_ROWS = 1000
@@ -35,7 +36,7 @@ class Ready:
         """Exactly 1,000 prepared rows, and the seconds that preparing them takes."""
         rows = self._features.iloc[np.resize(self._test_rows, LATENCY_ROWS)]
         probe = self.prepared.transform(rows)
-        return probe, median_seconds(lambda: self.prepared.transform(rows), LATENCY_RUNS)
+        return probe, median(timed(lambda: self.prepared.transform(rows))[1] for _ in range(LATENCY_RUNS))
 
     @cached_property
     def size(self) -> int | None:
@@ -55,7 +56,7 @@ def make_ready(bench: Bench, candidate: Candidate, fold: Fold, seed: int, *, inn
 
 
 def pickled_size(value: object) -> int | None:
-    """None for what cannot be pickled. The bytes are counted and dropped, since a large forest would double in memory."""
+    """None for what cannot be pickled. The bytes are only counted, or a large forest would double in memory."""
     counter = _ByteCounter()
     try:
         cloudpickle.dump(value, counter)

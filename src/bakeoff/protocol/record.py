@@ -1,13 +1,11 @@
 """result.json, section by section."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from bakeoff.engine.store import plain
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
@@ -19,11 +17,6 @@ from bakeoff.protocol.tuning import Budget
 
 FORMAT = 1
 Record = dict[str, Any]
-
-
-def strict(record: Mapping[str, Any]) -> Record:
-    """Plain JSON values only, with null for NaN and the infinities."""
-    return json.loads(json.dumps(record, default=plain), parse_constant=lambda _: None)
 
 
 def plan_record(plan: Plan, notes: Iterable[Note] = ()) -> Record:

@@ -5,8 +5,9 @@ from typing import Any
 
 from bakeoff.engine.runner import Engine, Runner
 from bakeoff.engine.store import StoredPlan, pack
+from bakeoff.hashing import digest, jsonable
 from bakeoff.notes import Note
-from bakeoff.plan.plan import Plan, digest
+from bakeoff.plan.plan import Plan
 from bakeoff.protocol import record
 from bakeoff.protocol.constraints import Constraints
 from bakeoff.protocol.contest import Contest, first_round, second_round
@@ -43,7 +44,7 @@ def run_plan(plan: Plan, stored: StoredPlan, engine: Engine) -> Finished:
     links = _links(plan, contest, engine)
     links["identities"] = identities(plan, Finished(result, store, stored.id, links))
     links["decision"] = decision_key(plan, result["decision"], links["identities"])
-    return with_holdout(plan, Finished(record.strict(result), store, stored.id, links)).save()
+    return with_holdout(plan, Finished(jsonable(result), store, stored.id, links)).save()
 
 
 def _choose(plan: Plan, contest: Contest, notes: list[Note]) -> dict[str, Any]:
