@@ -81,7 +81,7 @@ def _slopes(loss: Callable[[Any], Any], claimed: Any, point: Any, step: float) -
         raise InputError(f"loss gave {level!r} and then {again!r} at one point.", "Fix its seed, batch and dropout.")
     for keys, values, claims in _paired(point, claimed):
         for index in np.ndindex(values.shape):
-            value = values[index]
+            value = float(values[index])
             move = step * max(1, abs(value))
             sides = []
             for moved in (value + move, value - move):
@@ -91,7 +91,7 @@ def _slopes(loss: Callable[[Any], Any], claimed: Any, point: Any, step: float) -
             above, below = sides
             yield Slope(
                 name=_name(keys) + (str(list(index)) if index else ""),
-                claimed=claims[index],
+                claimed=float(claims[index]),
                 measured=(above - below) / (2 * move),
                 steepness=(abs(above - level) + abs(below - level)) / (2 * move),
                 rounding=ROUNDING * abs(level) / move,
@@ -122,9 +122,7 @@ def _as_floats(point: Any) -> Any:
 
 
 def _is_plain(parts: Any) -> bool:
-    if hasattr(parts, "_fields"):
-        return False
-    return all(np.isscalar(part) for part in parts)
+    return not hasattr(parts, "_fields") and all(map(np.isscalar, parts))
 
 
 def _paired(point: Any, claimed: Any, keys: Keys = ()) -> Iterator[tuple[Keys, np.ndarray, np.ndarray]]:

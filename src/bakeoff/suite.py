@@ -13,7 +13,7 @@ from bakeoff.errors import InputError, nearest
 from bakeoff.models.quiet import quietly
 from bakeoff.models.refs import load_ref
 from bakeoff.notes import shell_word
-from bakeoff.options import UNSUPERVISED, Options
+from bakeoff.options import Options
 from bakeoff.plan.objects import Objects
 from bakeoff.plan.saved import placed_ref, read_toml, saved_plan
 from bakeoff.protocol.finished import Finished
@@ -66,11 +66,9 @@ def _request(
     root = Path(values.pop("out", None) or RUNS_FOLDER / path.stem)
     source = written["data"]
     data, y = _made_by(source, folder) if _is_ref(source) else (folder / Path(source).expanduser(), None)
-    # A loader's labels are neither a feature nor the target of a pair that has no target, or names another.
-    has_own_target = "target" in values or values.get("task") in UNSUPERVISED
     objects = Objects(
         models={side: placed_ref(written[side], folder.joinpath) for side in (MINE, BASELINE)},
-        arrays={} if y is None or has_own_target else {"target": y},
+        arrays={} if y is None or "target" in values else {"target": y},
     )
     return Request.for_parity(
         data,

@@ -122,12 +122,14 @@ def _same_problem(plan: Plan) -> list[str]:
 
 
 def _same_penalty(plan: Plan) -> list[str]:
-    penalty = penalty_of(_baseline(plan))
-    return [f"The baseline is penalised: {penalty}. Give mine the same term, if it has none."] if penalty else []
+    penalty = penalty_of(_side(plan, BASELINE))
+    if penalty in (None, penalty_of(_side(plan, MINE))):
+        return []
+    return [f"The baseline is penalised: {penalty}. Check that mine has the same term."]
 
 
 def _about_reseeding(plan: Plan, reseeded: Comparison | None, margin: float) -> str:
-    if reseeded is None and not _baseline(plan).takes_seed:
+    if reseeded is None and not _side(plan, BASELINE).takes_seed:
         return "The baseline takes no seed, so it was not compared with itself reseeded."
     if reseeded is None:
         return f"Reseeded, the baseline failed or did not converge, so its result depends on its seed. {MORE_STARTS}"
@@ -139,14 +141,14 @@ def _about_reseeding(plan: Plan, reseeded: Comparison | None, margin: float) -> 
     return f"{itself}: it does not match even itself within ±{figure(margin)}. {MORE_STARTS}"
 
 
-def _baseline(plan: Plan) -> Candidate:
-    baseline = plan.candidate(BASELINE)
-    assert baseline is not None
-    return baseline
+def _side(plan: Plan, name: str) -> Candidate:
+    candidate = plan.candidate(name)
+    assert candidate is not None
+    return candidate
 
 
 def _against_itself(plan: Plan, runner: Runner, standings: Standings) -> Comparison | None:
-    baseline = _baseline(plan)
+    baseline = _side(plan, BASELINE)
     if not baseline.takes_seed:
         return None
     untimed = replace(plan, options=plan.options.model_copy(update={"timing_runs": 1}))
