@@ -1,0 +1,132 @@
+"""The sections of each kind of report, in their order."""
+
+from collections.abc import Iterator
+
+from bakeoff.notes import shell_word
+from bakeoff.plan.saved import PLAN_FILE
+from bakeoff.protocol.finished import Finished
+from bakeoff.report.blocks import Block, Report, Section
+from bakeoff.report.sections import budget, opening, pairs, parity, scores
+from bakeoff.report.sections.checklist import checklist
+from bakeoff.report.sections.holdout import holdout
+from bakeoff.report.sections.methods import methods
+from bakeoff.report.sections.plan import plan_sections
+from bakeoff.report.sections.provenance import provenance
+from bakeoff.report.view import View
+
+PAGE_FILE = "report.html"
+
+
+def compose(run: Finished) -> Report:
+    view = View(run.record)
+    if view.kind == "plan":
+        sections = plan_sections(view)
+    else:
+        sections = {"run": _bake_off, "parity": _parity, "scores": _bare_scores}[view.kind](run, view)
+    return Report(
+        opening.title(view),
+        opening.design_line(view),
+        [section for section in sections if section.everything],
+        opening.alarm(view),
+        list(_onward(run, view)),
+    )
+
+
+def _bake_off(run: Finished, view: View) -> list[Section]:
+    return [
+        opening.warnings(view),
+        opening.decision(view),
+        _scores(view, *pairs.against_dummy(view)),
+        _comparisons(view),
+        _periods(view),
+        holdout(view),
+        _importance(view),
+        opening.remarks(view),
+        Section("Budget", more=[*budget.budget(view)]),
+        _folds(view),
+        *_for_review(view),
+    ]
+
+
+def _parity(run: Finished, view: View) -> list[Section]:
+    folds = Section(f"{view.title} on each fold", scores.by_fold(view, view.decision["round"]))
+    return [
+        opening.warnings(view),
+        parity.verdict(view),
+        folds,
+        _scores(view),
+        _comparisons(view),
+        parity.sides(view),
+        parity.advice(view),
+        _periods(view),
+        _importance(view),
+        opening.remarks(view),
+        Section("Budget", more=budget.budget(view) if view.tuned else []),
+        *_for_review(view),
+    ]
+
+
+def _bare_scores(run: Finished, view: View) -> list[Section]:
+    return [
+        opening.warnings(view),
+        opening.decision(view),
+        _scores(view),
+        _comparisons(view),
+        opening.remarks(view),
+        _folds(view),
+        Section("Provenance", more=[provenance(view)]),
+    ]
+
+
+def _scores(view: View, *extra: Block) -> Section:
+    first, more = scores.means(view)
+    return Section("Scores", first, [*more, *extra])
+
+
+def _comparisons(view: View) -> Section:
+    first, more = pairs.comparisons(view)
+    return Section("Paired differences", first, [*more, pairs.how_to_read(view)] if first else [])
+
+
+def _periods(view: View) -> Section:
+    return Section("By period", scores.by_period(view))
+
+
+def _importance(view: View) -> Section:
+    return Section("Importance", *budget.importance(view))
+
+
+def _folds(view: View) -> Section:
+    tables = [table for round in view.rounds for table in scores.by_fold(view, round)]
+    return Section(f"{view.title} on each fold", more=tables)
+
+
+def _for_review(view: View) -> list[Section]:
+    return [
+        Section("Checklist", more=[checklist(view)]),
+        Section("Methods", more=[methods(view)]),
+        Section("Provenance", more=[provenance(view)]),
+    ]
+
+
+def _onward(run: Finished, view: View) -> Iterator[tuple[str, str]]:
+    folder = run.folder
+    if view.kind == "scores":
+        yield "More", "--format md prints the whole report, with the score on each fold"
+    elif folder is None:
+        yield "More", "a notebook shows the whole report, and out= writes it to a folder"
+    elif view.kind == "plan":
+        yield "Next", f"bakeoff run {shell_word(folder / PLAN_FILE)}"
+    else:
+        yield "Report", f"{folder / PAGE_FILE} (also report.md, result.json and scores.csv)"
+    if view.kind != "run" or view.decision["model"] is None or not view.record["holdout"]["rows"]:
+        return
+    if not view.record["holdout"]["scores"]:
+        command = "result.confirm()" if folder is None else f"bakeoff confirm {shell_word(folder)}"
+        reopen = 'reopen="why"' if folder is None else '--reopen "why"'
+        yield (
+            "Next",
+            f"{command} (opens the holdout {f'again; needs {reopen}' if view.notes('holdout_opened') else 'once'})",
+        )
+    elif folder is not None and view.models[view.decision["model"]]["fitted"]:
+        yield "Next", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"

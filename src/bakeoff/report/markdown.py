@@ -1,0 +1,66 @@
+"""The whole report as Markdown, without the plots."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from bakeoff.notes import printable
+from bakeoff.report.blocks import Block, Bullets, Checklist, Facts, Paragraph, Plot, Report, Table
+
+# Only what could take effect, so that the source stays readable: pr_auc and [−0.1, +0.2] are left alone.
+MARKUP = re.compile(
+    r"""[\\`*|~$\#]            # code, emphasis, table cells, mathematics, headings
+      | (?<![^\W_])_ | _(?![^\W_])   # an underscore that is not inside a word
+      | (?<=\])[(\[:]         # what turns brackets into a link
+      | :(?=//) | (?<=www)\.  # bare addresses
+      | ^[-+=>\[]             # the start of a list or a quotation
+    """,
+    re.VERBOSE,
+)
+LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+def as_markdown(report: Report) -> str:
+    parts = [f"**{escaped(report.alarm)}**"] if report.alarm else []
+    parts += [f"# {escaped(report.title)}", escaped(report.design)]
+    for section in report.sections:
+        if blocks := [_block(block) for block in section.everything if not isinstance(block, Plot)]:
+            parts += [f"## {escaped(section.title)}", *blocks] if section.title else blocks
+    return "\n\n".join(filter(None, parts))
+
+
+def escaped(text: str) -> str:
+    text = printable(text).strip().replace("&", "&amp;").replace("<", "&lt;")
+    return LIST_NUMBER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", text))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph():
+            text = f"**{escaped(block.lead)}** {escaped(block.text)}" if block.lead else escaped(block.text)
+            return f"> {text}" if block.tone == "quote" else text
+        case Bullets():
+            return "\n".join(f"- {escaped(item)}" for item in block.items)
+        case Facts():
+            return "\n".join(f"- **{escaped(label)}:** {escaped(text)}" for label, text in block.items)
+        case Checklist():
+            rows = (_row(map(escaped, (check.claim, check.mark, check.evidence))) for check in block.items)
+            return "\n".join([_row(["check", "met", "evidence"]), _row([":--"] * 3), *rows])
+        case Table():
+            return "\n".join(_table(block))
+    raise TypeError(f"Markdown does not show a {type(block).__name__}.")
+
+
+def _table(table: Table) -> Iterator[str]:
+    noted = any(row.notes for row in table.rows)
+    header = [*table.header, *["notes"] * noted]
+    yield _row(map(escaped, header))
+    yield _row(":--" if at in (*table.words, len(table.header)) else "--:" for at in range(len(header)))
+    for position, row in enumerate(table.rows):
+        if table.starts_group(position):
+            yield _row([f"*{escaped(row.group)}*", *[""] * (len(header) - 1)])
+        name, *cells = map(escaped, [*row.cells, *[" ".join(row.notes)] * noted])
+        yield _row([f"**{name}**" if row.chosen else name, *cells])
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

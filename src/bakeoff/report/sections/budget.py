@@ -1,0 +1,71 @@
+"""What tuning each finalist got, and what it gained; and which columns each model leans on."""
+
+from bakeoff.notes import counted
+from bakeoff.protocol.figures import figure
+from bakeoff.report.blocks import Block, Bullets, Paragraph, Row, Table
+from bakeoff.report.view import View
+
+SEARCHES = {"random": "random search", "tpe": "TPE search"}
+COLUMNS_IN_TERMINAL = 5
+
+
+def budget(view: View) -> list[Block]:
+    if not view.tuned:
+        return [Paragraph(f"Nobody was tuned: {why_untuned(view)}.")]
+    rows, digits = [], view.digits()
+    for name in (name for name in view.entrants(2) if name in view.tuned):
+        model, tuning = view.models[name], view.models[name]["tuning"]
+        spent = [f"{model['trials']:,}", f"{tuning['fits']:,}", figure(tuning["seconds"], 2)]
+        scores = [digits.with_spread(view.values(name, round)) for round in (1, 2)]
+        failed = tuning["failed_trials"]
+        rows.append(
+            Row([name, *spent, *scores], [f"{counted(failed, 'trial')} failed, over all folds."] * bool(failed))
+        )
+    header = ["finalist", "trials a fold", "fits", "seconds", f"default {view.title}", f"tuned {view.title}"]
+    search = f"Inside every training fold, each finalist had {search_in_words(view)}. The first trial is its defaults."
+    rules = [own for name in view.tuned if (own := view.models[name]["tuning"]["rule"])]
+    return [Table(header, rows), Paragraph(search, "aside"), *([Bullets(rules)] if rules else [])]
+
+
+def search_in_words(view: View) -> str:
+    plan = view.plan
+    race = "every trial on every inner fold" if plan["no_race"] else "the best third going on after each"
+    inner = counted(plan["inner_folds"], "inner fold")
+    return f"{counted(plan['trials'], 'trial')} of {SEARCHES[plan['search']]} over the same {inner} ({race})"
+
+
+def why_untuned(view: View) -> str:
+    if not view.plan["trials"]:
+        return "every model ran at fixed settings" + (" (--trials 0)" if view.kind == "run" else "")
+    if view.notes("no_search_space"):
+        return "a finalist has no search space, and tuning only the others would not be fair"
+    return "every finalist failed in tuning" if len(view.rounds) > 1 else "no model that could be tuned qualified"
+
+
+def importance(view: View) -> tuple[list[Block], list[Block]]:
+    found = {(row["model"], row["column"]): row for row in view.record["importance"]}
+    if not found:
+        return [], []
+    digits, rounds = view.digits(), importance_rounds(view)
+    columns = dict.fromkeys(column for name in rounds for model, column in found if model == name)
+
+    def cell(model: str, column: str) -> str:
+        row = found.get((model, column), {"mean": None})
+        return (
+            digits.plain(None) if row["mean"] is None else f"{digits.signed(row['mean'])} ± {digits.plain(row['sd'])}"
+        )
+
+    rows = [Row([column, *(cell(model, column) for model in rounds)]) for column in columns]
+    header = ["column", *(f"{name} (tuned)" if name in view.tuned else name for name in rounds)]
+    how = (
+        f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
+        "the first repeat's folds. Columns that say the same thing hide each other."
+    )
+    first, rest = rows[:COLUMNS_IN_TERMINAL], rows[COLUMNS_IN_TERMINAL:]
+    return [Table(header, first), Paragraph(how, "aside")], [Table(header, rest)] if rest else []
+
+
+def importance_rounds(view: View) -> dict[str, int]:
+    """The round in which each model was measured, the chosen model first."""
+    rounds = {row["model"]: row["round"] for row in view.record["importance"]}
+    return dict(sorted(rounds.items(), key=lambda item: item[0] != view.decision["model"]))

@@ -1,0 +1,112 @@
+"""What the holdout said, and how often it has been asked."""
+
+from bakeoff.notes import counted
+from bakeoff.protocol.figures import figure
+from bakeoff.report.blocks import Block, Bullets, Paragraph, Row, Section, Table
+from bakeoff.report.numbers import MISSING, percent, true_minus
+from bakeoff.report.sections.pairs import pair_cells, pair_table
+from bakeoff.report.view import Json, View
+
+AGREEMENT = {"agrees": "agrees", "better": "better than the folds", "worse": "worse than the folds", None: MISSING}
+
+
+def holdout(view: View) -> Section:
+    held = view.record["holdout"]
+    if not held["rows"]:
+        return Section("Holdout", more=[Paragraph("No rows were sealed, so nothing can confirm this decision.")])
+    if not held["scores"]:
+        sealed = f"{counted(held['rows'], 'row')} are set aside, and have not been scored for this decision."
+        return Section("Holdout", more=[Paragraph(f"{sealed} {_looks(view)}"), *_openings(held)])
+    blocks: list[Block] = [
+        Paragraph(f"{_agreement(held)} {counted(held['rows'], 'row')}. {_looks(view)}"),
+        _scores(view),
+    ]
+    if held["differences"]:
+        blocks.append(pair_table(view, [_difference(view, pair) for pair in held["differences"]]))
+    blocks += [*_periods(view), *_operating_point(view)]
+    if unconverged := [name for name, fit in held["fits"].items() if fit["converged"] is False]:
+        blocks += [
+            Paragraph(f"The final fit of {name!r} did not converge.", "warning", "Warning:") for name in unconverged
+        ]
+    method = (
+        f"Each model was fitted on all {counted(view.design['development_rows'], 'development row')}. The intervals come "
+        f"from a paired bootstrap over {_units(view)}. The holdout never changes the decision."
+    )
+    return Section("Holdout", blocks, [Paragraph(method, "aside"), *_openings(held)])
+
+
+def times_in_words(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
+
+
+def _agreement(held: Json) -> str:
+    if held["agrees"] is None:
+        return "The holdout is too small to be held against cross-validation."
+    return f"The holdout {'agrees' if held['agrees'] else 'does not agree'} with cross-validation."
+
+
+def _looks(view: View) -> str:
+    opened = view.record["holdout"]["opened"]
+    openings = f"Opened {times_in_words(opened)}" if opened else "Never opened"
+    return f"{openings}; {counted(view.record['plans_tried'], 'plan')} tried."
+
+
+def _openings(held: Json) -> list[Block]:
+    said = [
+        f"Opened on {one['at'][:10]} for {one['model']}"
+        + (f", with the reason {one['reason']!r}." if one["reason"] else ".")
+        for one in held["openings"]
+    ]
+    return [Bullets(said)] if said else []
+
+
+def _scores(view: View) -> Table:
+    digits, round = view.digits(), view.decision["round"]
+    rows = [
+        Row(
+            [
+                view.label(score["model"], round),
+                digits.plain(score["value"]),
+                digits.interval(score["low"], score["high"], sign=""),
+                digits.with_spread(view.values(score["model"], round)),
+                AGREEMENT[score["agreement"]],
+            ],
+            chosen=score["model"] == view.decision["model"],
+        )
+        for score in view.record["holdout"]["scores"]
+    ]
+    return Table(["model", view.title, f"{view.level} interval", "folds ± sd", "agreement"], rows, words=(0, 4))
+
+
+def _difference(view: View, pair: Json) -> Row:
+    at_odds = pair["agreement"] in ("better", "worse")
+    notes = [f"Against {pair['b']}, {pair['a']} does {pair['agreement']} here than on the folds."] if at_odds else []
+    return Row(pair_cells(view, pair), notes)
+
+
+def _periods(view: View) -> list[Block]:
+    periods, digits = view.record["holdout"]["periods"], view.digits()
+    if len(periods) < 2:
+        return []
+    rows = [Row([one["period"], f"{one['rows']:,}", *map(digits.plain, one["values"].values())]) for one in periods]
+    return [Table([f"{view.title} in", "rows", *periods[0]["values"]], rows)]
+
+
+def _operating_point(view: View) -> list[Block]:
+    if (point := view.record["holdout"]["operating_point"]) is None:
+        return []
+    text = (
+        f"{true_minus(figure(point['threshold']))}, set without the holdout. There it calls "
+        f"{percent(point['share_called_positive'])} of rows {view.plan['positive']!r}, with precision "
+        f"{percent(point['precision'])}, recall {percent(point['recall'])} and a false positive rate of "
+        f"{percent(point['false_positive_rate'])}."
+    )
+    return [Paragraph(text, lead="Threshold:")]
+
+
+def _units(view: View) -> str:
+    units = view.record["holdout"]["units"]
+    if view.design["groups"] is not None:
+        return counted(units, "whole group")
+    in_blocks = view.is_timed and units < view.record["holdout"]["rows"]
+    return counted(units, "block of time", "blocks of time") if in_blocks else counted(units, "row")

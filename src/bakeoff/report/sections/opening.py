@@ -1,0 +1,139 @@
+"""The top of a report: the design in a line, the guesses, the warnings and the decision."""
+
+from bakeoff.notes import counted, flag, listed
+from bakeoff.options import read_size
+from bakeoff.protocol.figures import figure, size_in_words
+from bakeoff.report.blocks import Block, Bullets, Paragraph, Section
+from bakeoff.report.view import View
+
+KINDS = {"plan": "Plan", "run": "Bake-off", "parity": "Parity", "scores": "Scores"}
+GUESSES = ("task", "positive", "metric", "margin", "folds", "repeats")
+# Notes that ask the reader something, and so stand beside the decision.
+QUESTIONS = ("strong_column", "date_without_time")
+# Notes that have a place of their own further on, or that the line of guesses sums up.
+SAID_ELSEWHERE = (*QUESTIONS, "task", "positive", "metric")
+
+
+def title(view: View) -> str:
+    subject = view.title if view.kind == "scores" else view.plan["target"] or view.plan["task"]
+    return f"{KINDS[view.kind]}: {subject}"
+
+
+def design_line(view: View) -> str:
+    if view.kind == "scores":
+        return f"{counted(len(view.models), 'model')} · {folds_in_words(view)} · {view.direction}"
+    plan, sealed = view.plan, view.design["sealed_rows"]
+    rows = counted(view.record["data"]["rows_used"], "row")
+    if sealed:
+        rows += f" ({sealed:,} {'more ' if plan['holdout_file'] else ''}{_holdout_state(view)})"
+    folds = f"{folds_in_words(view)}, seed {plan['seed']}"
+    weights = [f"weighted by {plan['weight']}"] if plan["weight"] else []
+    return " · ".join([rows, folds, *weights, f"primary {view.title}"])
+
+
+def folds_in_words(view: View) -> str:
+    plan = view.plan
+    folds = counted(plan["folds"], "fold") + (f" × {plan['repeats']}" if plan["repeats"] > 1 else "")
+    if view.kind == "scores":
+        return folds
+    split = view.design["split"]
+    if split == "time":
+        each = f", by {plan['period']}" if plan["period"] else ""
+        return f"{folds} forward in {plan['time']}{each}" + (f", gap {plan['gap']}" if plan["gap"] else "")
+    if split == "group":
+        return f"{folds} grouped by {group_key(view)}"
+    return f"your own {folds}" if split == "given" else f"{split} {folds}"
+
+
+def group_key(view: View) -> str:
+    return listed([*view.plan["group"], *["identical rows"] * view.plan["group_duplicates"]] or ["group"])
+
+
+def alarm(view: View) -> str:
+    wins = [pair["verdict"] == "better" for pair in view.record.get("against_dummy", ())]
+    if not wins or view.decision["beats_dummy"] or (view.decision["model"] is None and any(wins)):
+        return ""
+    scope = " that meets the constraints" if any(wins) else ""
+    return (
+        f"Nothing{scope} beats dummy: no such model is detectably better than ignoring the features."
+        if scope
+        else ("Nothing beats dummy: no model is detectably better than ignoring the features.")
+    )
+
+
+def warnings(view: View) -> Section:
+    said = [note["message"] for note in view.record["notes"] if note["level"] == "warning"]
+    return Section("", [*_guesses(view), *(Paragraph(message, "warning", "Warning:") for message in said)])
+
+
+def questions(view: View) -> list[Block]:
+    return [Paragraph(message, "warning", "Check:") for message in view.notes(*QUESTIONS)]
+
+
+def decision(view: View) -> Section:
+    chosen = view.decision
+    state = "settled" if chosen["settled"] else "provisional"
+    lead = "No decision." if chosen["model"] is None else f"Decision ({state}): {chosen['model']}."
+    blocks: list[Block] = [Paragraph(chosen["reason"], "verdict", lead)]
+    if limits := constraints(view):
+        blocks.append(Paragraph(f"{listed(limits)}.", "aside", "Constraints:"))
+    return Section("", [*blocks, *questions(view)], [_terms(view)] if chosen["model"] else [])
+
+
+def constraints(view: View) -> list[str]:
+    plan = view.plan
+    limits = {
+        "max_latency": lambda limit: f"at most {figure(limit)} ms to predict 1,000 rows",
+        "max_size": lambda limit: f"at most {size_in_words(read_size(limit))} in size",
+        "max_fit_seconds": lambda limit: f"at most {figure(limit)} s to fit",
+        "explainable": lambda _: "explainable models only",
+    }
+    return [say(plan[option]) for option, say in limits.items() if plan[option]]
+
+
+def remarks(view: View) -> Section:
+    """The notes that are not warnings, and whatever was left out that no note speaks of."""
+    infos = [note for note in view.record["notes"] if note["level"] == "info" and note["code"] not in SAID_ELSEWHERE]
+    said = [note["message"] for note in infos]
+    if view.kind != "plan":
+        left_out = view.record["data"]["left_out"].items()
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in left_out:
+            if not any(
+                note["code"] in ("identifier", "empty_column", "constant_column") and repr(name) in note["message"]
+                for note in infos
+            ):
+                by_reason.setdefault(reason, []).append(repr(name))
+        if by_reason:
+            each = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+            said.insert(0, f"Not used as features: {each}.")
+    guesses = view.notes("task", "positive", "metric")
+    if view.kind == "plan":
+        return Section("Notes", [Bullets([*guesses, *said])] if guesses or said else [])
+    return Section("Notes", [Bullets(said)] if said else [], [Bullets(guesses)] if guesses else [])
+
+
+def _holdout_state(view: View) -> str:
+    return "held out" if view.kind == "run" and view.record["holdout"]["opened"] else "sealed"
+
+
+def _guesses(view: View) -> list[Block]:
+    if view.kind == "scores":
+        return []
+    values = view.plan | {"margin": view.plan["margin"] and figure(view.plan["margin"]).replace(",", "")}
+    guessed = [flag(name, values[name]) for name in GUESSES if name in view.design["guessed"] and values[name]]
+    return [Paragraph("  ".join(guessed), "aside", "Guessed:")] if guessed else []
+
+
+def _terms(view: View) -> Paragraph:
+    noise = "one standard error" if view.plan["within"] == "se" else f"the {view.level} interval"
+    state = (
+        "Settled means that the choice is shown to give up no more than the margin to any rival."
+        if view.decision["settled"]
+        else "Provisional means that it is the best choice on this evidence, but that the evidence leaves room for doubt."
+    )
+    return Paragraph(
+        f"The rule takes the simplest model that is within noise of the leader: behind it by no more than {noise}, "
+        f"or than the margin of {figure(view.plan['margin'])} {view.title}, a gap too small to matter. {state}",
+        "aside",
+    )

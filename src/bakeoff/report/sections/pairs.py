@@ -1,0 +1,100 @@
+"""The paired comparisons, and what stands beside each without deciding anything."""
+
+from collections.abc import Sequence
+
+from bakeoff.notes import counted
+from bakeoff.protocol.figures import figure
+from bakeoff.report.blocks import Block, Paragraph, Row, Table
+from bakeoff.report.numbers import Digits, p_value
+from bakeoff.report.view import Json, View
+
+TESTS = {
+    "corrected": "corrected resampled t-test",
+    "plain": "plain paired t-test",
+    "rowwise": "row-wise test",
+}
+PAIRS_IN_TERMINAL = 6
+
+
+def comparisons(view: View) -> tuple[list[Block], list[Block]]:
+    """For the terminal, the pairs of the round that decided; where they are many, those of the choice and the leader."""
+    deciding = view.pairs(view.decision["round"])
+    earlier = [pair for round in view.rounds[1:] for pair in view.pairs(round)]
+    first = deciding or earlier
+    if len(first) > PAIRS_IN_TERMINAL:
+        names = {view.decision["model"], view.decision["leader"]}
+        first = [pair for pair in first if names & {pair["a"], pair["b"]}][:PAIRS_IN_TERMINAL]
+    if not first:
+        return [], []
+    rest = [pair for pair in (*deciding, *earlier) if pair not in first]
+    return [_table(view, first), _method(view)], [_table(view, rest)] if rest else []
+
+
+def how_to_read(view: View) -> Paragraph:
+    said = [
+        f"The verdict speaks of the first model; for {view.title}, {view.direction}.",
+        "It is read off the interval alone: equivalent if that lies wholly inside the margin, and otherwise better or "
+        "worse if it excludes zero. The figures under a pair never decide; Wilcoxon uses the first repeat's folds.",
+    ]
+    if obstacle := view.record["no_cross_check"]:
+        said.append(f"There is no row-wise cross-check: {obstacle}.")
+    return Paragraph(" ".join(said), "aside")
+
+
+def against_dummy(view: View) -> list[Block]:
+    pairs = view.record["against_dummy"]
+    if not pairs:
+        return []
+    each = "; ".join(f"{pair['a']}, {verdict_in_words(pair)}" + " (fragile)" * pair["fragile"] for pair in pairs)
+    return [Paragraph(f"{each}.", "aside", "Against dummy:")]
+
+
+def verdict_in_words(pair: Json) -> str:
+    return "no detectable difference" if pair["verdict"] == "inconclusive" else pair["verdict"]
+
+
+def pair_name(pair: Json) -> str:
+    return f"{pair['a']} − {pair['b']}"
+
+
+def difference_digits(view: View, pair: Json) -> Digits:
+    return view.digits().for_interval(pair["low"], pair["high"], view.plan["margin"])
+
+
+def pair_cells(view: View, pair: Json) -> list[str]:
+    digits = difference_digits(view, pair)
+    gap, interval = digits.signed(pair["difference"]), digits.interval(pair["low"], pair["high"])
+    return [pair_name(pair), gap, interval, p_value(pair["p"]), verdict_in_words(pair)]
+
+
+def pair_table(view: View, rows: Sequence[Row]) -> Table:
+    return Table(["pair", "difference", f"{view.level} interval", "p", "verdict"], rows, words=(0, 4))
+
+
+def _table(view: View, pairs: Sequence[Json]) -> Table:
+    return pair_table(
+        view, [Row(pair_cells(view, pair), _beside(view, pair), view.round_name(pair["round"])) for pair in pairs]
+    )
+
+
+def _beside(view: View, pair: Json) -> list[str]:
+    if pair["verdict"] == "identical":
+        return []
+    digits, notes = difference_digits(view, pair), []
+    if pair["verdict"] == "inconclusive":
+        notes.append(f"Gaps under {figure(pair['detectable_gap'], 2)} could be missed.")
+    if pair["fragile"]:
+        interval = digits.interval(pair["rowwise_low"], pair["rowwise_high"])
+        notes.append(f"This verdict is fragile: it does not hold under the row-wise cross-check, {interval}.")
+    facts = [f"won {pair['won']}, lost {pair['lost']}" + (f", tied {pair['tied']}" if pair["tied"] else "")]
+    if pair["repeat_low"] is not None:
+        facts.append(f"repeats {digits.signed(pair['repeat_low'])} to {digits.signed(pair['repeat_high'])}")
+    facts += [f"unadjusted p {p_value(pair['unadjusted_p'])}", f"Wilcoxon p {p_value(pair['wilcoxon_p'])}"]
+    return [*notes, " · ".join(facts)]
+
+
+def _method(view: View) -> Paragraph:
+    models = len(view.judged(1))
+    allowing = f", allowing for {counted(models, 'model')}" if models > 2 else ""
+    margin = f"The margin is ±{figure(view.plan['margin'])}."
+    return Paragraph(f"By the {TESTS[view.plan['test']]}, which is approximate{allowing}. {margin}", "aside")

@@ -1,0 +1,73 @@
+"""What `bakeoff plan` shows: how the file was read, and what a run would do with it."""
+
+from collections.abc import Iterator
+
+from bakeoff.notes import counted, listed
+from bakeoff.protocol.figures import figure
+from bakeoff.report.blocks import Facts, Row, Section, Table
+from bakeoff.report.sections.budget import search_in_words
+from bakeoff.report.sections.opening import constraints, folds_in_words, questions, remarks, warnings
+from bakeoff.report.sections.provenance import source_in_words
+from bakeoff.report.view import View
+
+CLASSES_NAMED = 12
+
+
+def plan_sections(view: View) -> list[Section]:
+    return [
+        warnings(view),
+        Section("", questions(view)),
+        Section("Data", [Facts(list(_data(view))), _columns(view)]),
+        Section("Evaluation", [Facts(list(_evaluation(view))), *[_periods(view)] * view.has_periods]),
+        remarks(view),
+    ]
+
+
+def _data(view: View) -> Iterator[tuple[str, str]]:
+    data, plan = view.record["data"], view.plan
+    yield "Read", source_in_words(view)
+    yield "Rows", f"{data['rows']:,} read, {data['rows_used']:,} used"
+    yield from (("Left out", f"{counted(count, 'row')}: {reason}") for reason, count in data["rows_left_out"].items())
+    positive = f", positive class {plan['positive']!r}" if plan["positive"] is not None else ""
+    yield "Task", f"{plan['task']}{positive}"
+    if classes := [f"{label} {count:,}" for label, count in zip(data["labels"], data["class_counts"], strict=False)]:
+        more = [f"{len(classes) - CLASSES_NAMED} more"] * (len(classes) > CLASSES_NAMED)
+        yield "Classes", f"{listed(classes[:CLASSES_NAMED] + more)} (development rows)"
+
+
+def _columns(view: View) -> Table:
+    data, target = view.record["data"], view.plan["target"]
+    rows = [Row([target, "target"])] if target else []
+    rows += [Row([name, kind]) for name, kind in data["features"].items()]
+    rows += [Row([name, f"left out: {reason}"]) for name, reason in data["left_out"].items()]
+    return Table(["column", "kind"], rows, words=(0, 1))
+
+
+def _evaluation(view: View) -> Iterator[tuple[str, str]]:
+    plan, design = view.plan, view.design
+    sealed = f"{counted(design['sealed_rows'], 'row')} sealed" if design["sealed_rows"] else "none"
+    yield "Holdout", f"{sealed}; {design['development_rows']:,} rows for development"
+    groups = f"; {counted(design['groups'], 'group')}" if design["groups"] else ""
+    yield (
+        "Folds",
+        f"{folds_in_words(view)}: train on {_span(view, 'train')} rows, test on {_span(view, 'test')}{groups}",
+    )
+    others = [metric["title"] for metric in view.record["metrics"][1:]]
+    yield "Metric", f"{view.title} ({view.direction})" + (f"; also {listed(others)}" if others else "")
+    yield "Margin", "2% of the leader's score" if plan["margin"] is None else figure(plan["margin"])
+    yield "Models", ", ".join(plan["models"])
+    if limits := constraints(view):
+        yield "Constraints", listed(limits)
+    yield "Round 1", counted(design["fits_in_round_1"], "fit")
+    each = f"{counted(design['fits_for_each_finalist'], 'fit')} for each finalist"
+    yield "Round 2", f"{each}: in every fold, {search_in_words(view)}" if plan["trials"] else "none (--trials 0)"
+
+
+def _span(view: View, side: str) -> str:
+    sizes = [fold[side] for fold in view.design["folds"]]
+    return f"{min(sizes):,}" + (f" to {max(sizes):,}" if max(sizes) > min(sizes) else "")
+
+
+def _periods(view: View) -> Table:
+    rows = [Row([str(fold["period"]), f"{fold['train']:,}", f"{fold['test']:,}"]) for fold in view.design["folds"]]
+    return Table(["test period", "training rows", "test rows"], rows)

@@ -1,0 +1,129 @@
+"""The tables of scores: means with their spread, each period, and each fold."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bakeoff.notes import counted
+from bakeoff.protocol.figures import figure, size_in_words
+from bakeoff.report.blocks import USUAL_WIDTH, Block, Paragraph, Row, Table
+from bakeoff.report.numbers import MISSING, Digits
+from bakeoff.report.view import Json, View
+
+METRICS_BESIDE_COSTS = 4
+COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "fit_seconds": ("fit s", lambda seconds: figure(seconds, 2)),
+    "ms_per_1k_rows": ("ms/1k rows", lambda latency: figure(latency, 2)),
+    "model_bytes": ("size", size_in_words),
+}
+STATUS = {"failed": "failed", "timed_out": "timed out", "unconverged": "unconverged"}
+
+
+def means(view: View) -> tuple[list[Block], list[Block]]:
+    """For the terminal, and for the whole report. Further metrics reach the terminal if the user asked for them."""
+    metrics = view.record["metrics"]
+    costs = [cost for cost in COSTS if any(row[cost] is not None for row in view.record["scores"])]
+    for count in range(METRICS_BESIDE_COSTS, 0, -1):
+        if (main := _table(view, metrics[:count], costs)).width <= USUAL_WIDTH:
+            break
+    if not (rest := metrics[count:]):
+        return [main], [_how_to_read(view, costs)]
+    further = _table(view, rest, (), explained=False)
+    if "secondary" in view.design["guessed"]:
+        return [main], [_how_to_read(view, costs), further]
+    return [main, further], [_how_to_read(view, costs)]
+
+
+def by_fold(view: View, round: int) -> list[Block]:
+    names = view.scored(round)
+    if not names:
+        return []
+    folds = view.folds_of(names[0], round)
+    digits = view.digits()
+    columns = {name: list(map(digits.plain, view.values(name, round))) for name in names}
+    if view.kind == "parity" and len(names) == 2:
+        columns = _with_difference(view, round, digits)
+    rows = [
+        Row([str(fold["repeat"]), str(fold["fold"]), *cells], group=view.round_name(round))
+        for fold, *cells in zip(folds, *columns.values(), strict=True)
+    ]
+    return [Table(["repeat", "fold", *columns], rows, words=(0, 1))]
+
+
+def by_period(view: View) -> list[Block]:
+    round, digits = view.decision["round"], view.digits()
+    names = view.scored(round)
+    if not names or not view.has_periods:
+        return []
+    columns = [map(digits.plain, view.values(name, round)) for name in names]
+    rows = [
+        Row([fold["period"], f"{fold['train']:,}", f"{fold['test']:,}", *cells], group=view.round_name(round))
+        for fold, *cells in zip(view.design["folds"], *columns, strict=True)
+    ]
+    return [Table([f"{view.title} in", "trained on", "tested on", *names], rows)]
+
+
+def timing_in_words(view: View) -> str:
+    place = view.record["environment"]
+    timing, runs = place["timing"], place["timing"]["fit_runs"]
+    machine = "a Dask cluster" if place["on_cluster"] else f"{place['cpu']}, {counted(place['cores'], 'core')}"
+    fits = "Each fit is timed once, with no warm-up" if runs == 1 else f"A fit is the median of {runs} after a warm-up"
+    return (
+        f"Timed on {machine}, with {counted(place['workers'], 'worker')} of "
+        f"{counted(place['threads_per_worker'], 'thread')}. {fits}; latency is the median of {timing['latency_runs']} "
+        f"predictions of {timing['latency_rows']:,} rows after a warm-up. Both include the preparation."
+    )
+
+
+def _table(view: View, metrics: Sequence[Json], costs: Sequence[str], *, explained: bool = True) -> Table:
+    digits = {metric["name"]: view.digits(metric["name"]) for metric in metrics}
+    rows = []
+    for round in view.rounds:
+        for name in view.entrants(round) if explained else view.scored(round):
+            cells = [each.with_spread(view.values(name, round, metric)) for metric, each in digits.items()]
+            cells += [_cost(view, name, round, cost) for cost in costs]
+            if not view.folds_of(name, round):
+                cells = [STATUS[view.status(name, round)], *[""] * (len(cells) - 1)]
+            notes = _about(view, name, round) if explained else []
+            chosen = (name, round) == (view.decision["model"], view.decision["round"])
+            rows.append(Row([view.label(name, round), *cells], notes, view.round_name(round), chosen))
+    titles = [f"{metrics[0]['title']} ± sd", *(metric["title"] for metric in metrics[1:])]
+    return Table(["model", *titles, *(COSTS[cost][0] for cost in costs)], rows)
+
+
+def _cost(view: View, name: str, round: int, cost: str) -> str:
+    value = view.cost(name, round, cost)
+    return MISSING if value is None else COSTS[cost][1](value)
+
+
+def _about(view: View, name: str, round: int) -> list[str]:
+    model, set_aside = view.models[name], view.decision["set_aside"]
+    notes = []
+    if view.status(name, round) != "ok":
+        notes.append(f"{'Judged all the same' if view.is_judged(name, round) else 'No verdict'}. {model['reason']}")
+    if name in set_aside and round == min(model["round"], view.decision["round"]):
+        notes.append(f"Set aside: it {set_aside[name]}.")
+    return notes
+
+
+def _how_to_read(view: View, costs: Sequence[str]) -> Paragraph:
+    folds = counted(view.plan["folds"] * view.plan["repeats"], "fold")
+    said = [f"Mean ± standard deviation over {folds}; for {view.title}, {view.direction}."]
+    if any(map(view.is_dummy, view.models)):
+        said.append("dummy ignores the features, and is there for scale.")
+    if costs:
+        said.append("Timings are medians over the folds, and size is the largest.")
+    if view.kind != "scores":
+        said.append(timing_in_words(view))
+    return Paragraph(" ".join(said), "aside")
+
+
+def _with_difference(view: View, round: int, digits: Digits) -> dict[str, list[str]]:
+    """Two close columns get decimals until they can be told apart, within reason; their difference always can be."""
+    a, b = view.scored(round)
+    gaps = view.values(a, round) - view.values(b, round)
+    size = float(np.abs(gaps).mean())
+    fine = digits.for_interval(size, size, 0.0)
+    both = Digits(min(fine.decimals, digits.decimals + 3))
+    columns = {name: list(map(both.plain, view.values(name, round))) for name in (a, b)}
+    return columns | {f"{a} − {b}": list(map(fine.signed, gaps))}

@@ -1,0 +1,92 @@
+"""The first screenful, as plain text. Nothing is ever cut short: what is too wide goes on further down."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+from bakeoff.notes import printable
+from bakeoff.report.blocks import GUTTER, USUAL_WIDTH, Block, Bullets, Facts, Paragraph, Report, Table
+
+
+def as_text(report: Report) -> str:
+    # Redirected, a paragraph stays on one line, where it can be searched for.
+    width = min(shutil.get_terminal_size((0, 0)).columns, USUAL_WIDTH)
+    parts = [_wrap(report.alarm, width)] if report.alarm else []
+    parts.append(_wrap(" · ".join(filter(None, (report.title, report.design))), width))
+    for position, section in enumerate(report.sections):
+        if lines := list(_stacked(section.blocks, width)):
+            heading = [printable(section.title)] if section.title else []
+            if position == 0 and isinstance(first := section.blocks[0], Paragraph) and first.tone == "aside":
+                parts[-1] += lines
+            else:
+                parts.append(heading + lines)
+    if report.onward:
+        parts.append([printable(f"{label}: {text}") for label, text in report.onward])
+    return "\n\n".join("\n".join(lines) for lines in parts)
+
+
+def _stacked(blocks: Sequence[Block], width: int) -> Iterator[str]:
+    for position, block in enumerate(blocks):
+        if position and not (isinstance(block, Paragraph) and block.tone == "aside"):
+            yield ""
+        yield from _lines(block, width)
+
+
+def _lines(block: Block, width: int) -> list[str]:
+    match block:
+        case Paragraph():
+            return _wrap(f"{block.lead} {block.text}".strip(), width)
+        case Bullets():
+            return [line for item in block.items for line in _wrap(item, width, "- ")]
+        case Facts():
+            labels = [printable(label) for label, _ in block.items]
+            room = max(map(cell_len, labels))
+            pairs = zip(labels, block.items, strict=True)
+            return [line for label, (_, text) in pairs for line in _wrap(text, width, _pad(label, room) + GUTTER)]
+        case Table():
+            return list(_table(block, width))
+    raise TypeError(f"The terminal does not show a {type(block).__name__}.")
+
+
+def _wrap(text: str, width: int, lead: str = "") -> list[str]:
+    if not width:
+        return [lead + printable(text)]
+    indents = {"initial_indent": lead, "subsequent_indent": " " * cell_len(lead)}
+    return textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+
+
+def _table(table: Table, width: int) -> Iterator[str]:
+    header, *body = (
+        [printable(cell) for cell in cells] for cells in (table.header, *(row.cells for row in table.rows))
+    )
+    widths = [max(map(cell_len, column)) for column in zip(header, *body, strict=True)]
+    for number, columns in enumerate(_panels(table, widths, width or USUAL_WIDTH)):
+
+        def line(cells: Sequence[str], columns: Sequence[int] = columns) -> str:
+            return GUTTER.join(_pad(cells[at], widths[at], right=at not in table.words) for at in columns).rstrip()
+
+        yield from ["", line(header)] if number else [line(header)]
+        for position, (row, cells) in enumerate(zip(table.rows, body, strict=True)):
+            if table.starts_group(position):
+                yield f"{printable(row.group)}:"
+            yield line(cells)
+            for note in () if number else row.notes:
+                yield from _wrap(note, width, "    ")
+
+
+def _panels(table: Table, widths: Sequence[int], room: int) -> list[list[int]]:
+    """The columns in runs that fit, each led by the first. Words at the end stay with their row."""
+    panels = [[0]]
+    for column in range(1, len(widths)):
+        needed = sum(widths[at] + len(GUTTER) for at in panels[-1]) + widths[column]
+        if needed > room and len(panels[-1]) > 1 and column not in table.words:
+            panels.append([0])
+        panels[-1].append(column)
+    return panels
+
+
+def _pad(text: str, width: int, *, right: bool = False) -> str:
+    spaces = " " * (width - cell_len(text))
+    return spaces + text if right else text + spaces
