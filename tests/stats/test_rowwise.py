@@ -11,6 +11,7 @@ from bakeoff.protocol.resampling import Resampling
 from bakeoff.protocol.standings import Standings
 from bakeoff.splits.design import Design
 from bakeoff.splits.fold import Fold
+from bakeoff.splits.outer import draw_folds
 from tests.protocol.judging import RULES, predicted
 
 WORKED = json.loads((Path(__file__).parent / "rowwise.json").read_text())
@@ -60,6 +61,25 @@ def test_weights_and_groups_follow_a_plain_loop_over_scikit_learn():
     noise = standings.row_noise(*standings.entries)
     assert (noise.sampling, noise.sampling_df) == pytest.approx((12 / 11 * (by_group**2).sum() / 60**2, 11))
     assert (noise.fitting, noise.fitting_df) == pytest.approx(((residuals**2).sum() / 10, 10))
+
+
+@pytest.mark.parametrize(("shrinkage", "pull"), [(1.0, 0.0), (0.05, 1.0)])
+def test_the_pull_of_training_rows_is_that_of_theory(shrinkage, pull):
+    # A slope near zero gains as much from training on a row as from testing on it. The best slope gains nothing.
+    random, scorer, found = np.random.default_rng(0), scorer_for("rmse", "regression"), []
+    folds = draw_folds(Design(), np.arange(1000), 5, 3, 0).folds
+    for _ in range(10):
+        x = random.normal(size=(2, 1000))
+        y = x.sum(axis=0) + random.normal(size=1000)
+        resampling, values = Resampling.of(folds, y), np.zeros((2, 3, 1000))
+        for fold in folds:
+            slopes = shrinkage * x[:, fold.train] @ y[fold.train] / np.square(x[:, fold.train]).sum(axis=1)
+            values[:, fold.repeat, fold.test] = slopes[:, None] * x[:, fold.test]
+        entries = [predicted(name, one, scorer, resampling) for name, one in zip("ab", values, strict=True)]
+        standings = Standings(entries, scorer, resampling, RULES)
+        noise, pair = standings.row_noise(*entries), standings.compare("a", "b")
+        found.append((noise.pull, (pair.rowwise_high - pair.difference) / (1.96 * np.sqrt(noise.sampling))))
+    assert np.mean(found, axis=0) == pytest.approx((pull, 1 + pull), abs=0.1)
 
 
 def test_each_prediction_is_read_once_however_many_pairs():

@@ -168,14 +168,19 @@ class Standings:
         self, gaps: np.ndarray, noise: RowNoise | None, alpha: float, models: int
     ) -> tuple[Estimate, Estimate | None]:
         """The test that decides, and its cross-check."""
-        floor = self._counting_variance
-        rowwise = estimate(gaps.mean(), noise.variance() + floor, noise.df(), alpha, models) if noise else None
-        if self.rules.test == "rowwise":
-            if rowwise is None:
-                raise _rowwise_refusal(self.rowwise_obstacle)
-            return rowwise, None
-        ratio = self.resampling.test_train_ratio if self.rules.test == "corrected" else 0.0
-        return estimate(gaps.mean(), variance_of_mean(gaps, ratio) + floor, self.resampling.df, alpha, models), rowwise
+
+        def with_noise(variance: float, df: float) -> Estimate:
+            return estimate(gaps.mean(), variance + self._counting_variance, df, alpha, models)
+
+        rowwise = check = with_noise(noise.variance, noise.df) if noise else None
+        if noise and rowwise and noise.pull:
+            check = max(rowwise, with_noise(noise.variance_with_pull, noise.sampling_df), key=lambda one: one.high)
+        if self.rules.test != "rowwise":
+            ratio = self.resampling.test_train_ratio if self.rules.test == "corrected" else 0.0
+            return with_noise(variance_of_mean(gaps, ratio), self.resampling.df), check
+        if rowwise is None:
+            raise _rowwise_refusal(self.rowwise_obstacle)
+        return rowwise, check
 
     def row_parts(self, entry: Entry) -> RowParts | None:
         resampling, metric, predictions = self.resampling, self.metric, entry.predictions

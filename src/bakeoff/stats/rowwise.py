@@ -10,31 +10,42 @@ from dataclasses import dataclass
 import numpy as np
 
 FIT_NOISE_WEIGHT = 0.8
+# A pull is believed when it is this many of its own standard errors above zero.
+PULL_EVIDENCE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class RowParts:
     # For each row or group: its centred part in the score, averaged over repeats, over the number of rows.
     units: np.ndarray
-    # For each fold: its score less what its rows score on average over the repeats.
-    folds: np.ndarray
+    # For each fold: what its rows score on average over the repeats, and its own score less that.
+    usual: np.ndarray
+    residuals: np.ndarray
 
 
 @dataclass(frozen=True)
 class RowNoise:
-    """A and F of docs/statistics.md, each with its degrees of freedom."""
+    """A and F of docs/statistics.md, each with its degrees of freedom, and β."""
 
     sampling: float
     sampling_df: int
     fitting: float
     fitting_df: int
+    pull: float
 
-    def variance(self, weight: float = FIT_NOISE_WEIGHT) -> float:
-        return self.sampling + weight * self.fitting
+    @property
+    def variance(self) -> float:
+        return self.sampling + FIT_NOISE_WEIGHT * self.fitting
 
-    def df(self, weight: float = FIT_NOISE_WEIGHT) -> float:
+    @property
+    def variance_with_pull(self) -> float:
+        """The noise of which rows were sampled, where each row counts in training as well as in testing."""
+        return self.sampling * (1 + self.pull) ** 2
+
+    @property
+    def df(self) -> float:
         """Satterthwaite's."""
-        total = self.variance(weight)
+        total = self.variance
         if total == 0:
             return self.fitting_df
         share = self.sampling / total
@@ -59,18 +70,34 @@ def row_parts(
             return None
         sums[rows] += jackknife_values(score, without)
     means = sums * len(units) / sum(map(len, tests))
-    return RowParts(
-        units=np.bincount(units, weights=means - means.mean()) / len(units),
-        folds=scores - np.array([means[rows].mean() for rows in tests]),
-    )
+    usual = np.array([means[rows].mean() for rows in tests])
+    return RowParts(np.bincount(units, weights=means - means.mean()) / len(units), usual, scores - usual)
 
 
 def row_noise(a: RowParts, b: RowParts, repeats: int) -> RowNoise:
-    units, folds = a.units - b.units, a.folds - b.folds
-    fitting_df = len(folds) // repeats * (repeats - 1)
+    units, residuals = a.units - b.units, a.residuals - b.residuals
+    fitting_df = len(residuals) // repeats * (repeats - 1)
     return RowNoise(
         sampling=float(units @ units) * len(units) / (len(units) - 1),
         sampling_df=len(units) - 1,
-        fitting=float(folds @ folds) / fitting_df,
+        fitting=float(residuals @ residuals) / fitting_df,
         fitting_df=fitting_df,
+        pull=training_pull(a.usual - b.usual, residuals, repeats),
     )
+
+
+def training_pull(usual: np.ndarray, residuals: np.ndarray, repeats: int) -> float:
+    """
+    How far a row moves the difference by being trained on, as a share of how far it does by being tested: 0 to 1.
+
+    A model near its best fit gains little from one more helpful row, but an underfitted one gains as much again. It
+    shows in the folds: one that tests the helpful rows cannot train on them, and falls short of their usual score.
+    """
+    across, along = usual - usual.mean(), residuals - residuals.mean()
+    if not (spread := float(across @ across)):
+        return 0.0
+    slope = float(across @ along) / spread
+    error = np.sqrt(np.square(along - slope * across).sum() / (len(usual) - 2) / spread)
+    # A fold's rows are 1/(k − 1) of a training set, and its own repeat is 1/r of their usual score.
+    scale = (len(usual) // repeats - 1) * repeats / (repeats - 1)
+    return min(1.0, -slope * scale) if -slope > PULL_EVIDENCE * error else 0.0

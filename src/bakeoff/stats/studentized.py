@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
+LOG_STEP, BLOCK = 0.06, 32
 NORMAL_STEP = 0.2
 NORMAL_GRID = np.arange(-8, 8, NORMAL_STEP)
 # The chance that standard normals span more than this underflows.
@@ -53,15 +54,20 @@ def _studentized_tail(q: float, df: float, models: int) -> float:
     last = min(7 * spread, math.log(WIDEST_RANGE / q))
     if first >= last:
         return 0.0
-    step = min(0.08, 0.6 * spread)
-    log_s = np.arange(first, last, step)
+    # The widths lie on one lattice whatever q and df are, so that the costly inner integral is shared between calls.
+    step = LOG_STEP / 2 ** max(0, math.ceil(math.log2(LOG_STEP / (0.6 * spread))))
+    start, end = (math.floor((math.log(q) + edge) / step / BLOCK) for edge in (first, last))
+    tails = np.concatenate([_range_tails(models, step, block) for block in range(start, end + 1)])
+    log_s = step * np.arange(start * BLOCK, (end + 1) * BLOCK) - math.log(q)
     half = df / 2
     log_density = math.log(2) + half * math.log(half) - special.gammaln(half) + df * log_s - half * np.exp(2 * log_s)
-    return float(step * np.exp(log_density) @ _range_tail(q * np.exp(log_s), models))
+    return float(step * np.exp(log_density) @ tails)
 
 
-def _range_tail(widths: np.ndarray, models: int) -> np.ndarray:
+@lru_cache(maxsize=1024)
+def _range_tails(models: int, step: float, block: int) -> np.ndarray:
     """The chance that `models` standard normals span more than each width, integrated over the largest of them."""
+    widths = np.exp(step * np.arange(block * BLOCK, (block + 1) * BLOCK))
     largest = widths[:, None] / 2 + NORMAL_GRID
     below = special.ndtr(largest)
     far_below = np.minimum(special.ndtr(largest - widths[:, None]) / below, 1 - 1e-16)
