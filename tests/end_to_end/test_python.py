@@ -185,7 +185,8 @@ class Mean:
         return np.full(len(X), self.mean)
 
 X = np.random.default_rng(0).normal(size=(60, 2))
-print(bakeoff.compare(X, X[:, 0] * 2, models={"mean": Mean, "ridge": "ridge"}, trials=0, repeats=1, jobs=1).decision.model)
+result = bakeoff.compare(X, X[:, 0] * 2, models={"mean": Mean, "ridge": "ridge"}, trials=0, repeats=1, jobs=1)
+print(result.decision.model)
 """
 
 

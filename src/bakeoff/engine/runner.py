@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.engine.dispatch import dispatch
+from bakeoff.engine.dispatch import Dispatcher
 from bakeoff.engine.job import Job, Outcome
-from bakeoff.engine.pool import Pool, Submit
+from bakeoff.engine.pool import Pool
 from bakeoff.engine.progress import progress
 from bakeoff.engine.store import Store
 
@@ -19,7 +20,6 @@ class Runner:
         self._engine = engine
         self._dataset = dataset
         self._stack = stack
-        self._submit: Submit | None = None
 
     def run(self, title: str, jobs: Sequence[Job]) -> dict[str, Outcome]:
         """The failures, by model. They are not stored, so that the same command tries them again."""
@@ -28,7 +28,7 @@ class Runner:
         failures: dict[str, Outcome] = {}
         cost = sum(job.cost for job in missing)
         with progress(title, cost, len(missing), len(jobs) - len(missing), log=self._engine.log) as advance:
-            for job, outcome in dispatch(missing, self._shared(), self._engine.pool.lanes) if missing else ():
+            for job, outcome in self._dispatcher.run(missing) if missing else ():
                 if outcome and outcome.status == "ok":
                     self.store.add_outcome(job.key, outcome)
                 elif outcome:
@@ -36,10 +36,10 @@ class Runner:
                 advance(job.cost)
         return failures
 
-    def _shared(self) -> Submit:
-        if self._submit is None:
-            self._submit = self._stack.enter_context(self._engine.pool.sharing(self._dataset, self._engine.timeout))
-        return self._submit
+    @cached_property
+    def _dispatcher(self) -> Dispatcher:
+        pool = self._engine.pool
+        return Dispatcher(self._stack.enter_context(pool.sharing(self._dataset, self._engine.timeout)), pool.lanes)
 
 
 class Engine:

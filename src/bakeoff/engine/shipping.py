@@ -3,6 +3,7 @@
 import site
 import sys
 import sysconfig
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -13,14 +14,18 @@ from bakeoff.engine.job import Job
 from bakeoff.errors import InputError
 
 
-def ship(job: Job) -> bytes:
+def users_modules() -> list[ModuleType]:
+    """The modules that are imported, and are not installed libraries."""
+    by_value = cloudpickle.list_registry_pickle_by_value()
+    return [module for name, module in list(sys.modules.items()) if name not in by_value and _is_users(name, module)]
+
+
+def ship(job: Job, modules: Sequence[ModuleType]) -> bytes:
     """
     The user's own modules travel by value. By name, a cluster would not find them, and a local worker that has outlived
     an edit and a reload would run the old code.
     """
     work = job.make_work()
-    by_value = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for name, module in list(sys.modules.items()) if name not in by_value and _is_users(name, module)]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:

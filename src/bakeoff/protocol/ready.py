@@ -35,8 +35,9 @@ class Ready:
     def latency_probe(self) -> tuple[Any, float]:
         """Exactly 1,000 prepared rows, and the seconds that preparing them takes."""
         rows = self._features.iloc[np.resize(self._test_rows, LATENCY_ROWS)]
-        probe = self.prepared.transform(rows)
-        return probe, median(timed(lambda: self.prepared.transform(rows))[1] for _ in range(LATENCY_RUNS))
+        # Preparing the test rows was the warm-up.
+        probes, seconds = zip(*(timed(lambda: self.prepared.transform(rows)) for _ in range(LATENCY_RUNS)), strict=True)
+        return probes[0], median(seconds)
 
     @cached_property
     def size(self) -> int | None:
