@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bakeoff.errors import InputError
+from bakeoff.models.shortlist import entry_name
 from bakeoff.notes import listed
 from bakeoff.options import Options
 from bakeoff.plan.objects import Objects
@@ -51,8 +52,10 @@ class Request:
     def of_saved(cls, saved: Saved, values: Mapping[str, Any], objects: Objects, **rest: Any) -> Self:
         given = Options.of(values).model_dump(exclude_unset=True)
         merged = saved.values | given
-        if "param" in given:
-            merged["param"] = saved.values.get("param", {}) | given["param"]
+        # A saved setting goes when its model does.
+        models = tuple(f"{entry_name(entry)}." for entry in given.get("models", ()))
+        kept = {name: value for name, value in saved.values.get("param", {}).items() if name.startswith(models or "")}
+        merged["param"] = kept | given.get("param", {})
         if saved.cv and objects.cv is None and not given.keys() & {"folds", "repeats"}:
             objects = replace(objects, cv=list(Folds.from_npz(Path(saved.cv).read_bytes())))
         if objects.models is not None:

@@ -51,6 +51,7 @@ def test_a_saved_plan_runs_without_its_source_from_anywhere_and_options_override
         for name in ("logreg", "lightgbm")
     )
     assert overridden["plan"]["margin"] == pytest.approx(0.02 * best), "a guessed margin follows the new metric"
+    assert shell("plan", "moved", "--models", "rf", "--format", "json").json()["plan"]["param"] == {}
 
 
 def test_a_hand_written_plan_takes_paths_from_its_own_folder(shell):

@@ -183,6 +183,9 @@ def test_a_store_from_a_later_release_asks_for_an_upgrade(home):
 def cluster(tmp_path_factory):
     """`dask scheduler` and two `dask worker`s, in a folder that does not hold the model's file."""
     folder = tmp_path_factory.mktemp("cluster")
+    # First on their import path, this makes the workers report another SciPy.
+    (folder / "scipy-1.99.dist-info").mkdir()
+    (folder / "scipy-1.99.dist-info" / "METADATA").write_text("Name: scipy\nVersion: 1.99\n")
 
     def dask(*arguments):
         call = [
@@ -229,8 +232,5 @@ def test_a_cluster_that_loses_a_worker_gives_identical_scores(home, expected, cl
         models = {"slow": Slow, "logreg": "logreg"}
         result = bakeoff.compare("churn.csv", "churned", models=models, scheduler=client, timeout=2, **QUICK)
         assert [model["status"] for model in by_name(result).values()] == ["timed_out", "ok", "ok"]
-
-        from bakeoff.engine.cluster import ClusterPool
-
-        [note] = ClusterPool(client, None).notes({"numpy": "0.1", "bakeoff": bakeoff.__version__})
-        assert "numpy is 0.1 here" in note.message
+        [note] = (note for note in result.to_dict()["notes"] if note["code"] == "cluster_versions")
+        assert "scipy" in note["message"] and "1.99" in note["message"]

@@ -7,11 +7,10 @@ import multiprocessing
 import platform
 import shutil
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -70,26 +69,28 @@ class ClusterPool:
                     self._client.cancel(futures)
                     self._client.unregister_worker_plugin(plugin.name)
 
-    def notes(self, versions: dict[str, str]) -> list[Note]:
-        theirs = self._client.run(_version_reader(), list(versions)).values()
+    def notes(self, libraries: Sequence[str]) -> list[Note]:
+        read = _version_reader()
+        theirs = self._client.run(read, libraries).values()
         notes = []
-        for library, ours in versions.items():
-            differing = [found[library] for found in theirs if found[library] != ours]
-            if differing:
+        for library, ours in read(libraries).items():
+            if ours and (differing := [found[library] for found in theirs if found[library] != ours]):
                 notes.append(_difference(library, ours, differing))
         return notes
 
 
 @contextmanager
 def cluster_pool(scheduler: str | Client, jobs: int | None) -> Iterator[ClusterPool]:
-    with ExitStack() as stack:
-        if isinstance(scheduler, str):
-            try:
-                scheduler = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
-            except (OSError, ValueError):
-                remedy = "Give the address that `dask scheduler` prints, or leave out --scheduler to run here."
-                raise InputError(f"No Dask scheduler answers at {scheduler!r}.", remedy) from None
+    if isinstance(scheduler, Client):
         yield ClusterPool(scheduler, jobs)
+        return
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        remedy = "Give the address that `dask scheduler` prints, or leave out --scheduler to run here."
+        raise InputError(f"No Dask scheduler answers at {scheduler!r}.", remedy) from None
+    with client:
+        yield ClusterPool(client, jobs)
 
 
 def _difference(library: str, ours: str, theirs: list[str | None]) -> Note:
@@ -104,15 +105,16 @@ def _difference(library: str, ours: str, theirs: list[str | None]) -> Note:
     return Note.warning("cluster_versions", f"{said} Scores may differ from a local run's; install the same version.")
 
 
-def _version_reader() -> Callable[[list[str]], dict[str, str | None]]:
+def _version_reader() -> Callable[[Sequence[str]], dict[str, str | None]]:
     # A nested function travels by value, so it also runs on a worker that lacks bakeoff.
-    def read(libraries: list[str]) -> dict[str, str | None]:
+    def read(libraries: Sequence[str]) -> dict[str, str | None]:
         found: dict[str, str | None] = {}
         for library in libraries:
             try:
                 found[library] = platform.python_version() if library == "python" else version(library)
             except PackageNotFoundError:
-                found[library] = None
+                # A module may go by another name than what installed it, as xgboost does from xgboost-cpu.
+                found[library] = next(map(version, packages_distributions().get(library, ())), None)
         return found
 
     return read
@@ -130,7 +132,7 @@ class _Pending:
             return self.future.result()
         except KilledWorker:
             return Outcome("failed", "Several cluster workers died while running it, as happens when memory runs out.")
-        except (CancelledError, OSError) as error:
+        except Exception as error:
             remedy = "Finished fits are saved in the run folder: the same command resumes once the cluster is back."
             raise RunError(f"The cluster dropped a job: {error}", remedy) from None
 

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,7 +72,7 @@ class LocalPool:
                     slot.release()
                 _give_back([slot for slot in slots if slot not in busy])
 
-    def notes(self, versions: dict[str, str]) -> list[Note]:
+    def notes(self, libraries: Sequence[str]) -> list[Note]:
         return []
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -34,5 +34,5 @@ class Pool(Protocol):
     def sharing(self, dataset: Dataset, timeout: float | None) -> AbstractContextManager[Submit]:
         """Hand the dataset to the workers for the length of the block. Leaving it by an exception stops their jobs."""
 
-    def notes(self, versions: dict[str, str]) -> list[Note]:
-        """How the workers' libraries differ from these."""
+    def notes(self, libraries: Sequence[str]) -> list[Note]:
+        """Where the workers' versions of these differ from this process's."""

@@ -139,7 +139,7 @@ def _seal(sources: Sources, target: Target, declared: Declared, options: Options
     rows = np.flatnonzero(target.usable)
     if sources.holdout_table is None:
         return draw_holdout(declared.design, rows, options.holdout)
-    holdout = Holdout(*np.split(rows, [np.searchsorted(rows, len(sources.table))]))
+    holdout = Holdout(rows[rows < len(sources.table)], rows[rows >= len(sources.table)])
     if not len(holdout.sealed):
         raise InputError("The holdout file has no row with a target.", "Give a file of labelled test rows.")
     notes = check_holdout_file(sources.together, declared.design, holdout.development, holdout.sealed, target)

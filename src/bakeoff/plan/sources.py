@@ -50,8 +50,8 @@ def read_sources(data: Any, options: Options, objects: Objects) -> tuple[Sources
     holdout = options.holdout_file if objects.holdout_table is None else objects.holdout_table
     needed = [name for name in table.kinds if name not in options.drop]
     more = None if holdout is None else read_like(holdout, table.reading, needed, options)
-    name = Path(data).name if isinstance(data, str | os.PathLike) else None
-    return Sources(name, table, more, options.target), options
+    file_name = Path(data).name if isinstance(data, str | os.PathLike) else None
+    return Sources(file_name, table, more, options.target), options
 
 
 def _with_real_names(table: Table, options: Options) -> Options:

@@ -64,7 +64,7 @@ class HoldoutWork:
         prepared, estimator = pickle.loads(self.parts)
         with bench.time_limit():
             prediction = self.candidate.predict(estimator, prepared.transform(bench.dataset.features), prepared)
-        model = self.serving and cloudpickle.dumps(serving_pipeline(prepared, estimator, self.serving))
+        model = cloudpickle.dumps(serving_pipeline(prepared, estimator, self.serving)) if self.serving else None
         return Outcome(prediction=replace(prediction, thresholds=self.thresholds), pickled_model=model)
 
 

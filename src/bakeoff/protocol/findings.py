@@ -47,7 +47,9 @@ def _about_status(plan: Plan, played: Played) -> Iterator[Note]:
 
 
 def _unequal_components(plan: Plan, contest: Contest) -> Iterator[Note]:
-    found = {one.name: {facts.get("components") for facts in one.facts} - {None} for one in contest.latest}
+    found = {
+        one.name: {facts["components"] for facts in one.facts if facts.get("components")} for one in contest.latest
+    }
     counts = {name: sorted(values) for name, values in found.items() if values}
     if len({tuple(values) for values in counts.values()}) > 1:
         each = listed(f"{name!r} has {' or '.join(map(str, values))}" for name, values in counts.items())

@@ -42,7 +42,9 @@ class Recipe:
     seed: int
 
     def train(self, bench: Bench, fold: Fold) -> Trained:
-        candidate, settings, facts = self.candidate, {}, {}
+        candidate = self.candidate
+        settings: dict[str, Any] = {}
+        facts: dict[str, Any] = {}
         candidate.import_libraries(bench.dataset.task)
         needs_inner = self.tuned or self.cutting
         inner = inner_folds(bench.dataset.design, fold.train, self.budget.inner_folds, self.seed) if needs_inner else ()

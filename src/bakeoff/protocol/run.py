@@ -22,7 +22,7 @@ from bakeoff.protocol.provenance import environment, versions
 
 def run_plan(plan: Plan, stored: StoredPlan, engine: Engine) -> Finished:
     store = engine.store
-    notes = engine.pool.notes(versions(plan))
+    notes = engine.pool.notes(list(versions(plan)))
     store.add_training(stored.digest, plan.development)
     with engine.on(plan.development_set) as runner:
         contest = second_round(plan, runner, first_round(plan, runner))
