@@ -63,8 +63,8 @@ def test_weights_and_groups_follow_a_plain_loop_over_scikit_learn():
     assert (noise.fitting, noise.fitting_df) == pytest.approx(((residuals**2).sum() / 10, 10))
 
 
-@pytest.mark.parametrize(("shrinkage", "pull"), [(1.0, 0.0), (0.05, 1.0)])
-def test_the_pull_of_training_rows_is_that_of_theory(shrinkage, pull):
+@pytest.mark.parametrize(("penalty", "pull"), [(0, 0.0), (50_000, 1.0)])
+def test_the_pull_of_training_rows_is_that_of_theory(penalty, pull):
     # A slope near zero gains as much from training on a row as from testing on it. The best slope gains nothing.
     random, scorer, found = np.random.default_rng(0), scorer_for("rmse", "regression"), []
     folds = draw_folds(Design(), np.arange(1000), 5, 3, 0).folds
@@ -73,7 +73,7 @@ def test_the_pull_of_training_rows_is_that_of_theory(shrinkage, pull):
         y = x.sum(axis=0) + random.normal(size=1000)
         resampling, values = Resampling.of(folds, y), np.zeros((2, 3, 1000))
         for fold in folds:
-            slopes = shrinkage * x[:, fold.train] @ y[fold.train] / np.square(x[:, fold.train]).sum(axis=1)
+            slopes = x[:, fold.train] @ y[fold.train] / (penalty + np.square(x[:, fold.train]).sum(axis=1))
             values[:, fold.repeat, fold.test] = slopes[:, None] * x[:, fold.test]
         entries = [predicted(name, one, scorer, resampling) for name, one in zip("ab", values, strict=True)]
         standings = Standings(entries, scorer, resampling, RULES)
