@@ -2,21 +2,25 @@
 
 import math
 
-# Beyond this many times the present table, the models themselves would be different ones.
-FARTHEST_GROWTH = 100
+# Beyond these multiples of the present table, the models themselves would be different ones.
+FARTHEST_LOW, FARTHEST_HIGH = 100, 1000
 
 
 def rows_to_settle(rows: int, behind: float, reach: float, margin: float) -> tuple[int, int] | None:
     """
     A range of table sizes, for a choice that is `behind` a rival (negative when ahead), give or take `reach`.
 
-    The decision is settled once the interval's far end is inside the margin. The lower figure gets there if the gap
-    stays as measured; the upper one halves the interval again, since it will not.
+    A decision is settled once the interval's far end is inside the margin. The lower figure gets there if the gap stays
+    as measured. The upper one takes about a standard error of the gap for luck, and leaves some margin for noise.
     """
-    room = max(margin - behind, margin / 2) if behind <= margin else behind
-    if room <= 0 or (growth := max((reach / room) ** 2, 1.2)) > FARTHEST_GROWTH:
+    hopeful = max(margin - behind, margin / 2) if behind <= margin else behind
+    lead = 0.0 if 0 <= behind <= margin else abs(behind)
+    wary = 0.7 * margin + max(0.0, lead - reach / 2)
+    if min(hopeful, wary) <= 0:
         return None
-    return _round_up(rows * growth), _round_up(4 * rows * growth)
+    low = max((reach / hopeful) ** 2, 1.2)
+    high = max((reach / wary) ** 2, 4 * low)
+    return (_round_up(rows * low), _round_up(rows * high)) if low <= FARTHEST_LOW and high <= FARTHEST_HIGH else None
 
 
 def _round_up(rows: float) -> int:
