@@ -25,7 +25,7 @@ class GaussianMixture:
     def maximise(self, X, shares):
         """The weights, means and covariances that those shares make most likely."""
         sizes = shares.sum(axis=1)
-        scatter = np.array([np.cov(X.T, aweights=share, bias=True) for share in shares])
+        scatter = np.array([np.atleast_2d(np.cov(X.T, aweights=share, bias=True)) for share in shares])
         return sizes / len(X), shares @ X / sizes[:, None], scatter + self.reg_covar * np.eye(X.shape[1])
 
     def climb(self, X, rng):

@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer, make_classification, make_regression
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -91,6 +91,29 @@ def test_a_plain_class_with_one_column_of_probabilities_can_hold(matching):
     assert "Parity holds" in str(matching)
     assert not len(matching.folds.holdout)
     assert {name: model["trials"] for name, model in by_name(matching).items()} == {"mine": 0, "baseline": 0}
+
+
+def test_the_report_gives_the_settings_and_the_file_of_python_objects(differing, stopped_early):
+    assert "MyLogReg(lr=1.0, epochs=300, C=0.01, curve=True)" in str(differing)
+    assert "LogisticRegression(max_iter=2)" in str(stopped_early)
+    assert stopped_early.to_dict()["environment"]["code"] == {}
+
+
+def test_on_a_target_without_noise_only_rounding_is_forgiven():
+    rows, target = make_regression(60, 3, random_state=0)
+    assert bakeoff.parity(Ridge(alpha=0), LinearRegression(), rows, target, **FEW).holds
+    near = bakeoff.parity(Ridge(alpha=1e-4), LinearRegression(), rows, target, **FEW)
+    assert not near.holds
+    assert "Use data with some noise in it" in said(near)
+
+
+def test_a_regression_that_blew_up_is_told_so():
+    class Diverged(LinearRegression):
+        def predict(self, X):
+            return 1e200 * super().predict(X)
+
+    result = bakeoff.parity(Diverged, LinearRegression, *make_regression(60, 3, noise=5, random_state=0), **FEW)
+    assert "look for too high a learning rate" in said(result)
 
 
 def test_scores_and_interval_are_those_of_scikit_learn_and_scipy(differing):

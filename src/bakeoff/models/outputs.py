@@ -14,6 +14,8 @@ from bakeoff.options import CLASSIFICATION
 # Loose enough for float32 and for probabilities rounded to three decimals.
 SUM_TOLERANCE = 5e-3
 RANGE_TOLERANCE = 1e-6
+# Far beyond this, a squared error or its variance overflows.
+LARGEST_VALUE = 1e70
 METHODS: dict[Output, str] = {"probability": "predict_proba", "ranking": "decision_function", "label": "predict"}
 
 
@@ -57,7 +59,7 @@ def predict_checked(estimator: Any, X: Any, prepared: Prepared) -> Prediction:
     if output is None or (output == "value" and not hasattr(estimator, "predict")):
         raise ModelOutputError(f"{type(estimator).__name__} has no predict method.", "Give it predict(X).")
     if output == "value":
-        return Prediction("value", as_numbers(ask("predict"), "predict", (rows,)))
+        return Prediction("value", _values(ask("predict"), rows))
     labels = _labels(ask("predict"), rows, prepared) if hasattr(estimator, "predict") else None
     if output == "label":
         assert labels is not None
@@ -86,6 +88,16 @@ def from_values(values: np.ndarray, prepared: Prepared) -> Prediction:
     if prepared.task not in CLASSIFICATION:
         return Prediction("value", values)
     return from_class_columns(np.column_stack([1 - values, values]) if values.ndim == 1 else values, prepared)
+
+
+def _values(returned: Any, rows: int) -> np.ndarray:
+    values = as_numbers(returned, "predict", (rows,))
+    if (largest := np.abs(values).max(initial=0)) > LARGEST_VALUE:
+        raise ModelOutputError(
+            f"predict returned values as large as {largest:.2g}.",
+            "Expected values on the target's scale. The fit diverged: look for too high a learning rate.",
+        )
+    return values
 
 
 def _labels(returned: Any, rows: int, prepared: Prepared) -> np.ndarray:

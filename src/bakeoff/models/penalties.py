@@ -1,13 +1,11 @@
 """The penalties that scikit-learn's estimators apply unasked, written as a term to add to a mean loss."""
 
 import math
-from contextlib import suppress
 from typing import Any
 
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.families import comes_from, final_step
-from bakeoff.models.own_candidate import OwnCandidate
-from bakeoff.models.quiet import quietly
+from bakeoff.models.origin import sample_of
 
 ROWS = "n is the number of training rows, and w leaves out the intercept"
 BATCH = "n is the number of rows in a batch, and w leaves out the biases"
@@ -15,15 +13,11 @@ BATCH = "n is the number of rows in a batch, and w leaves out the biases"
 
 def penalty_of(candidate: Candidate) -> str | None:
     """Such as 'LogisticRegression with C=1.0 adds ... to the mean log loss'; None without a known penalty."""
-    if not isinstance(candidate, OwnCandidate) or candidate.space:
+    estimator = final_step(sample_of(candidate))
+    if candidate.space or not comes_from(estimator, "sklearn.") or not (penalty := _penalty(estimator)):
         return None
-    # A model that cannot be built fails in its own row of the table.
-    with suppress(Exception, SystemExit), quietly(), candidate.local_code.importable():
-        estimator = final_step(candidate.builder.build(candidate.fixed, seed=0))
-        if comes_from(estimator, "sklearn.") and (penalty := _penalty(estimator)):
-            setting, term = penalty
-            return f"{type(estimator).__name__} with {setting}={getattr(estimator, setting)} adds {term}"
-    return None
+    setting, term = penalty
+    return f"{type(estimator).__name__} with {setting}={getattr(estimator, setting)} adds {term}"
 
 
 def _penalty(estimator: Any) -> tuple[str, str] | None:
@@ -32,7 +26,7 @@ def _penalty(estimator: Any) -> tuple[str, str] | None:
         kind = getattr(estimator, "penalty", "deprecated")
         ratio = {"l2": 0, "l1": 1}.get(kind, estimator.l1_ratio or 0)
         term = {0: "sum(w**2) / (2 * C * n)", 1: "sum(abs(w)) / (C * n)"}.get(ratio)
-        is_off = kind is None or math.isinf(estimator.C)
+        is_off = kind is None or math.inf == estimator.C
         return None if is_off or not term else ("C", f"{term} to the mean log loss ({ROWS})")
     terms = {
         "Ridge": f"alpha * sum(w**2) / n to the mean squared error ({ROWS})",

@@ -56,7 +56,7 @@ def load_ref(ref: str) -> Loaded:
     files = tuple(Path(path) for path, _ in code.sources.values() if Path(path).is_file())
     versions = library_versions(code.libraries)
     fingerprint = hashlib.sha256(repr((name, attribute, code.digest, versions)).encode()).hexdigest()
-    return Loaded(value, fingerprint, files, modules, *_git_state(files), versions, code)
+    return Loaded(value, fingerprint, files, modules, *git_state(files), versions, code)
 
 
 def library_versions(modules: Set[str]) -> dict[str, str]:
@@ -107,7 +107,7 @@ def _import(name: str, place: str) -> ModuleType:
         ) from error
 
 
-def _git_state(files: Sequence[Path]) -> tuple[str | None, bool | None]:
+def git_state(files: Sequence[Path]) -> tuple[str | None, bool | None]:
     """The commit, and whether tracked files or the model's own differ from it."""
 
     def git(*arguments: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bakeoff.engine.runner import Runner
 from bakeoff.models.candidate import Candidate
+from bakeoff.models.origin import built_as
 from bakeoff.models.penalties import penalty_of
 from bakeoff.notes import listed
 from bakeoff.options import UNSUPERVISED
@@ -17,12 +18,20 @@ from bakeoff.protocol.comparisons import Comparison
 from bakeoff.protocol.contest import Contest
 from bakeoff.protocol.decision import Decision
 from bakeoff.protocol.figures import figure
+from bakeoff.protocol.record import model_rows
 from bakeoff.protocol.rounds import play
 from bakeoff.protocol.standings import Standings
 
 MINE, BASELINE, RESEEDED = "mine", "baseline", "baseline reseeded"
 OUTCOMES = {"identical": "holds", "equivalent": "holds", "better": "differs", "worse": "differs"}
 STATUSES = {"unconverged": "did not converge", "failed": "failed", "timed_out": "timed out"}
+# Predictions that differ by less than this share of the target's spread are the same.
+ROUNDING = 1e-11
+TINY_MARGIN = 1e-9
+NO_ERROR = (
+    "The default margin is a share of the better side's loss, which is almost zero here. "
+    "Use data with some noise in it, or give a --margin."
+)
 MORE_STARTS = "Give both sides more starts, or a shared initialisation."
 SAME_OBJECTIVE = "Check that both sides have the same loss, penalty and intercept, and that neither stops early."
 SAME_WITHOUT_TARGET = {
@@ -38,11 +47,21 @@ def judge_parity(plan: Plan, runner: Runner, contest: Contest) -> dict[str, Any]
     decision = Decision(None, None, False, (), parity["summary"])
     unmeasured = dict.fromkeys(("smallest_margin", "prediction_gap", "reseeded"))
     return {
-        "comparisons": [one.compare(MINE, BASELINE).to_dict() for one in contest.standings if len(one.entries) == 2],
+        "models": [row | {"built_as": built_as(_side(plan, row["name"]))} for row in model_rows(plan, contest.played)],
+        "comparisons": [_compare(plan, one).to_dict() for one in contest.standings if len(one.entries) == 2],
         "decision": decision.to_dict() | {"round": standings.round},
         "parity": {"holds": parity["outcome"] == "holds", "margin": standings.margin} | unmeasured | parity,
         "no_cross_check": standings.rowwise_obstacle,
     }
+
+
+def _compare(plan: Plan, standings: Standings) -> Comparison:
+    """On a target with no noise, the error of two exact fits is all rounding, and so is a margin taken from it."""
+    apart = _prediction_gap(plan, standings) if plan.target.task == "regression" else None
+    if apart and apart["largest"] <= ROUNDING * plan.development_set.y.std():
+        same = replace(standings[BASELINE], name=MINE)
+        return standings.compare_entries(same, standings[BASELINE], plan.options.alpha, standings.models)
+    return standings.compare(MINE, BASELINE)
 
 
 def _no_verdict(plan: Plan, contest: Contest) -> dict[str, Any]:
@@ -58,7 +77,7 @@ def _no_verdict(plan: Plan, contest: Contest) -> dict[str, Any]:
 
 def _verdict(plan: Plan, runner: Runner, contest: Contest) -> dict[str, Any]:
     standings = contest.standings[-1]
-    pair, margin = standings.compare(MINE, BASELINE), standings.margin
+    pair, margin = _compare(plan, standings), standings.margin
     outcome = OUTCOMES.get(pair.verdict, "not_shown")
     reseeded = _against_itself(plan, runner, standings) if outcome == "not_shown" else None
     smallest = _rounded_up(max(abs(pair.low), abs(pair.high)))
@@ -67,7 +86,8 @@ def _verdict(plan: Plan, runner: Runner, contest: Contest) -> dict[str, Any]:
     if outcome != "holds":
         # Where the library cannot match itself, looking for a fault in the model is not the place to start.
         is_noise = reseeded is not None and OUTCOMES.get(reseeded.verdict) != "holds"
-        likely = [*_show_convergence(contest), *_same_problem(plan)]
+        likely = [NO_ERROR] if plan.options.margin is None and margin < TINY_MARGIN else []
+        likely += [*_show_convergence(contest), *_same_problem(plan)]
         itself = [_about_reseeding(plan, reseeded, margin)] if outcome == "not_shown" else []
         advice = [*itself, *likely] if is_noise else [*likely, *itself]
         advice += [apart["in_words"]] if apart else []
