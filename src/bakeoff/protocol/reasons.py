@@ -112,8 +112,10 @@ def _preference(choice: Choice) -> str:
         return f"{entry.name} is chosen: it is as simple as {other.name} and smaller ({sizes})"
     virtues = _virtues(choice)
     if "simplest" in virtues:
-        return f"{entry.name} is chosen as the {listed(virtues)} of the {count} models that close"
-    return f"{entry.name} is chosen as the best of the simplest class ({entry.simplicity}) among the {count} that close"
+        return f"{entry.name} is chosen: it is the {listed(virtues)} of the {count} close models"
+    return (
+        f"{entry.name} is chosen: of the {count} close models, it is the best in the simplest class, {entry.simplicity}"
+    )
 
 
 def _virtues(choice: Choice) -> list[str]:
