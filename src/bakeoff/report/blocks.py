@@ -60,6 +60,8 @@ class Table:
     rows: Sequence[Row]
     # The columns that hold words. The others hold figures, and are set flush right.
     words: Sequence[int] = (0,)
+    # The terminal shows only this many rows, and says so.
+    first_rows: int | None = None
 
     @property
     def width(self) -> int:
@@ -104,7 +106,3 @@ class Report:
     alarm: str = ""
     # Where the rest is and what to type next, which only the terminal needs.
     onward: Sequence[tuple[str, str]] = ()
-
-
-def kind_of(block: Block) -> str:
-    return type(block).__name__.lower()

@@ -1,11 +1,14 @@
 """The sections of each kind of report, in their order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from bakeoff.notes import shell_word
 from bakeoff.plan.saved import PLAN_FILE
 from bakeoff.protocol.finished import Finished
-from bakeoff.report.blocks import Block, Report, Section
+from bakeoff.report.blocks import Block, Plot, Report, Section
+from bakeoff.report.plots import of_predictions, of_scores
+from bakeoff.report.plots.chart import Figure
 from bakeoff.report.sections import budget, opening, pairs, parity, scores
 from bakeoff.report.sections.checklist import checklist
 from bakeoff.report.sections.holdout import holdout
@@ -42,7 +45,8 @@ def _bake_off(run: Finished, view: View) -> list[Section]:
         holdout(view),
         _importance(view),
         opening.remarks(view),
-        Section("Budget", more=[*budget.budget(view)]),
+        _costs_and_predictions(run, view),
+        _budget(view),
         _folds(view),
         *_for_review(view),
     ]
@@ -61,7 +65,8 @@ def _parity(run: Finished, view: View) -> list[Section]:
         _periods(view),
         _importance(view),
         opening.remarks(view),
-        Section("Budget", more=budget.budget(view) if view.tuned else []),
+        _costs_and_predictions(run, view),
+        *[_budget(view)] * bool(view.tuned),
         *_for_review(view),
     ]
 
@@ -84,16 +89,30 @@ def _scores(view: View, *extra: Block) -> Section:
 
 
 def _comparisons(view: View) -> Section:
-    first, more = pairs.comparisons(view)
-    return Section("Paired differences", first, [*more, pairs.how_to_read(view)] if first else [])
+    blocks = pairs.comparisons(view)
+    plots = _plots(view, of_scores.differences, of_scores.fold_scores)
+    return Section("Paired differences", blocks, [pairs.how_to_read(view), *plots] if blocks else [])
 
 
 def _periods(view: View) -> Section:
-    return Section("By period", scores.by_period(view))
+    return Section("By period", scores.by_period(view), _plots(view, of_scores.periods))
 
 
 def _importance(view: View) -> Section:
-    return Section("Importance", *budget.importance(view))
+    return Section("Importance", budget.importance(view), _plots(view, of_scores.importance))
+
+
+def _costs_and_predictions(run: Finished, view: View) -> Section:
+    plots = _plots(view, of_scores.costs, partial(of_predictions.predictions, run))
+    return Section("Costs and predictions", more=plots)
+
+
+def _budget(view: View) -> Section:
+    return Section("Budget", more=[*budget.budget(view), *_plots(view, of_scores.trials)])
+
+
+def _plots(view: View, *draw: Callable[[View], Figure | None]) -> list[Block]:
+    return [Plot(partial(one, view)) for one in draw]
 
 
 def _folds(view: View) -> Section:

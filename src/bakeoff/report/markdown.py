@@ -12,16 +12,16 @@ MARKUP = re.compile(
       | (?<![^\W_])_ | _(?![^\W_])   # an underscore that is not inside a word
       | (?<=\])[(\[:]         # what turns brackets into a link
       | :(?=//) | (?<=www)\.  # bare addresses
-      | ^[-+=>\[]             # the start of a list or a quotation
     """,
     re.VERBOSE,
 )
-LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+# At the start of a line, what would begin a list, a quotation or a rule.
+OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=>\[]))")
 
 
 def as_markdown(report: Report) -> str:
     parts = [f"**{escaped(report.alarm)}**"] if report.alarm else []
-    parts += [f"# {escaped(report.title)}", escaped(report.design)]
+    parts += [f"# {escaped(report.title)}", _line(report.design)]
     for section in report.sections:
         if blocks := [_block(block) for block in section.everything if not isinstance(block, Plot)]:
             parts += [f"## {escaped(section.title)}", *blocks] if section.title else blocks
@@ -30,16 +30,20 @@ def as_markdown(report: Report) -> str:
 
 def escaped(text: str) -> str:
     text = printable(text).strip().replace("&", "&amp;").replace("<", "&lt;")
-    return LIST_NUMBER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", text))
+    return MARKUP.sub(r"\\\g<0>", text)
+
+
+def _line(text: str) -> str:
+    return OPENING.sub(r"\1\\", escaped(text))
 
 
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            text = f"**{escaped(block.lead)}** {escaped(block.text)}" if block.lead else escaped(block.text)
+            text = f"**{escaped(block.lead)}** {escaped(block.text)}" if block.lead else _line(block.text)
             return f"> {text}" if block.tone == "quote" else text
         case Bullets():
-            return "\n".join(f"- {escaped(item)}" for item in block.items)
+            return "\n".join(f"- {_line(item)}" for item in block.items)
         case Facts():
             return "\n".join(f"- **{escaped(label)}:** {escaped(text)}" for label, text in block.items)
         case Checklist():

@@ -1,13 +1,46 @@
-"""The whole report as HTML."""
+"""The whole report as HTML: a page of its own, or a fragment for a notebook."""
 
-from html import escape
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
+from bakeoff.notes import printable
 from bakeoff.report.blocks import Report
-from bakeoff.report.markdown import as_markdown
+from bakeoff.report.plots.svg import Frame, interval_scale
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def as_page(report: Report) -> str:
-    return f"<pre>{escape(as_markdown(report))}</pre>"
+    return _templates().get_template("page.html").render(report=report)
 
 
-as_fragment = as_page
+def as_fragment(report: Report) -> str:
+    """Every rule of its style sheet is under .bakeoff, so the notebook around it is left as it was."""
+    return _templates().get_template("report.html").render(report=report, folded=True)
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("bakeoff.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+        auto_reload=False,
+    )
+    environment.globals |= {"kind_of": _kind_of, "frame_of": Frame.of, "interval_scale": interval_scale}
+    return environment
+
+
+def _kind_of(value: object) -> str:
+    return type(value).__name__
+
+
+def _shown(value: Any) -> Any:
+    # Markup, which the templates themselves make, is a subclass of str.
+    return printable(value) if type(value) is str else value

@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len
 
@@ -46,7 +47,9 @@ def _lines(block: Block, width: int) -> list[str]:
             pairs = zip(labels, block.items, strict=True)
             return [line for label, (_, text) in pairs for line in _wrap(text, width, _pad(label, room) + GUTTER)]
         case Table():
-            return list(_table(block, width))
+            shown = replace(block, rows=block.rows[: block.first_rows])
+            hidden = len(block.rows) - len(shown.rows)
+            return [*_table(shown, width), *[f"… and {hidden:,} more in the whole report"] * bool(hidden)]
     raise TypeError(f"The terminal does not show a {type(block).__name__}.")
 
 

@@ -75,6 +75,10 @@ class View:
     def is_dummy(self, name: str) -> bool:
         return self.models[name]["role"] == "dummy"
 
+    def style(self, name: str) -> int | None:
+        """A model looks the same in every plot, and dummy is grey."""
+        return None if self.is_dummy(name) else list(self.models).index(name)
+
     def status(self, name: str, round: int) -> str:
         """A model's status is that of its last round: it was judged in any before."""
         model = self.models[name]

@@ -42,10 +42,10 @@ def why_untuned(view: View) -> str:
     return "every finalist failed in tuning" if len(view.rounds) > 1 else "no model that could be tuned qualified"
 
 
-def importance(view: View) -> tuple[list[Block], list[Block]]:
+def importance(view: View) -> list[Block]:
     found = {(row["model"], row["column"]): row for row in view.record["importance"]}
     if not found:
-        return [], []
+        return []
     digits, rounds = view.digits(), importance_rounds(view)
     columns = dict.fromkeys(column for name in rounds for model, column in found if model == name)
 
@@ -61,8 +61,7 @@ def importance(view: View) -> tuple[list[Block], list[Block]]:
         f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
         "the first repeat's folds. Columns that say the same thing hide each other."
     )
-    first, rest = rows[:COLUMNS_IN_TERMINAL], rows[COLUMNS_IN_TERMINAL:]
-    return [Table(header, first), Paragraph(how, "aside")], [Table(header, rest)] if rest else []
+    return [Table(header, rows, first_rows=COLUMNS_IN_TERMINAL), Paragraph(how, "aside")]
 
 
 def importance_rounds(view: View) -> dict[str, int]:

@@ -15,10 +15,10 @@ def holdout(view: View) -> Section:
     if not held["rows"]:
         return Section("Holdout", more=[Paragraph("No rows were sealed, so nothing can confirm this decision.")])
     if not held["scores"]:
-        sealed = f"{counted(held['rows'], 'row')} are set aside, and have not been scored for this decision."
+        sealed = f"{counted(held['rows'], 'row')} are set aside and have not been scored for this decision."
         return Section("Holdout", more=[Paragraph(f"{sealed} {_looks(view)}"), *_openings(held)])
     blocks: list[Block] = [
-        Paragraph(f"{_agreement(held)} {counted(held['rows'], 'row')}. {_looks(view)}"),
+        Paragraph(f"{_agreement(held)} {_looks(view)}"),
         _scores(view),
     ]
     if held["differences"]:
@@ -29,8 +29,8 @@ def holdout(view: View) -> Section:
             Paragraph(f"The final fit of {name!r} did not converge.", "warning", "Warning:") for name in unconverged
         ]
     method = (
-        f"Each model was fitted on all {counted(view.design['development_rows'], 'development row')}. The intervals come "
-        f"from a paired bootstrap over {_units(view)}. The holdout never changes the decision."
+        f"Models were fitted on all {counted(view.design['development_rows'], 'development row')}. The intervals "
+        f"come from a paired bootstrap over {_units(view)}. The holdout never changes the decision."
     )
     return Section("Holdout", blocks, [Paragraph(method, "aside"), *_openings(held)])
 
@@ -40,9 +40,10 @@ def times_in_words(count: int) -> str:
 
 
 def _agreement(held: Json) -> str:
+    rows = counted(held["rows"], "row")
     if held["agrees"] is None:
-        return "The holdout is too small to be held against cross-validation."
-    return f"The holdout {'agrees' if held['agrees'] else 'does not agree'} with cross-validation."
+        return f"The holdout of {rows} is too small to be held against cross-validation."
+    return f"The holdout of {rows} {'agrees' if held['agrees'] else 'does not agree'} with cross-validation."
 
 
 def _looks(view: View) -> str:

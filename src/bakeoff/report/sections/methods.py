@@ -21,7 +21,8 @@ def methods(view: View) -> Paragraph:
 def _scope(view: View) -> str:
     names = [name for name in view.models if not view.is_dummy(name)]
     version = view.record["environment"]["versions"]["bakeoff"]
-    size = f"{counted(view.design['development_rows'], 'row')} and {counted(len(view.record['data']['features']), 'feature')}"
+    features = counted(len(view.record["data"]["features"]), "feature")
+    size = f"{counted(view.design['development_rows'], 'row')} and {features}"
     weighted = f", weighted by {view.plan['weight']}" if view.plan["weight"] else ""
     verb = "compared" if len(names) > 1 else "scored"
     return f"We {verb} {listed(names)} by {view.title}{weighted} on {size}, with bakeoff {version}."
@@ -97,11 +98,12 @@ def _choice(view: View) -> str:
     aside = f", after setting aside {listed(faded)} for falling behind in the latest periods" if faded else ""
     score = view.digits().with_spread(view.values(name, decision["round"]))
     skill = " It was not detectably better than a model that ignores the features." * (decision["beats_dummy"] is False)
+    kept = any(model["role"] == "incumbent" for model in view.models.values())
+    order = "the incumbent, then the simplest" if kept else "the simplest"
     return (
-        f"Of the models{among} within {noise} or {figure(view.plan['margin'])} of the leader{aside}, the rule preferred "
-        f"{'the incumbent, then ' * any(model['role'] == 'incumbent' for model in view.models.values())}the simplest "
-        f"where that was known, and chose {name} ({view.title} {score}, mean ± sd over folds); the decision is "
-        f"{'settled' if decision['settled'] else 'provisional'}.{skill}"
+        f"Among the models{among} within {noise} or {figure(view.plan['margin'])} of the leader{aside}, we preferred "
+        f"{order} (the best score, where simplicity was unknown), and chose {name} ({view.title} {score}, mean ± sd "
+        f"over folds); the decision is {'settled' if decision['settled'] else 'provisional'}.{skill}"
     )
 
 

@@ -10,8 +10,9 @@ KINDS = {"plan": "Plan", "run": "Bake-off", "parity": "Parity", "scores": "Score
 GUESSES = ("task", "positive", "metric", "margin", "folds", "repeats")
 # Notes that ask the reader something, and so stand beside the decision.
 QUESTIONS = ("strong_column", "date_without_time")
-# Notes that have a place of their own further on, or that the line of guesses sums up.
-SAID_ELSEWHERE = (*QUESTIONS, "task", "positive", "metric")
+# Notes that the line of guesses sums up.
+GUESS_NOTES = ("task", "positive", "metric")
+SAID_ELSEWHERE = (*QUESTIONS, *GUESS_NOTES)
 
 
 def title(view: View) -> str:
@@ -54,11 +55,7 @@ def alarm(view: View) -> str:
     if not wins or view.decision["beats_dummy"] or (view.decision["model"] is None and any(wins)):
         return ""
     scope = " that meets the constraints" if any(wins) else ""
-    return (
-        f"Nothing{scope} beats dummy: no such model is detectably better than ignoring the features."
-        if scope
-        else ("Nothing beats dummy: no model is detectably better than ignoring the features.")
-    )
+    return f"Nothing beats dummy: no model{scope} is detectably better than one that ignores the features."
 
 
 def warnings(view: View) -> Section:
@@ -93,24 +90,23 @@ def constraints(view: View) -> list[str]:
 
 def remarks(view: View) -> Section:
     """The notes that are not warnings, and whatever was left out that no note speaks of."""
-    infos = [note for note in view.record["notes"] if note["level"] == "info" and note["code"] not in SAID_ELSEWHERE]
-    said = [note["message"] for note in infos]
-    if view.kind != "plan":
-        left_out = view.record["data"]["left_out"].items()
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in left_out:
-            if not any(
-                note["code"] in ("identifier", "empty_column", "constant_column") and repr(name) in note["message"]
-                for note in infos
-            ):
-                by_reason.setdefault(reason, []).append(repr(name))
-        if by_reason:
-            each = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
-            said.insert(0, f"Not used as features: {each}.")
-    guesses = view.notes("task", "positive", "metric")
+    notes = view.record["notes"]
+    said = [note["message"] for note in notes if note["level"] == "info" and note["code"] not in SAID_ELSEWHERE]
+    guesses = view.notes(*GUESS_NOTES)
     if view.kind == "plan":
         return Section("Notes", [Bullets([*guesses, *said])] if guesses or said else [])
+    said = [*_unexplained_columns(view), *said]
     return Section("Notes", [Bullets(said)] if said else [], [Bullets(guesses)] if guesses else [])
+
+
+def _unexplained_columns(view: View) -> list[str]:
+    explained = " ".join(view.notes("identifier", "empty_column", "constant_column"))
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in view.record["data"]["left_out"].items():
+        if repr(name) not in explained:
+            by_reason.setdefault(reason, []).append(repr(name))
+    each = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+    return [f"Not used as features: {each}."] if each else []
 
 
 def _holdout_state(view: View) -> str:
@@ -122,7 +118,7 @@ def _guesses(view: View) -> list[Block]:
         return []
     values = view.plan | {"margin": view.plan["margin"] and figure(view.plan["margin"]).replace(",", "")}
     guessed = [flag(name, values[name]) for name in GUESSES if name in view.design["guessed"] and values[name]]
-    return [Paragraph("  ".join(guessed), "aside", "Guessed:")] if guessed else []
+    return [Paragraph(" ".join(guessed), "aside", "Guessed:")] if guessed else []
 
 
 def _terms(view: View) -> Paragraph:
@@ -130,7 +126,7 @@ def _terms(view: View) -> Paragraph:
     state = (
         "Settled means that the choice is shown to give up no more than the margin to any rival."
         if view.decision["settled"]
-        else "Provisional means that it is the best choice on this evidence, but that the evidence leaves room for doubt."
+        else "Provisional means that it is the best choice on this evidence, which leaves room for doubt."
     )
     return Paragraph(
         f"The rule takes the simplest model that is within noise of the leader: behind it by no more than {noise}, "

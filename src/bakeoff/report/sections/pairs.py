@@ -1,6 +1,7 @@
 """The paired comparisons, and what stands beside each without deciding anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bakeoff.notes import counted
 from bakeoff.protocol.figures import figure
@@ -16,18 +17,14 @@ TESTS = {
 PAIRS_IN_TERMINAL = 6
 
 
-def comparisons(view: View) -> tuple[list[Block], list[Block]]:
-    """For the terminal, the pairs of the round that decided; where they are many, those of the choice and the leader."""
-    deciding = view.pairs(view.decision["round"])
-    earlier = [pair for round in view.rounds[1:] for pair in view.pairs(round)]
-    first = deciding or earlier
-    if len(first) > PAIRS_IN_TERMINAL:
-        names = {view.decision["model"], view.decision["leader"]}
-        first = [pair for pair in first if names & {pair["a"], pair["b"]}][:PAIRS_IN_TERMINAL]
-    if not first:
-        return [], []
-    rest = [pair for pair in (*deciding, *earlier) if pair not in first]
-    return [_table(view, first), _method(view)], [_table(view, rest)] if rest else []
+def comparisons(view: View) -> list[Block]:
+    """The terminal shows the round that decided; where its pairs are many, those of the choice and the leader."""
+    named = {view.decision["model"], view.decision["leader"]}
+    rounds = [sorted(view.pairs(round), key=lambda pair: not named & {pair["a"], pair["b"]}) for round in view.rounds]
+    if not (first := next(filter(None, rounds), None)):
+        return []
+    table = _table(view, [pair for pairs in rounds for pair in pairs])
+    return [replace(table, first_rows=min(len(first), PAIRS_IN_TERMINAL)), _method(view)]
 
 
 def how_to_read(view: View) -> Paragraph:

@@ -26,7 +26,7 @@ def settings_in_words(view: View, name: str) -> str:
     fixed = {
         key.removeprefix(f"{name}."): value for key, value in view.plan["param"].items() if key.startswith(f"{name}.")
     }
-    made_from = model["source"] or model.get("built_as") or "a Python object"
+    made_from = model.get("built_as") or model["source"] or "a Python object"
     if not fixed:
         return f"{made_from}, " + ("tuned" if model["tuning"] else "as given")
     return f"{made_from} with {_keywords(fixed)}" + (", the rest tuned" if model["tuning"] else "")
@@ -40,10 +40,8 @@ def code_in_words(code: Json) -> str:
 
 def _inputs(view: View) -> Iterator[tuple[str, str]]:
     data, place = view.record["data"], view.record["environment"]
-    yield (
-        "Data",
-        f"{source_in_words(view)}: {counted(data['rows'], 'row')}, {counted(len(data['features']), 'feature')}",
-    )
+    size = f"{counted(data['rows'], 'row')}, {counted(len(data['features']), 'feature')}"
+    yield "Data", f"{source_in_words(view)}: {size}"
     if data["rows_left_out"]:
         yield "Rows left out", "; ".join(f"{count:,} ({reason})" for reason, count in data["rows_left_out"].items())
     for name, model in view.models.items():

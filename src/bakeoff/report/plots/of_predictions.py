@@ -1,0 +1,175 @@
+"""The plots of out-of-fold predictions: curves and calibration for classes, residuals for numbers."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bakeoff.errors import InputError
+from bakeoff.metrics.plot_points import curve_points
+from bakeoff.metrics.point_names import operating_point
+from bakeoff.metrics.prediction import Prediction
+from bakeoff.protocol.finished import Finished
+from bakeoff.report.plots.chart import Axis, Chart, Figure, Point, Series
+from bakeoff.report.view import View
+
+MOST_MODELS = 4
+MOST_CLASSES = 8
+MOST_ROWS = 50_000
+MOST_DOTS = 1200
+CURVE_POINTS = 120
+ROWS_PER_BIN = 30
+SHARE = (0.0, 1.0)
+DIAGONAL = Series([(0, 0), (1, 1)], "reference")
+POOLED = "Drawn from the first repeat's test rows, pooled."
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """One model's test rows in the first repeat, thinned fold by fold where they are many."""
+
+    y: np.ndarray
+    prediction: Prediction
+    weights: np.ndarray
+    # The rows at or above their own fold's threshold; None where the folds had none.
+    called: np.ndarray | None
+
+    @classmethod
+    def of(cls, run: Finished, view: View, name: str) -> Self:
+        y, weights = run.rows["y"], run.rows.get("weights")
+        each_fold, parts, cuts = MOST_ROWS // view.plan["folds"], [], []
+        for fold, prediction in run.predictions(name, view.decision["round"]):
+            if fold.repeat:
+                break
+            kept = np.random.default_rng(0).permutation(len(fold.test))[:each_fold]
+            rows, values = fold.test[kept], prediction.values[kept]
+            share = len(kept) / len(fold.test)
+            parts.append((y[rows], values, (np.ones(len(rows)) if weights is None else weights[rows]) / share))
+            cut = prediction.thresholds.get(view.metric["name"])
+            cuts += [] if cut is None else [values >= cut]
+            output = prediction.output
+        truth, values, counts = map(np.concatenate, zip(*parts, strict=True))
+        return cls(truth, Prediction(output, values), counts, np.concatenate(cuts) if len(cuts) == len(parts) else None)
+
+
+def predictions(run: Finished, view: View) -> Figure | None:
+    first = sorted(view.judged(view.decision["round"]), key=lambda name: name != view.decision["model"])
+    draw = {"binary": _two_classes, "multiclass": _several_classes, "regression": _residuals}.get(view.plan["task"])
+    if draw is None or not first or "jobs" not in run.links:
+        return None
+    return draw(view, {name: Pooled.of(run, view, name) for name in first[:MOST_MODELS]})
+
+
+def _two_classes(view: View, pooled: Mapping[str, Pooled]) -> Figure | None:
+    precise, sweeps, marks = [], [], ""
+    for name, one in pooled.items():
+        if (curve := curve_points(one.y, one.prediction, one.weights, most=CURVE_POINTS)) is None:
+            continue
+        style = view.style(name)
+        # Each precision holds back to the previous recall.
+        steps = zip(np.repeat(curve.recall, 2)[1:-1], np.repeat(curve.precision[1:], 2), strict=True)
+        precise.append(Series(list(steps), "line", style, name))
+        sweeps.append(Series(list(zip(curve.false_positive_rate, curve.recall, strict=True)), "line", style, name))
+        if point := _operating_point(view, one):
+            recall, precision, rate = point
+            precise.append(Series([(recall, precision)], "marks", style))
+            sweeps.append(Series([(rate, recall)], "marks", style))
+            marks = f" The marks show the operating point of {view.title}."
+    if not sweeps:
+        return None
+    one = next(iter(pooled.values()))
+    base = float(np.average(one.y == 1, weights=one.weights))
+    recall_axis, floor = Axis("recall", limits=SHARE), Series([(0, base), (1, base)], "reference")
+    charts = [
+        Chart("Precision and recall", recall_axis, Axis("precision", limits=SHARE), [floor, *precise]),
+        Chart("ROC", Axis("false positive rate", limits=SHARE), recall_axis, [DIAGONAL, *sweeps]),
+    ]
+    caption = (
+        f"Recall is the share of {view.plan['positive']!r} rows that a model finds, and precision the share of its "
+        f"calls that are right. Higher curves are better; the dotted lines are chance.{marks}"
+    )
+    return _with_calibration(view, pooled, charts, caption)
+
+
+def _operating_point(view: View, one: Pooled) -> tuple[float, float, float] | None:
+    """Recall, precision and false positive rate at the thresholds that the folds applied, or at the metric's point."""
+    called, name = one.called, view.metric["name"]
+    if called is None and "@" in name:
+        # A user's own metric may have any name.
+        with suppress(InputError):
+            cut = operating_point(name).choose_threshold(one.y, one.prediction, one.weights)
+            called = None if cut is None else one.prediction.values >= cut
+    if called is None or not one.weights[called].sum():
+        return None
+    positive, weights = one.y == 1, one.weights
+    hits = weights[called & positive].sum()
+    alarms = weights[called & ~positive].sum()
+    return hits / weights[positive].sum(), hits / (hits + alarms), alarms / weights[~positive].sum()
+
+
+def _several_classes(view: View, pooled: Mapping[str, Pooled]) -> Figure | None:
+    name, one = next(iter(pooled.items()))
+    labels, series = view.record["data"]["labels"], []
+    commonest = np.argsort(view.record["data"]["class_counts"], kind="stable")[::-1][:MOST_CLASSES]
+    for style, code in enumerate(sorted(commonest.tolist())):
+        if curve := curve_points(one.y, one.prediction, one.weights, code=code, most=CURVE_POINTS):
+            points = list(zip(curve.false_positive_rate, curve.recall, strict=True))
+            series.append(Series(points, "line", style, f"class {labels[code]}"))
+    if not series:
+        return None
+    axes = Axis("false positive rate", limits=SHARE), Axis("recall", limits=SHARE)
+    which = "each class" if len(labels) <= MOST_CLASSES else f"each of the {MOST_CLASSES} commonest classes"
+    caption = f"ROC for {which} against the rest: the nearer the top left, the better it is told apart."
+    return _with_calibration(view, pooled, [Chart(f"ROC of {name}", *axes, [DIAGONAL, *series])], caption)
+
+
+def _with_calibration(view: View, pooled: Mapping[str, Pooled], charts: Sequence[Chart], caption: str) -> Figure:
+    series = [
+        Series(calibration_points(one), "line and marks", view.style(name), name)
+        for name, one in pooled.items()
+        if one.prediction.output == "probability"
+    ]
+    if series:
+        binary = view.plan["task"] == "binary"
+        said = f"probability given to {view.plan['positive']!r}" if binary else "probability of the likeliest class"
+        axes = (
+            Axis(said, limits=SHARE),
+            Axis(f"share that were {view.plan['positive']!r}" if binary else "share that were right", limits=SHARE),
+        )
+        charts = [*charts, Chart("Calibration", *axes, [DIAGONAL, *series])]
+        caption += " In calibration each mark is a bin of rows: on the diagonal, probabilities mean what they say."
+    return Figure("How the predictions behave", f"{caption} {POOLED}", charts)
+
+
+def calibration_points(one: Pooled) -> list[Point]:
+    """Bins of about equal numbers of rows. Equal probabilities share a bin."""
+    values = one.prediction.values
+    said, right = (values, one.y == 1) if values.ndim == 1 else (values.max(axis=1), values.argmax(axis=1) == one.y)
+    count = int(np.clip(len(said) // ROWS_PER_BIN, 2, 10))
+    bins = np.searchsorted(np.quantile(said, np.linspace(0, 1, count + 1)[1:-1]), said)
+    totals, claimed, found = (np.bincount(bins, one.weights * part) for part in (1, said, right))
+    used = totals > 0
+    return list(zip(claimed[used] / totals[used], found[used] / totals[used], strict=True))
+
+
+def _residuals(view: View, pooled: Mapping[str, Pooled]) -> Figure:
+    found = {}
+    for name, one in pooled.items():
+        rows = np.random.default_rng(0).permutation(len(one.y))[:MOST_DOTS]
+        found[name] = one.prediction.values[rows], one.y[rows] - one.prediction.values[rows]
+    across, down = (np.concatenate(part) for part in zip(*found.values(), strict=True))
+    x = Axis(f"predicted {view.plan['target']}", limits=(float(across.min()), float(across.max())))
+    y = Axis("actual − predicted", limits=(min(0.0, float(down.min())), max(0.0, float(down.max()))))
+    zero = Series([(float(across.min()), 0), (float(across.max()), 0)], "reference")
+    charts = [
+        Chart(name, x, y, [Series(list(zip(*errors, strict=True)), "dots", view.style(name)), zero])
+        for name, errors in found.items()
+    ]
+    thinned = f" {MOST_DOTS:,} of them are shown." if len(one.y) > MOST_DOTS else ""
+    caption = (
+        "Each dot is a row. An even band around zero is what a good model leaves; a curve shows a pattern that it "
+        f"missed, and a funnel shows errors that grow with the prediction. {POOLED}{thinned}"
+    )
+    return Figure("Residuals", caption, charts)

@@ -1,0 +1,151 @@
+"""The plots that need only result.json."""
+
+from collections.abc import Sequence
+
+from bakeoff.options import read_size
+from bakeoff.protocol.figures import figure, size_in_words
+from bakeoff.report.plots.chart import Axis, Bar, Chart, Figure, Intervals, Limit, Series
+from bakeoff.report.sections.budget import importance_rounds
+from bakeoff.report.sections.pairs import pair_name, verdict_in_words
+from bakeoff.report.view import View
+
+MOST_PAIRS = 15
+MOST_THREADS = 100
+MOST_COLUMNS = 10
+
+
+def differences(view: View) -> Figure | None:
+    charts = []
+    for round in view.rounds:
+        pairs = view.pairs(round)
+        bars = [
+            Bar(pair_name(pair), pair["difference"], pair["low"], pair["high"], 0, verdict_in_words(pair))
+            for pair in pairs[:MOST_PAIRS]
+        ]
+        title = view.round_name(round) + (f" (the first {MOST_PAIRS} pairs)" if len(pairs) > MOST_PAIRS else "")
+        if bars:
+            charts.append(Intervals(title, Axis(f"difference in {view.title}"), bars, view.plan["margin"]))
+    side = "right" if view.metric["higher_is_better"] else "left"
+    caption = (
+        f"Each line is a {view.level} interval around the mean difference; {side} of zero favours the first model. "
+        "A line that crosses zero shows no detectable difference, and one wholly inside the shaded margin shows a gap "
+        "too small to matter."
+    )
+    return _figure("How far apart the models are", caption, charts)
+
+
+def fold_scores(view: View) -> Figure | None:
+    charts = []
+    for round in view.rounds:
+        if len(names := view.judged(round)) > 1:
+            columns = [view.values(name, round)[:MOST_THREADS].tolist() for name in names]
+            threads = [Series(list(enumerate(fold)), "thread") for fold in zip(*columns, strict=True)]
+            dots = [
+                Series([(at, value) for value in column], "dots", view.style(name))
+                for at, (name, column) in enumerate(zip(names, columns, strict=True))
+            ]
+            means = [
+                Series([(at, view.values(name, round).mean())], "marks", view.style(name), name)
+                for at, name in enumerate(names)
+            ]
+            axis = Axis("", names=[name if len(name) < 40 // len(names) else "" for name in names])
+            charts.append(Chart(view.round_name(round), axis, _score_axis(view), [*threads, *dots, *means]))
+    caption = (
+        "A grey line joins the models' scores on one fold, and the large marks are the means. Lines that all slope "
+        "one way show a steady lead; lines that slope both ways show noise."
+    )
+    return _figure("The same folds, model by model", caption, charts)
+
+
+def costs(view: View) -> Figure | None:
+    latency, size = view.plan["max_latency"], view.plan["max_size"] and read_size(view.plan["max_size"])
+    seconds = view.plan["max_fit_seconds"]
+    panels = [
+        (
+            "ms_per_1k_rows",
+            Axis("ms to predict 1,000 rows", "log"),
+            latency and Limit(latency, f"{figure(latency)} ms"),
+        ),
+        ("model_bytes", Axis("size of the saved model", "bytes"), size and Limit(size, size_in_words(size))),
+    ]
+    if seconds:
+        panels.append(("fit_seconds", Axis("seconds to fit", "log"), Limit(seconds, f"{figure(seconds)} s")))
+    charts = [
+        Chart(view.round_name(round), axis, _score_axis(view), series, limit)
+        for round in view.rounds
+        for cost, axis, limit in panels
+        # A second round is shown alone, unless it left out a model that was judged in the first.
+        if round == view.rounds[0] or set(view.judged(round)) - set(view.judged(view.rounds[0]))
+        if (series := _against_cost(view, round, cost))
+    ]
+    best = "top" if view.metric["higher_is_better"] else "bottom"
+    shaded = " A model in the shaded part breaks a constraint." * any(limit for *_, limit in panels)
+    caption = (
+        f"The best place is the {best} left: a good score at little cost. The upright lines reach one standard "
+        f"deviation over the folds to either side, and costs are on a logarithmic scale.{shaded}"
+    )
+    return _figure("What the score costs", caption, charts)
+
+
+def periods(view: View) -> Figure | None:
+    round = view.decision["round"]
+    if not view.has_periods or not view.scored(round):
+        return None
+    series = [
+        Series(list(enumerate(view.values(name, round))), "line and marks", view.style(name), name)
+        for name in view.scored(round)
+    ]
+    axis = Axis("test period", names=[fold["period"] for fold in view.design["folds"]])
+    caption = (
+        "Each model was trained on what came before a period, and scored on it. The latest periods are the best guide "
+        "to what comes next: look for a line that falls behind there."
+    )
+    return _figure("Over time", caption, [Chart(view.round_name(round), axis, _score_axis(view), series)])
+
+
+def trials(view: View) -> Figure | None:
+    series = []
+    for name in view.tuned:
+        best = view.models[name]["tuning"]["best_by_trial"]
+        points = [(trial, score) for trial, score in enumerate(best, 1) if score is not None]
+        series.append(Series(points, "line and marks" if len(points) < 13 else "line", view.style(name), name))
+    caption = (
+        "The best score so far on the first inner fold, averaged over the outer folds; trial 1 is the defaults. A line "
+        "that is still improving at the end could use more trials. These scores chose the settings, so they flatter."
+    )
+    charts = [Chart("", Axis("trials", "count"), _score_axis(view), series)] if series else []
+    return _figure("What more trials bought", caption, charts)
+
+
+def importance(view: View) -> Figure | None:
+    charts = []
+    for name in importance_rounds(view):
+        rows = [row for row in view.record["importance"] if row["model"] == name and row["mean"] is not None]
+        bars = [
+            Bar(row["column"], row["mean"], row["mean"] - row["sd"], row["mean"] + row["sd"], view.style(name))
+            for row in rows[:MOST_COLUMNS]
+        ]
+        charts.append(Intervals(name, Axis(f"{view.title} lost when the column is shuffled"), bars))
+    caption = (
+        "The further right, the more the model leans on that column. Lines reach one standard deviation over the folds "
+        "to either side; one that crosses zero may be noise."
+    )
+    return _figure("The columns that matter most", caption, charts)
+
+
+def _against_cost(view: View, round: int, cost: str) -> list[Series]:
+    series = []
+    for name in view.judged(round):
+        if spent := view.cost(name, round, cost):
+            values, style = view.values(name, round), view.style(name)
+            reach = [(spent, values.mean() + side * values.std(ddof=1)) for side in (-1, 1)]
+            series += [Series(reach, "thread", style), Series([(spent, values.mean())], "marks", style, name)]
+    return series
+
+
+def _score_axis(view: View) -> Axis:
+    return Axis(f"{view.title} ({view.direction})")
+
+
+def _figure(title: str, caption: str, charts: Sequence[Chart | Intervals]) -> Figure | None:
+    return Figure(title, caption, charts) if charts else None

@@ -1,0 +1,71 @@
+"""From the values along an axis to per cent of its length, with round ticks."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from bakeoff.protocol.figures import figure, size_in_words
+from bakeoff.report.numbers import Digits, true_minus
+from bakeoff.report.plots.chart import Axis
+
+MOST_STEPS = 5
+# Of tick labels, what fits side by side on a phone.
+CHARACTERS_ACROSS = 40
+PADDING = 0.07
+LOGARITHMIC = ("log", "bytes")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`low` and `high` are powers of ten on a logarithmic axis."""
+
+    axis: Axis
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, axis: Axis, values: Iterable[float]) -> Self:
+        if axis.names:
+            return cls(axis, -0.5, len(axis.names) - 0.5)
+        places = axis.limits or [_place(axis, value) for value in values] or [0.0]
+        low, high = min(places), max(places)
+        padding = (high - low) * (0.02 if axis.limits else PADDING)
+        if axis.scale in LOGARITHMIC:
+            padding = max(padding, (0.8 - (high - low)) / 2)
+        elif high - low <= 1e-12 * abs(high):
+            padding = PADDING * (abs(high) or 1)
+        return cls(axis, low - padding, high + padding)
+
+    def across(self, value: float) -> float:
+        return round(100 * (_place(self.axis, value) - self.low) / (self.high - self.low), 2)
+
+    def down(self, value: float) -> float:
+        return round(100 - self.across(value), 2)
+
+    def ticks(self, *, side_by_side: bool) -> list[tuple[float, str]]:
+        ticks = list(enumerate(self.axis.names)) or (
+            self._powers() if self.axis.scale in LOGARITHMIC else self._steps()
+        )
+        needed = len(ticks) * (1 + max((len(label) for _, label in ticks), default=0))
+        every = max(1, math.ceil(needed / CHARACTERS_ACROSS)) if side_by_side else 1
+        anchor = next((at for at, (value, _) in enumerate(ticks) if value == 0), 0)
+        return list(ticks[anchor % every :: every])
+
+    def _steps(self) -> list[tuple[float, str]]:
+        least = max((self.high - self.low) / (MOST_STEPS + 0.5), 1.0 if self.axis.scale == "count" else 0.0)
+        power = math.floor(math.log10(least))
+        step = next(size * 10.0**power for size in (1, 2, 5, 10) if size * 10.0**power >= least)
+        digits = Digits(max(0, -math.floor(math.log10(step) + 1e-9)))
+        multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [(count * step, digits.plain(count * step) if count else "0") for count in multiples]
+
+    def _powers(self) -> list[tuple[float, str]]:
+        sizes = (1, 2, 5) if self.high - self.low < 1.7 else (1,)
+        values = (size * 10.0**power for power in range(math.floor(self.low), math.ceil(self.high)) for size in sizes)
+        say = size_in_words if self.axis.scale == "bytes" else figure
+        return [(value, true_minus(say(value))) for value in values if self.low <= math.log10(value) <= self.high]
+
+
+def _place(axis: Axis, value: float) -> float:
+    return math.log10(value) if axis.scale in LOGARITHMIC else value

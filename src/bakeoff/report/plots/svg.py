@@ -1,0 +1,48 @@
+"""
+Charts laid out for the SVG template.
+
+Every run ends by writing its page, and matplotlib takes over a second to import and draw, so the few marks that we need
+are placed here. Positions are per cent of the frame: a chart takes any width, and its text stays the same size.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bakeoff.report.plots.chart import Chart, Intervals, Point, Series
+from bakeoff.report.plots.scale import Scale
+
+PIXELS_PER_CHARACTER = 7
+
+
+@dataclass(frozen=True)
+class Frame:
+    x: Scale
+    y: Scale
+    series: list[Series]
+
+    @classmethod
+    def of(cls, chart: Chart) -> Self:
+        series = [replace(one, points=list(filter(_is_finite, one.points))) for one in chart.series]
+        points = [point for one in series for point in one.points]
+        across = [x for x, _ in points] + ([chart.limit.x] if chart.limit else [])
+        return cls(Scale.of(chart.x, across), Scale.of(chart.y, (y for _, y in points)), series)
+
+    @property
+    def left(self) -> int:
+        """The room, in pixels, for the labels of the vertical axis."""
+        return 10 + PIXELS_PER_CHARACTER * max((len(label) for _, label in self.y.ticks(side_by_side=False)), default=0)
+
+    def path(self, series: Series) -> str:
+        places = [f"{self.x.across(x):.1f} {self.y.down(y):.1f}" for x, y in series.points]
+        # A stroke of no length with a round cap is a dot, and stays round however the frame is stretched.
+        return "".join(f"M{place}h0" for place in places) if series.shape == "dots" else "M" + "L".join(places)
+
+
+def interval_scale(chart: Intervals) -> Scale:
+    ends = [end for bar in chart.bars for end in (bar.low, bar.high)]
+    return Scale.of(chart.x, [*ends, -chart.margin, chart.margin])
+
+
+def _is_finite(point: Point) -> bool:
+    return math.isfinite(point[0]) and math.isfinite(point[1])
