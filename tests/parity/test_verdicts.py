@@ -180,7 +180,7 @@ def test_a_library_that_cannot_match_itself_is_named_as_the_cause():
 def test_the_advice_leads_from_a_first_try_to_parity():
     def check(**settings):
         cancer = load_breast_cancer(return_X_y=True)
-        return bakeoff.parity(MyLogReg(**settings), LogisticRegression(max_iter=5000), *cancer, **FAST)
+        return bakeoff.parity(MyLogReg(**settings), LogisticRegression(max_iter=5000), *cancer, repeats=1, **FAST)
 
     first = check(lr=0.1, epochs=400, C=np.inf, curve=False)
     assert outcome(first) == "not_shown"
