@@ -1,5 +1,6 @@
 """A suite file: several parity checks, each with its data, task, settings and margin."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from bakeoff.models.quiet import quietly
 from bakeoff.models.refs import load_ref
 from bakeoff.notes import shell_word
 from bakeoff.options import Options
+from bakeoff.notes import printable
 from bakeoff.plan.objects import Objects
 from bakeoff.plan.saved import placed_ref, read_toml, saved_plan
 from bakeoff.protocol.finished import Finished
@@ -46,6 +48,7 @@ def run_suite(path: Path, overrides: Mapping[str, Any]) -> dict[str, Finished]:
             planned[name] = request, workflow.plan_for(request)
     results = {}
     for name, (request, plan) in planned.items():
+        print(printable(name), file=sys.stderr, flush=True)
         with _about(name, path):
             results[name] = workflow.run(request, plan)
     return results

@@ -115,7 +115,7 @@ def test_classes_of_90_24_and_6_take_5_folds_and_refuse_10(shell):
 def test_the_status_is_1_when_no_model_ran(shell):
     Path("broken.py").write_text("class Broken:\n    def fit(self, X, y): 1 / 0\n    def predict_proba(self, X): ...\n")
     done = shell("run", "churn.csv", "--target", "churned", "--models", "b=broken.py:Broken", *QUICK_FLAGS)
-    assert done.status == 1 and "ZeroDivisionError" in done.out and "broken.py" in done.out
+    assert done.status == 1 and "ZeroDivisionError" in done.out and "in fit, line 2" in done.out
 
 
 def test_report_and_load_import_none_of_the_users_code(shell):

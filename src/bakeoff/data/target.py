@@ -38,9 +38,9 @@ def resolve_target(table: Table, options: Options) -> Target:
         name = None if options.target is None else table.column(options.target, "target")
         return Target(name, options.task, np.zeros(len(table)), (), (), None, np.ones(len(table), bool), {}, ())
     if options.target is None:
-        raise InputError(
-            "No target was given.", f"Name the column to predict with --target. {nearest('', table.kinds)}"
-        )
+        without = f"Where there is none, give --task {'|'.join(UNSUPERVISED)}."
+        remedy = f"Name the column to predict with --target. {nearest('', table.kinds)} {without}"
+        raise InputError("No target was given.", remedy)
     name = table.column(options.target, "target")
     if table.kinds[name] == "date":
         remedy = f"Predict a number derived from it, or take each date as a class with {flag('categorical', name)}."

@@ -117,7 +117,7 @@ class FoldWork:
         prediction = replace(self.recipe.predict(bench, ready, fitted, ready.test), thresholds=trained.thresholds)
         size = pickled_size(fitted.estimator)
         facts = trained.facts | {
-            "fit_seconds": ready.seconds + self._fit_seconds(bench, trained),
+            "fit_seconds": self._fit_seconds(bench, trained),
             "ms_per_1k_rows": 1000 * self._latency(bench, trained),
             "model_bytes": None if size is None or ready.size is None else size + ready.size,
             "components": fitted.components,

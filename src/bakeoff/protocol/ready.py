@@ -23,7 +23,6 @@ LATENCY_RUNS = 5
 @dataclass(frozen=True, eq=False)
 class Ready:
     prepared: Prepared
-    seconds: float
     _features: pd.DataFrame
     _test_rows: np.ndarray
 
@@ -48,10 +47,8 @@ def make_ready(bench: Bench, candidate: Candidate, fold: Fold, seed: int, *, inn
     """An inner fold is never timed or kept as a model, so it may take the quicker preparation."""
 
     def make() -> Ready:
-        prepared, seconds = timed(
-            lambda: prepare(candidate.preparation, bench.dataset, fold.train, seed, for_trials=inner)
-        )
-        return Ready(prepared, seconds, bench.dataset.features, fold.test)
+        prepared = prepare(candidate.preparation, bench.dataset, fold.train, seed, for_trials=inner)
+        return Ready(prepared, bench.dataset.features, fold.test)
 
     return bench.keep((candidate.preparation, digest(fold.train, fold.test), seed, inner), make)
 
