@@ -11,7 +11,7 @@ import pandas as pd
 from bakeoff.cli import main
 
 TINY = {"folds": 3, "repeats": 1, "trials": 0, "jobs": 1}
-ODD_NAME = "plan \"\"\"''' {{ 7 }} {0} \\"
+ODD_NAME = "plan \"\"\"''' {{ 7 }} {0} group_folds( \\"
 WITHOUT_BAKEOFF = "import sys; sys.modules['bakeoff'] = None\n"
 
 

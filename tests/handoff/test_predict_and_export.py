@@ -9,6 +9,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -107,7 +108,11 @@ def test_all_rows_refits_on_every_usable_row_and_says_whose_score_it_is(tmp_path
     X = np.random.default_rng(0).normal(size=(100, 2))
     y = np.where(np.arange(100) < 95, X @ [2, -1] + X[:, 0] ** 2, np.nan)
     result = bakeoff.compare(
-        X, y, models=["ridge"], **TINY | {"trials": 2, "param": {"ridge.l1_ratio": 0}}, out=tmp_path / "run"
+        X,
+        y,
+        models={"ridge": "ridge", "rival": bakeoff.Model(DummyRegressor, space={"strategy": ["median"]})},
+        **TINY | {"trials": 2, "param": {"ridge.l1_ratio": 0}},
+        out=tmp_path / "run",
     ).confirm()
     assert cli("export", result.folder, tmp_path / "out", "--all-rows")[0] == 0
     about = json.loads((tmp_path / "out" / "model.json").read_bytes())

@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import bakeoff
+from bakeoff.options import UNSUPERVISED
 from tests.handoff.customers import TINY, cli, table_for, without_bakeoff
 from tests.support import churn_table, fold_scores
 
@@ -64,48 +65,69 @@ def plans(folder):
     (folder / "helper.py").write_text("import numpy as np\nsolve = lambda X, y: np.linalg.lstsq(X, y)[0]\n")
     (own := folder / "own's.py").write_text(OWN_CODE)
     churn = churn_table(200).assign(w=random.integers(1, 4, 200), live=random.random(200).round(1))
-    shops = churn_table(1400).assign(shop=[f"s{n}" for n in random.integers(0, 500, 1400)], who=np.arange(1400)[::-1] // 3)
+    shops = churn_table(1400).assign(shop=np.char.add("s", random.integers(0, 500, 1400).astype(str)))
+    shops["who"] = np.arange(1400)[::-1] // 3
     numbers = churn[["spend", "calls", "noise"]]
     return {
-        "every_model": dict(
-            data=table_for("multiclass", 120),
-            target="y",
-            models=EVERY_MODEL,
-            param=FEW_ROUNDS | {"ebm.interactions": 0, "lightgbm.class_weight": {"top": 3}},
-            secondary=["accuracy", "balanced_accuracy", "macro_f1", "mcc", "brier", "roc_auc", "pr_auc", "recall[top]"],
-            folds=2,
-        ),
-        "tuned_numbers": dict(
-            data=table_for("regression", 120).drop(columns="remark").assign(day=np.arange(120) // 2),
-            target="y",
-            models=["ridge", "lightgbm"],
-            time="day",
-            trials=3,
-            secondary=["mae", "r2", "mape"],
-            folds=2,
-        ),
-        "operating_points": dict(
-            data=churn,
-            target="churned",
-            models={"a \"\"\"''' {{ b }}": "logreg", "object": LogisticRegression()},
-            param={"a \"\"\"''' {{ b }}.class_weight": "balanced"},
-            weight="w",
-            incumbent_column="live",
-            metric="cost@fp=1,fn=3",
-            secondary=[*POINTS, "f1", "log_loss", "brier"],
-        ),
-        "own_code": dict(
-            data=churn,
-            target="churned",
-            models={"noisy": f"{own}:noisy", "tree": f"{own}:tree"},
-            weight="w",
-            trials=3,
-            secondary=[f"{own}:gain", "log_loss"],
-        ),
-        "groups": dict(data=shops, target="churned", models=["logreg"], group="who", folds=2),
-        "copies": dict(data=pd.concat([shops, shops[:9]]), target="churned", models=["logreg"], group_duplicates=True),
+        "every_model": {
+            "data": table_for("multiclass", 120),
+            "target": "y",
+            "models": EVERY_MODEL,
+            "param": FEW_ROUNDS | {"ebm.interactions": 0, "lightgbm.class_weight": {"top": 3}},
+            "secondary": [
+                "accuracy",
+                "balanced_accuracy",
+                "macro_f1",
+                "mcc",
+                "brier",
+                "roc_auc",
+                "pr_auc",
+                "recall[top]",
+            ],
+            "folds": 2,
+        },
+        "tuned_numbers": {
+            "data": table_for("regression", 120).drop(columns="remark").assign(day=np.arange(120) // 2),
+            "target": "y",
+            "models": ["ridge", "lightgbm"],
+            "time": "day",
+            "trials": 3,
+            "secondary": ["mae", "r2", "mape"],
+            "folds": 2,
+        },
+        "operating_points": {
+            "data": churn,
+            "target": "churned",
+            "models": {"a \"\"\"''' {{ b }}": "logreg", "object": LogisticRegression()},
+            "param": {"a \"\"\"''' {{ b }}.class_weight": "balanced"},
+            "weight": "w",
+            "incumbent_column": "live",
+            "metric": "cost@fp=1,fn=3",
+            "secondary": [*POINTS, "f1", "log_loss", "brier"],
+        },
+        "own_code": {
+            "data": churn,
+            "target": "churned",
+            "models": {"noisy": f"{own}:noisy", "tree": f"{own}:tree"},
+            "weight": "w",
+            "trials": 3,
+            "secondary": [f"{own}:gain", "log_loss"],
+        },
+        "groups": {"data": shops, "target": "churned", "models": ["logreg"], "group": "who", "folds": 2},
+        "copies": {
+            "data": pd.concat([shops, shops[:9]]),
+            "target": "churned",
+            "models": ["logreg"],
+            "group_duplicates": True,
+        },
         **{
-            task: dict(data=numbers, task=task, models={"m": f"sklearn.{ref}"}, param={f"m.{size}": 2}, folds=2)
+            task: {
+                "data": numbers,
+                "task": task,
+                "models": {"m": f"sklearn.{ref}"},
+                "param": {f"m.{size}": 2},
+                "folds": 2,
+            }
             for task, ref, size in (
                 ("reconstruction", "decomposition:PCA", "n_components"),
                 ("clustering", "cluster:KMeans", "n_clusters"),
@@ -132,7 +154,7 @@ def runs(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "name",
-    "every_model tuned_numbers operating_points own_code groups copies reconstruction clustering density".split(),
+    ["every_model", "tuned_numbers", "operating_points", "own_code", "groups", "copies", *UNSUPERVISED],
 )
 def test_every_fold_score_is_printed_to_six_decimals(runs, name):
     result, (end, out, err) = runs[0][name], runs[1][name]
@@ -153,7 +175,7 @@ def test_the_plans_reach_both_rounds_and_target_encoding_by_group(runs):
 
 
 def test_a_python_object_is_named_as_left_out(runs):
-    said = "leaves out the model 'object'. It was a Python object."
+    said = "leaves out the model 'object'. 'object' was a Python object"
     assert said in runs[1]["operating_points"][2]
     assert said in cli("script", runs[0]["operating_points"].folder)[2]
 

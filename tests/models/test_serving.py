@@ -179,6 +179,7 @@ WRITTEN = {
     "answers": (["yes", "no", "Y", "N", "TRUE", ""], {}),
     "booleans": (["true", "false", ""], {}),
     "codes": (["007", "012", "100", ""], {}),
+    "long codes": (["12345678901234567", "22345678901234561", ""], {}),
     "numbered levels": (["1.50", "2", "3", ""], {"categorical": ["c"]}),
     "prose": (["the first of them", " N/A", "", " another one "], {"text": ["c"]}),
 }
@@ -244,7 +245,7 @@ def test_a_day_is_never_taken_for_a_month():
 
 def test_names_are_tidied_as_they_were_for_training(tmp_path):
     (path := tmp_path / "rows.csv").write_text('a,,"unit\n price "\n1,2,3\n4,5,6\n')
-    table = read_table(path, Options())
+    table = read_table(path, Options(target="a"))
     pd.testing.assert_frame_equal(table_reader(table.reading.columns, {})(pd.read_csv(path)), table.frame)
 
 

@@ -1,6 +1,7 @@
 """The latest confirmed model of a run folder."""
 
 import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, Self
 from bakeoff.data.reading import Reading
 from bakeoff.engine.folder import open_store
 from bakeoff.errors import InputError
+from bakeoff.models.libraries import installed_version
 from bakeoff.models.quiet import quietly
 from bakeoff.notes import Note, listed, shell_word
 from bakeoff.protocol.confirmation import require_confirmable
@@ -34,7 +36,7 @@ class Confirmed:
             cause = f"The confirmed decision is to keep the incumbent {name!r}, of which only the scores are known."
             raise InputError(cause, "Go on using the system that wrote them.")
         is_current = latest.links.get("decision") == run.links["decision"]
-        return cls(run, () if is_current else (_moved_on(latest, run),))
+        return cls(run, (*([] if is_current else [_moved_on(latest, run)]), *_other_versions(run)))
 
     @property
     def name(self) -> str:
@@ -87,6 +89,13 @@ class Confirmed:
             usual = 0.5 if score == "probability" else 0
             return f"A row is {plan['positive']!r} above the default threshold, a {score} of {usual}."
         return f"There is no threshold: each row gets the class with the highest {score}."
+
+
+def _other_versions(run: Finished) -> Iterator[Note]:
+    for name, then in run.record["environment"]["versions"].items():
+        if name not in ("python", "bakeoff") and (now := installed_version(name)) not in (None, then):
+            message = f"The run had {name} {then}, and this is {now}. A pickled model is safe only with its own."
+            yield Note.warning("other_version", message)
 
 
 def _moved_on(latest: Finished, confirmed: Finished) -> Note:

@@ -35,7 +35,7 @@ def export_model(confirmed: Confirmed, destination: Path, *, all_rows: bool) -> 
     code, imported, notes = _own_code(confirmed, modules)
     pinned, unknown = pins(modules | imported, versions)
     if unknown:
-        message = f"The model imports {listed(map(repr, unknown))}, which pip did not install here: ship that with it."
+        message = f"The model imports {listed(map(repr, unknown))}, which no index provides: ship that with it."
         notes.append(Note.warning("unpinned_module", message))
     if refit and refit.converged is False:
         notes.append(Note.warning("unconverged", "The fit on all rows did not converge with the confirmed settings."))
@@ -126,8 +126,8 @@ def _own_code(confirmed: Confirmed, modules: set[str]) -> tuple[dict[str, Any] |
     ran = confirmed.run.record["environment"]["code"].get(confirmed.name)
     if not ran:
         final = type(confirmed.pipeline["model"].estimator)
-        code = {"object": f"{final.__module__}.{final.__qualname__}", "files": []}
-        return code if "cloudpickle" in modules else None, set(), []
+        unfiled = {"object": f"{final.__module__}.{final.__qualname__}", "files": []}
+        return unfiled if "cloudpickle" in modules else None, set(), []
     code = {"object": confirmed.source, "files": [ran["file"]], "commit": ran["commit"], "dirty": ran["dirty"]}
     try:
         loaded = Asked.of(confirmed.run).load(confirmed.name)

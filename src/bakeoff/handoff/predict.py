@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.kinds import BLANKS
 from bakeoff.data.read import read_cells, read_like
 from bakeoff.data.table import Table
 from bakeoff.data.words import matching
@@ -95,7 +96,7 @@ def _strangers(confirmed: Confirmed, table: Table) -> Iterator[Note]:
         column = table.frame[name]
         if len(column) > 1 and column.isna().all():
             yield Note.warning("blank_column", f"{name!r} is blank in every new row.")
-        elif how.levels and len(unseen := column[column.notna() & ~column.isin(how.levels)]):
+        elif set(how.levels) - BLANKS and len(unseen := column[column.notna() & ~column.isin(how.levels)]):
             message = f"{name!r} has a level that training did not, such as {unseen.iloc[0]!r}, in"
             yield Note.warning("unseen_level", f"{message} {counted(len(unseen), 'row')}. They are still scored.")
 

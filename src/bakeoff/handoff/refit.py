@@ -1,23 +1,23 @@
 """Fit the confirmed model again, with the holdout included."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from bakeoff import workflow
 from bakeoff.engine.bench import Bench
 from bakeoff.engine.job import Job, Outcome
+from bakeoff.engine.local import LocalPool
+from bakeoff.engine.runner import Engine
 from bakeoff.engine.store import Store
 from bakeoff.errors import RunError
 from bakeoff.handoff.confirmed import Confirmed
+from bakeoff.handoff.stored import Asked
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.preparation import prepare
 from bakeoff.models.serving import Serving, serving_pipeline
-from bakeoff.plan.objects import Objects
-from bakeoff.protocol.confirmation import serving_of
 from bakeoff.protocol.fitting import settings_from
 from bakeoff.protocol.provenance import versions
 
@@ -50,15 +50,12 @@ class _FitOnAllRows:
 
 def refit_on_all_rows(confirmed: Confirmed) -> Refit:
     """The settings, the seed and the threshold are the confirmed ones. The run folder is left as it is."""
-    request, plan = workflow.restore(confirmed.run, Objects(), jobs=1)
-    candidate, fit = plan.candidate(confirmed.name), confirmed.run.record["holdout"]["fits"][confirmed.name]
-    assert candidate is not None
-    thresholds = {} if confirmed.threshold is None else {plan.metric.name: confirmed.threshold}
-    work = _FitOnAllRows(candidate, settings_from(fit["params"], candidate), fit["seed"], serving_of(plan, thresholds))
-    weights = plan.dataset.weights
-    rows = np.flatnonzero(plan.target.usable & (weights is None or weights > 0))
-    store = Store(None)
-    with workflow.engine_for(replace(request, log=True), store) as engine, engine.on(plan.dataset.take(rows)) as runner:
+    asked, record = Asked.of(confirmed.run), confirmed.run.record
+    candidate, fit = asked.candidate(confirmed.name), record["holdout"]["fits"][confirmed.name]
+    serving = Serving(confirmed.reading.columns, asked.rows.target.labels, confirmed.threshold)
+    work = _FitOnAllRows(candidate, settings_from(fit["params"], candidate), fit["seed"], serving)
+    rows, store = asked.rows.dataset.take(np.flatnonzero(asked.rows.usable)), Store(None)
+    with Engine(store, LocalPool(1), asked.options.timeout, log=True).on(rows) as runner:
         for name, outcome in runner.run("Fit on all rows", [Job(KEY, candidate.name, lambda: work)]).items():
             raise RunError(f"{name!r} could not be fitted on all the rows. {outcome.reason}", "Leave out --all-rows.")
-    return Refit(store.pickled_model(KEY), len(rows), store.facts(KEY)["converged"], versions(plan))
+    return Refit(store.pickled_model(KEY), len(rows), store.facts(KEY)["converged"], versions() | candidate.versions)

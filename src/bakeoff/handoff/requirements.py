@@ -1,6 +1,7 @@
 """The libraries that a pickled model needs, read from the pickle itself."""
 
 import io
+import json
 import pickle
 import sys
 from collections.abc import Iterable, Mapping
@@ -41,12 +42,18 @@ def modules_in(pickled: bytes) -> set[str]:
 
 
 def pins(modules: Iterable[str], fitted_with: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """Versions by distribution, and the modules that no installed distribution provides."""
+    """Versions by distribution, and the modules that no index provides."""
     providers = metadata.packages_distributions()
-    pinned, unknown = {}, []
+    pinned: dict[str, str] = {}
+    unknown: list[str] = []
     for module in sorted({*ALWAYS, *modules} - sys.stdlib_module_names):
-        for name in providers.get(module, ()):
-            pinned[name] = fitted_with.get(name) or fitted_with.get(module) or metadata.version(name)
-        if module not in providers:
-            unknown.append(module)
+        names = list(filter(_is_published, providers.get(module, ())))
+        pinned |= {name: fitted_with.get(name) or fitted_with.get(module) or metadata.version(name) for name in names}
+        unknown += [] if names else [module]
     return dict(sorted(pinned.items())), unknown
+
+
+def _is_published(name: str) -> bool:
+    """Pinning a private package by its name would install a stranger's of that name."""
+    origin = json.loads(metadata.distribution(name).read_text("direct_url.json") or "{}")
+    return name != "bakeoff" and "vcs_info" not in origin and not origin.get("dir_info", {}).get("editable")

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.table import Table
-from bakeoff.data.target import resolve_target
 from bakeoff.engine.folder import open_store
 from bakeoff.errors import InputError
 from bakeoff.handoff.script_fits import FitWriter
@@ -23,15 +21,12 @@ from bakeoff.models.refs import load_ref
 from bakeoff.notes import Note
 from bakeoff.options import CLASSIFICATION, UNSUPERVISED
 from bakeoff.plan import saved
-from bakeoff.plan.declaration import declare
 from bakeoff.plan.incumbent import recorded_prediction
 from bakeoff.plan.metric_choice import is_ref
-from bakeoff.plan.objects import Objects
-from bakeoff.plan.plan import dataset_digest
-from bakeoff.plan.sources import read_sources
 from bakeoff.protocol.finished import Finished
 from bakeoff.splits.folds import Folds
 
+QUOTED = r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\""""
 WEIGHTED = "sample_weight=w"
 # By a metric's name with its numbers taken out. `said` is the model's answer, and `w` holds the rows' weights.
 FORMULAS = {
@@ -65,7 +60,9 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
     """The script, and a warning for each model or metric that it has to leave out."""
     run = Finished.latest(open_store(folder))
     asked = Asked.of(run)
-    table, dataset, data = _rows_of(asked)
+    if Folds.from_npz((folder / saved.FOLDS_FILE).read_bytes()).digest != run.folds.digest:
+        raise InputError(f"{folder} has newer folds than its latest result.", asked.rerun)
+    dataset = asked.rows.dataset
     writer = Writer()
     fitter = FitWriter(asked, dataset, writer)
     fits: list[Code] = []
@@ -75,17 +72,17 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         try:
             fits += fitter.fits_of(model) if model["name"] in scored else []
         except InputError as error:
-            left_out[f"the model {model['name']!r}"] = str(error).splitlines()[0]
+            left_out[f"the model {model['name']!r}"] = " ".join(str(error).splitlines())
     metrics = _metrics(asked, dataset, fitter, left_out)
     notes = [Note.warning("not_in_script", f"The script leaves out {what}. {why}") for what, why in left_out.items()]
     if not fits or not metrics:
         reasons = "\n".join(note.message for note in notes) or "No model finished every fold."
         raise InputError("A script would have no score to reproduce.", reasons)
-    code = " ".join(map(str, (*fitter.preparations, *metrics.values(), *fits)))
+    code = re.sub(QUOTED, "", " ".join(map(str, (*fitter.preparations, *metrics.values(), *fits))))
     versions = {name: one for name, one in run.record["environment"]["versions"].items() if name != "bakeoff"}
-    constants = {"MADE_WITH": versions, **data}
+    constants = {"MADE_WITH": versions, **_about_the_table(asked)}
     if "group_folds(" in code:
-        constants["GROUPS"] = _groups(asked, table, dataset)
+        constants["GROUPS"] = _groups(asked)
 
     def source(value: Any, depth: int = 0, margin: int = 0) -> str:
         return writer.value(value).laid_out(depth, margin)
@@ -110,28 +107,16 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
     return text, notes
 
 
-def _rows_of(asked: Asked) -> tuple[Table, Dataset, dict[str, Any]]:
-    """The table and the dataset as the run had them, and the constants from which the script gets the same."""
-    run, folder = asked.run, asked.run.folder
-    assert folder is not None
-    sources, options = read_sources(str(folder / saved.DATA_FILE), asked.options, Objects())
-    table, kinds = sources.together, run.record["data"]["features"]
-    stale = InputError(f"{folder} has a newer table or newer folds than its latest result.", asked.rerun)
-    if not kinds.keys() <= table.kinds.keys():
-        raise stale
-    target = resolve_target(table, options)
-    declared = declare(table, target, options)
-    dataset = Dataset(table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
-    same_rows = dataset_digest(dataset.take(run.rows["development"])) == run.record["environment"]["data_hash"]
-    if not same_rows or Folds.from_npz((folder / saved.FOLDS_FILE).read_bytes()).digest != run.folds.digest:
-        raise stale
+def _about_the_table(asked: Asked) -> dict[str, Any]:
+    """The constants from which the script gets the features, the target and the weights that the run had."""
+    table, target, options = asked.rows.table, asked.rows.target, asked.options
 
     def meanings(column: str | None, numbers: np.ndarray) -> dict[Any, Any]:
         pairs = pd.DataFrame({"cell": table.frame[column], "number": numbers})[target.usable]
         pairs = pairs.drop_duplicates("cell").sort_values("number")
         return dict(zip(pairs["cell"].tolist(), pairs["number"].tolist(), strict=True))
 
-    data: dict[str, Any] = {"FEATURES": list(kinds), "TARGET": target.name, "WEIGHT": options.weight}
+    data: dict[str, Any] = {"FEATURES": list(asked.rows.dataset.kinds), "TARGET": target.name, "WEIGHT": options.weight}
     if target.task in CLASSIFICATION:
         data["CLASSES"] = meanings(target.name, target.y)
     if column := options.incumbent_column:
@@ -139,16 +124,17 @@ def _rows_of(asked: Asked) -> tuple[Table, Dataset, dict[str, Any]]:
         data |= {"INCUMBENT": column, "INCUMBENT_GIVES": recorded.output}
         if recorded.output == "label":
             data["INCUMBENT_CLASSES"] = meanings(column, recorded.values)
-    return table, dataset, data
+    return data
 
 
-def _groups(asked: Asked, table: Table, dataset: Dataset) -> Code | list[int]:
+def _groups(asked: Asked) -> Code | list[int]:
     """Each row's group. GroupKFold goes by the order of the groups' numbers, so that has to be the run's."""
-    names, groups, rows = list(asked.options.group), dataset.design.groups, asked.run.rows["development"]
+    names, groups, rows = list(asked.options.group), asked.rows.dataset.design.groups, asked.run.rows["development"]
     assert groups is not None
     if names:
-        numbered = table.frame.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
-        if np.array_equal(*(np.unique(codes[rows], return_inverse=True)[1] for codes in (groups, numbered))):
+        numbered = asked.rows.table.frame.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
+        ours, theirs = (np.unique(codes[rows], return_inverse=True)[1] for codes in (groups, numbered))
+        if np.array_equal(ours, theirs):
             return Code(f"TABLE.groupby({names!r}, sort=False, dropna=False).ngroup()")
     return groups.tolist()
 

@@ -16,7 +16,7 @@ from bakeoff.models.building import SEEDS, Builder, settings_of, weight_keyword
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.builtin_candidate import class_weights
 from bakeoff.models.layout import NATIVE, Layout, Preparation, lay_out
-from bakeoff.models.own_candidate import OwnCandidate, own_candidate
+from bakeoff.models.own_candidate import OwnCandidate
 from bakeoff.models.preparation import Shape
 from bakeoff.models.quiet import quietly
 from bakeoff.models.refs import Loaded
@@ -42,10 +42,7 @@ class FitWriter:
     def fits_of(self, model: Mapping[str, Any]) -> list[Code]:
         """Raises InputError for a model that a script cannot rebuild."""
         name, source, run = model["name"], model["source"], self.asked.run
-        if model["fitted"] and source is None:
-            raise InputError("It was a Python object. Give it as a REF, path/to/file.py:Name, to have it here.")
-        if objects := [key for key in self.asked.python_objects if key.startswith(f"{name}.")]:
-            raise InputError(f"Its setting {objects[0]!r} was a Python object.")
+        self.asked.require_rebuildable(name)
         own = self._own_candidate(name) if model["fitted"] and source not in RECIPES else None
         fits = []
         for round, keys_by_model in sorted(run.links["jobs"].items()):
@@ -114,10 +111,9 @@ class FitWriter:
         }
 
     def _own_candidate(self, name: str) -> tuple[OwnCandidate, Code]:
-        options, ref, loaded = self.asked.options, self.asked.ref(name), self.asked.load(name)
-        fixed = self.asked.fixed(name)
-        candidate = own_candidate(name, loaded.value, fixed, self.dataset.task, options.prepare, (ref, loaded))
-        return candidate, self.loader(ref, loaded)
+        candidate = self.asked.candidate(name)
+        assert isinstance(candidate, OwnCandidate)
+        return candidate, self.loader(self.asked.ref(name), self.asked.load(name))
 
     def _own(self, candidate: OwnCandidate, loader: Code, facts: Facts) -> dict[str, Any]:
         space, seed = candidate.space or {}, facts["seed"]

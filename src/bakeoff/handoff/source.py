@@ -98,7 +98,8 @@ class Writer:
         if isinstance(value, pd.Timestamp | pd.Timedelta):
             return Code(f"pd.{value!r}")
         if isinstance(value, attrgetter | itemgetter | methodcaller):
-            maker, arguments = value.__reduce__()[:2]
+            reduced: Any = value.__reduce__()
+            maker, arguments = reduced[:2]
             first: Any = getattr(maker, "args", ())
             return self.call(
                 self.name(f"operator.{kind.__name__}"), *first, *arguments, **getattr(maker, "keywords", {})
@@ -106,8 +107,8 @@ class Writer:
         if value is float or value is object:
             return Code(value.__name__)
         for alias, module in ALIASES.items():
-            if getattr(module, getattr(value, "__name__", ""), None) is value:
-                return Code(f"{alias}.{value.__name__}")
+            if getattr(module, name := getattr(value, "__name__", ""), None) is value:
+                return Code(f"{alias}.{name}")
         if not kind.__module__.startswith("sklearn."):
             raise TypeError(f"{value!r} cannot be written as source.")
         if kind.__name__ in SHORTHANDS:

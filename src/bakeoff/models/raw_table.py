@@ -8,9 +8,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
-from contextlib import suppress
-from functools import partial
-from operator import itemgetter, lt, methodcaller
+from functools import partial, reduce
+from operator import add, getitem, itemgetter, lt, methodcaller
 
 import numpy as np
 import pandas as pd
@@ -47,7 +46,7 @@ def table_reader(columns: Mapping[str, ColumnReading], learnt: Mapping[str, Coll
     readers = {
         "number": _numbers,
         "date": _dates,
-        "text": lambda name, how: _words(_missing(how), {}),
+        "text": lambda name, how: _words(_as_written(how, how.levels), {}),
         "category": lambda name, how: _levels(how, learnt.get(name)),
     }
     typed = each_of(*(chain(itemgetter(name), readers[how.kind](name, how)) for name, how in columns.items()))
@@ -82,8 +81,11 @@ def _is(pattern: str) -> Step:
 
 def _each_cell(read: Step, dtype: str) -> Step:
     """Each distinct cell is read once."""
-    distinct = methodcaller("astype", "category")
-    return chain(distinct, methodcaller("map", read, na_action="ignore"), methodcaller("astype", dtype))
+    # A missing cell has the code -1, so everything moves up by one.
+    values = chain(itemgetter(1), methodcaller("tolist"), partial(map, read), list, partial(add, [None]))
+    codes = chain(itemgetter(0), partial(add, 1))
+    taken = chain(each_of(chain(values, partial(pd.array, dtype=dtype)), codes), partial(reduce, getitem))
+    return chain(pd.factorize, taken, partial(pd.Series, dtype=dtype, copy=False))
 
 
 def _unless_blank(read: Step) -> Step:
@@ -112,7 +114,11 @@ def _numbers(name: str, how: ColumnReading) -> Step:
     # Moving the exponent gives exactly the float that the training file's reader gave.
     scaled = when(methodcaller("count", "%"), chain(bare, _sub("$", "e-2")), bare) if how.unit == "%" else bare
     written = chain(partial(unicodedata.normalize, "NFKC"), _sub("[−–]", "-"), _sub("’", "'"), scaled, float)
-    cells = _each_cell(when(types.is_number, float, chain(_text, _unless_blank(written))), "float64")
+    text = chain(_text, _unless_blank(written))
+    if how.decimal != ",":
+        # A shortcut for the usual cell.
+        text = when(chain(str, _is(NUMBER)), float, text)
+    cells = _each_cell(when(types.is_number, float, text), "float64")
     absurd = chain(abs, partial(lt, LARGEST))
     return chain(
         when(types.is_timedelta64_dtype, accessor("dt.total_seconds")),
@@ -183,8 +189,9 @@ def _in_format(date_format: str | None) -> Step:
     return chain(as_objects, methodcaller("mask", chain(times, pd.notna), chain(times, as_objects)))
 
 
-def _missing(how: ColumnReading) -> dict[str, str | None]:
-    return dict.fromkeys(sorted({"", *ALWAYS_MISSING, *how.missing_words}))
+def _as_written(how: ColumnReading, levels: Collection[str]) -> dict[str, str | None]:
+    """None for the words that mean missing."""
+    return dict.fromkeys(sorted({"", *ALWAYS_MISSING, *how.missing_words})) | {level: level for level in levels}
 
 
 def _words(exact: Mapping[str, str | None], loose: Mapping[str, str]) -> Step:
@@ -194,17 +201,14 @@ def _words(exact: Mapping[str, str | None], loose: Mapping[str, str]) -> Step:
 
 
 def _levels(how: ColumnReading, learnt: Collection[object] | None) -> Step:
-    levels = how.levels or [level for level in (() if learnt is None else learnt) if isinstance(level, str)]
+    levels = sorted({*how.levels, *(level for level in learnt or () if isinstance(level, str))})
+    # Keys are not among the reading's levels, since their case may matter.
+    spellings = sorted({*map(folded, how.levels), *TRUE_WORDS, *FALSE_WORDS})
+    respelled, known = zip(spellings, known_spellings(spellings, how.levels), strict=True), set(how.levels)
+    read = _words(_as_written(how, levels), _as_numbers(levels) | {old: new for old, new in respelled if new in known})
     if not levels:
-        return chain(methodcaller("convert_dtypes"), _words(_missing(how), {}))
-    loose = _as_numbers(levels)
-    if how.levels:
-        spellings = sorted({*map(folded, levels), *TRUE_WORDS, *FALSE_WORDS})
-        known = set(levels)
-        loose |= {
-            old: new for old, new in zip(spellings, known_spellings(spellings, levels), strict=True) if new in known
-        }
-    read = _words(_missing(how) | {level: level for level in levels}, loose)
+        # Whole numbers with a blank among them arrive as 7.0.
+        return chain(methodcaller("convert_dtypes"), read)
     lost = LOST_BY_READ_CSV.intersection(levels)
     if len(lost) == 1 and learnt is not None and all(isinstance(level, str) for level in learnt):
         # Training had no blank here, so a NaN is what read_csv made of this level.
@@ -214,10 +218,8 @@ def _levels(how: ColumnReading, learnt: Collection[object] | None) -> Step:
 
 def _as_numbers(levels: Collection[str]) -> dict[str, str]:
     """What read_csv makes of 007, 1.50 and true, for the levels that can still be told apart after it."""
-    spelt = {level: level.lower() for level in levels if level.lower() in ("true", "false")}
-    for level in filter(_is(NUMBER), levels):
-        with suppress(ValueError):
-            spelt[level] = str(int(level))
-        spelt.setdefault(level, folded(str(float(level))))
-    counts = Counter(spelt.values())
-    return {number: level for level, number in spelt.items() if counts[number] == 1}
+    spelt = {(level.lower(), level) for level in levels if level.lower() in ("true", "false")}
+    spelt |= {(folded(str(float(level))), level) for level in filter(_is(NUMBER), levels)}
+    spelt |= {(str(int(level)), level) for level in filter(_is(r"[-+]?\d{1,20}"), levels)}
+    counts = Counter(number for number, _ in spelt)
+    return {number: level for number, level in sorted(spelt) if counts[number] == 1}
