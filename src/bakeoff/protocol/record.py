@@ -93,7 +93,8 @@ def _design(plan: Plan) -> Record:
             | {"period": one.period}
             for one in folds
         ],
-        "guessed": plan.guessed,
+        # The margin of a loss is a share of the leader's value, and is not known until round 1 has been played.
+        "guessed": [*plan.guessed, *["margin"] * (plan.options.margin is None)],
         "fits_in_round_1": len(plan.candidates) * len(folds),
         "fits_for_each_finalist": budget.fits * len(folds) if budget.trials else 0,
     }

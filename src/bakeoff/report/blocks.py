@@ -9,7 +9,7 @@ from bakeoff.report.plots.chart import Figure
 USUAL_WIDTH = 100
 GUTTER = "  "
 
-Tone = Literal["plain", "aside", "warning", "verdict", "quote"]
+Tone = Literal["plain", "aside", "warning", "verdict", "verdict unmet", "quote"]
 Mark = Literal["yes", "no", "n/a"]
 
 

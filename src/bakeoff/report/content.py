@@ -53,11 +53,10 @@ def _bake_off(run: Finished, view: View) -> list[Section]:
 
 
 def _parity(run: Finished, view: View) -> list[Section]:
-    folds = Section(f"{view.title} on each fold", scores.by_fold(view, view.decision["round"]))
     return [
         opening.warnings(view),
         parity.verdict(view),
-        folds,
+        Section(_fold_title(view), scores.by_fold(view)),
         _scores(view),
         _comparisons(view),
         parity.sides(view),
@@ -116,8 +115,11 @@ def _plots(view: View, *draw: Callable[[View], Figure | None]) -> list[Block]:
 
 
 def _folds(view: View) -> Section:
-    tables = [table for round in view.rounds for table in scores.by_fold(view, round)]
-    return Section(f"{view.title} on each fold", more=tables)
+    return Section(_fold_title(view), more=scores.by_fold(view))
+
+
+def _fold_title(view: View) -> str:
+    return f"Each fold: {view.title}"
 
 
 def _for_review(view: View) -> list[Section]:

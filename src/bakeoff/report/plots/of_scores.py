@@ -58,15 +58,15 @@ def fold_scores(view: View) -> Figure | None:
 
 
 def costs(view: View) -> Figure | None:
-    latency, size = view.plan["max_latency"], view.plan["max_size"] and read_size(view.plan["max_size"])
-    seconds = view.plan["max_fit_seconds"]
+    latency, seconds = view.plan["max_latency"], view.plan["max_fit_seconds"]
+    size = read_size(view.plan["max_size"]) if view.plan["max_size"] else None
     panels = [
         (
             "ms_per_1k_rows",
             Axis("ms to predict 1,000 rows", "log"),
-            latency and Limit(latency, f"{figure(latency)} ms"),
+            Limit(latency, f"{figure(latency)} ms") if latency else None,
         ),
-        ("model_bytes", Axis("size of the saved model", "bytes"), size and Limit(size, size_in_words(size))),
+        ("model_bytes", Axis("size of the saved model", "bytes"), Limit(size, size_in_words(size)) if size else None),
     ]
     if seconds:
         panels.append(("fit_seconds", Axis("seconds to fit", "log"), Limit(seconds, f"{figure(seconds)} s")))

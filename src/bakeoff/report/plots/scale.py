@@ -9,7 +9,7 @@ from bakeoff.protocol.figures import figure, size_in_words
 from bakeoff.report.numbers import Digits, true_minus
 from bakeoff.report.plots.chart import Axis
 
-MOST_STEPS = 5
+MOST_STEPS = 7
 # Of tick labels, what fits side by side on a phone.
 CHARACTERS_ACROSS = 40
 PADDING = 0.07
@@ -53,7 +53,7 @@ class Scale:
         return list(ticks[anchor % every :: every])
 
     def _steps(self) -> list[tuple[float, str]]:
-        least = max((self.high - self.low) / (MOST_STEPS + 0.5), 1.0 if self.axis.scale == "count" else 0.0)
+        least = max((self.high - self.low) / MOST_STEPS, 1.0 if self.axis.scale == "count" else 0.0)
         power = math.floor(math.log10(least))
         step = next(size * 10.0**power for size in (1, 2, 5, 10) if size * 10.0**power >= least)
         digits = Digits(max(0, -math.floor(math.log10(step) + 1e-9)))

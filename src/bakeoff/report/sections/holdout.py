@@ -16,7 +16,8 @@ def holdout(view: View) -> Section:
         return Section("Holdout", more=[Paragraph("No rows were sealed, so nothing can confirm this decision.")])
     if not held["scores"]:
         sealed = f"{counted(held['rows'], 'row')} are set aside and have not been scored for this decision."
-        return Section("Holdout", more=[Paragraph(f"{sealed} {_looks(view)}"), *_openings(held)])
+        said, is_news = Paragraph(f"{sealed} {_looks(view)}"), held["opened"] or view.record["plans_tried"] > 1
+        return Section("Holdout", [said], _openings(held)) if is_news else Section("Holdout", more=[said])
     blocks: list[Block] = [
         Paragraph(f"{_agreement(held)} {_looks(view)}"),
         _scores(view),

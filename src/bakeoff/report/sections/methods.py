@@ -100,9 +100,11 @@ def _choice(view: View) -> str:
     skill = " It was not detectably better than a model that ignores the features." * (decision["beats_dummy"] is False)
     kept = any(model["role"] == "incumbent" for model in view.models.values())
     order = "the incumbent, then the simplest" if kept else "the simplest"
+    if any(view.models[close]["simplicity"] is None for close in decision["within_noise"]):
+        order += " (going by score where simplicity was unknown)"
     return (
         f"Among the models{among} within {noise} or {figure(view.plan['margin'])} of the leader{aside}, we preferred "
-        f"{order} (the best score, where simplicity was unknown), and chose {name} ({view.title} {score}, mean ± sd "
+        f"{order}, and chose {name} ({view.title} {score}, mean ± sd "
         f"over folds); the decision is {'settled' if decision['settled'] else 'provisional'}.{skill}"
     )
 

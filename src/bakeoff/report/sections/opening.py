@@ -71,7 +71,7 @@ def decision(view: View) -> Section:
     chosen = view.decision
     state = "settled" if chosen["settled"] else "provisional"
     lead = "No decision." if chosen["model"] is None else f"Decision ({state}): {chosen['model']}."
-    blocks: list[Block] = [Paragraph(chosen["reason"], "verdict", lead)]
+    blocks: list[Block] = [Paragraph(chosen["reason"], "verdict" if chosen["model"] else "verdict unmet", lead)]
     if limits := constraints(view):
         blocks.append(Paragraph(f"{listed(limits)}.", "aside", "Constraints:"))
     return Section("", [*blocks, *questions(view)], [_terms(view)] if chosen["model"] else [])
@@ -116,7 +116,7 @@ def _holdout_state(view: View) -> str:
 def _guesses(view: View) -> list[Block]:
     if view.kind == "scores":
         return []
-    values = view.plan | {"margin": view.plan["margin"] and figure(view.plan["margin"]).replace(",", "")}
+    values = {**view.plan, "margin": view.plan["margin"] and figure(view.plan["margin"]).replace(",", "")}
     guessed = [flag(name, values[name]) for name in GUESSES if name in view.design["guessed"] and values[name]]
     return [Paragraph(" ".join(guessed), "aside", "Guessed:")] if guessed else []
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bakeoff.report.blocks import Bullets, Facts, Paragraph, Section
 from bakeoff.report.sections.opening import questions
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
+from bakeoff.report.sections.scores import timing_in_words
 from bakeoff.report.view import View
 
 CONVERGED = {True: "converged", False: "did not converge", None: "convergence unknown"}
@@ -13,7 +14,13 @@ INPUTS = {"numeric": "standardised", "unscaled": "unscaled", "raw": "raw"}
 
 def verdict(view: View) -> Section:
     lead, colon, rest = view.record["parity"]["summary"].partition(": ")
-    return Section("", [Paragraph(rest, "verdict", lead + colon.strip()), *questions(view)])
+    return Section(
+        "",
+        [
+            Paragraph(rest, "verdict" if view.record["parity"]["holds"] else "verdict unmet", lead + colon.strip()),
+            *questions(view),
+        ],
+    )
 
 
 def sides(view: View) -> Section:
@@ -40,3 +47,4 @@ def _sides(view: View) -> Iterator[tuple[str, str]]:
         columns = f"{INPUTS[model['preparation']]} columns; " if model["preparation"] in INPUTS else ""
         yield name, f"{settings_in_words(view, name)}; {columns}{convergence_in_words(view, name)}"
     yield from ((f"code of {name}", code_in_words(about)) for name, about in code.items())
+    yield "timings", timing_in_words(view)

@@ -34,17 +34,23 @@ def means(view: View) -> tuple[list[Block], list[Block]]:
     return [main, further], [_how_to_read(view, costs)]
 
 
-def by_fold(view: View, round: int) -> list[Block]:
-    names = view.scored(round)
-    if not names:
+def by_fold(view: View) -> list[Block]:
+    """Both rounds side by side; for parity, the round that decided and the difference."""
+    rounds, digits = view.rounds[:1] if view.kind == "parity" else view.rounds, view.digits()
+    played = [(name, round) for round in rounds for name in view.scored(round)]
+    if not played:
         return []
-    folds = view.folds_of(names[0], round)
-    digits = view.digits()
-    columns = {name: list(map(digits.plain, view.values(name, round))) for name in names}
-    if view.kind == "parity" and len(names) == 2:
-        columns = _with_difference(view, round, digits)
+    columns = {
+        f"{name} (tuned)" if round == 2 and name in view.tuned else name: list(
+            map(digits.plain, view.values(name, round))
+        )
+        for name, round in played
+    }
+    if view.kind == "parity" and len(played) == 2:
+        columns = _with_difference(view, rounds[0], digits)
+    folds = view.folds_of(*played[0])
     rows = [
-        Row([str(fold["repeat"]), str(fold["fold"]), *cells], group=view.round_name(round))
+        Row([str(fold["repeat"]), str(fold["fold"]), *cells])
         for fold, *cells in zip(folds, *columns.values(), strict=True)
     ]
     return [Table(["repeat", "fold", *columns], rows, words=(0, 1))]
@@ -67,11 +73,14 @@ def timing_in_words(view: View) -> str:
     place = view.record["environment"]
     timing, runs = place["timing"], place["timing"]["fit_runs"]
     machine = "a Dask cluster" if place["on_cluster"] else f"{place['cpu']}, {counted(place['cores'], 'core')}"
+    machine += (
+        f" (BLAS: {place['blas']})" if view.kind == "parity" and place["blas"] and not place["on_cluster"] else ""
+    )
     fits = "Each fit is timed once, with no warm-up" if runs == 1 else f"A fit is the median of {runs} after a warm-up"
     return (
         f"Timed on {machine}, with {counted(place['workers'], 'worker')} of "
         f"{counted(place['threads_per_worker'], 'thread')}. {fits}; latency is the median of {timing['latency_runs']} "
-        f"predictions of {timing['latency_rows']:,} rows after a warm-up. Both include the preparation."
+        f"predictions of {timing['latency_rows']:,} rows after a warm-up. Only the latter includes the preparation."
     )
 
 
@@ -113,7 +122,7 @@ def _how_to_read(view: View, costs: Sequence[str]) -> Paragraph:
         said.append("dummy ignores the features, and is there for scale.")
     if costs:
         said.append("Timings are medians over the folds, and size is the largest.")
-    if view.kind != "scores":
+    if view.kind == "run":
         said.append(timing_in_words(view))
     return Paragraph(" ".join(said), "aside")
 
