@@ -1,6 +1,6 @@
 """The sections of each kind of report, in their order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from bakeoff.notes import shell_word
@@ -39,7 +39,7 @@ def _bake_off(run: Finished, view: View) -> list[Section]:
     return [
         opening.warnings(view),
         opening.decision(view),
-        _scores(view, *pairs.against_dummy(view)),
+        _scores(view, pairs.against_dummy(view)),
         _comparisons(view),
         _periods(view),
         holdout(view),
@@ -82,9 +82,11 @@ def _bare_scores(run: Finished, view: View) -> list[Section]:
     ]
 
 
-def _scores(view: View, *extra: Block) -> Section:
+def _scores(view: View, against_dummy: Sequence[Block] = ()) -> Section:
     first, more = scores.means(view)
-    return Section("Scores", first, [*more, *extra])
+    if opening.alarm(view):
+        return Section("Scores", [*first, *against_dummy], more)
+    return Section("Scores", first, [*more, *against_dummy])
 
 
 def _comparisons(view: View) -> Section:

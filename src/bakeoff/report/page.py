@@ -32,6 +32,8 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
         finalize=_shown,
         auto_reload=False,
+        # Each template is compiled for one use.
+        optimized=False,
     )
     environment.globals |= {"kind_of": _kind_of, "frame_of": Frame.of, "interval_scale": interval_scale}
     return environment

@@ -17,7 +17,7 @@ from bakeoff.report.sections.opening import folds_in_words
 from bakeoff.report.sections.pairs import TESTS, difference_digits
 from bakeoff.report.sections.parity import convergence_in_words
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
-from bakeoff.report.sections.scores import timing_in_words
+from bakeoff.report.sections.scores import STATUS, timing_in_words
 from bakeoff.report.view import Json, View
 
 SIDES = (MINE, BASELINE)
@@ -118,6 +118,8 @@ def _about(view: View) -> Iterator[tuple[str, str]]:
     yield from (
         ("code", code) for code in dict.fromkeys(map(code_in_words, view.record["environment"]["code"].values()))
     )
-    yield from (("warning", note["message"]) for note in view.record["notes"] if note["level"] == "warning")
+    warnings = (note for note in view.record["notes"] if note["level"] == "warning")
+    # The advice already says why a side got no verdict.
+    yield from (("warning", note["message"]) for note in warnings if note["code"] not in STATUS)
     if advice := view.record["parity"]["advice"]:
         yield "advice", " ".join(advice)

@@ -117,6 +117,8 @@ def _guesses(view: View) -> list[Block]:
     if view.kind == "scores":
         return []
     values = {**view.plan, "margin": view.plan["margin"] and figure(view.plan["margin"]).replace(",", "")}
+    if view.is_timed:
+        values["repeats"] = None
     guessed = [flag(name, values[name]) for name in GUESSES if name in view.design["guessed"] and values[name]]
     return [Paragraph(" ".join(guessed), "aside", "Guessed:")] if guessed else []
 

@@ -39,11 +39,12 @@ def how_to_read(view: View) -> Paragraph:
 
 
 def against_dummy(view: View) -> list[Block]:
-    pairs = view.record["against_dummy"]
-    if not pairs:
-        return []
-    each = "; ".join(f"{pair['a']}, {verdict_in_words(pair)}" + " (fragile)" * pair["fragile"] for pair in pairs)
-    return [Paragraph(f"{each}.", "aside", "Against dummy:")]
+    said = []
+    for pair in view.record["against_dummy"]:
+        _, gap, interval, _, verdict = pair_cells(view, pair)
+        said.append(f"{pair['a']} {gap} {interval}, {verdict}" + " (fragile)" * pair["fragile"])
+    allowing = "This allows for the number of models, and for the luck of a random ranking where that applies."
+    return [Paragraph(f"{'; '.join(said)}. {allowing}", "aside", "Against dummy:")] if said else []
 
 
 def verdict_in_words(pair: Json) -> str:
