@@ -13,9 +13,8 @@ from bakeoff.engine.folder import RUNS_FOLDER, folder_name
 from bakeoff.errors import InputError, nearest
 from bakeoff.models.quiet import quietly
 from bakeoff.models.refs import load_ref
-from bakeoff.notes import shell_word
+from bakeoff.notes import printable, shell_word
 from bakeoff.options import Options
-from bakeoff.notes import printable
 from bakeoff.plan.objects import Objects
 from bakeoff.plan.saved import placed_ref, read_toml, saved_plan
 from bakeoff.protocol.finished import Finished
