@@ -33,7 +33,7 @@ def bare(*entries, higher_is_better=True, dummy=None, **rules):
 def predicted(name, values, scorer, resampling, simplicity="trees", thresholds=None):
     """`values` has one number for each row, or one such array for each repeat."""
     folds, output = resampling.folds, "value" if scorer.needs == "value" else "probability"
-    by_repeat = np.broadcast_to(values, (resampling.repeats, len(resampling.y)))
+    by_repeat = [values] * resampling.repeats if values.ndim == 1 else values
 
     def prediction(position):
         cuts = {scorer.name: thresholds[position]} if thresholds else {}

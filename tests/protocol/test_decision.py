@@ -10,6 +10,7 @@ from bakeoff.protocol.decision import Decision, decide
 from bakeoff.protocol.resampling import Resampling
 from bakeoff.protocol.standings import Standings
 from bakeoff.splits.design import Design
+from bakeoff.splits.fold import Fold
 from bakeoff.splits.outer import draw_folds
 from tests.protocol.judging import RULES, bare, entry, predicted
 
@@ -149,10 +150,10 @@ def test_finalists_are_the_top_the_simplest_in_reach_and_the_incumbent():
     assert finalists(bare(*top), Constraints(max_latency=1), 2) == []
 
 
-def over_time(early_error, late_error, metric="mae"):
+def over_time(early_error, late_error):
     """Six spans of 100 rows. `steady` is off by 1 throughout, and `other` changes for the last two."""
     times, random = np.arange(600.0), np.random.default_rng(0)
-    design, scorer = Design(times=times), scorer_for(metric, "regression")
+    design, scorer = Design(times=times), scorer_for("mae", "regression")
     resampling = Resampling.of(draw_folds(design, np.arange(600), 5, 1, 0).folds, np.zeros(600), design=design)
     scale = np.where(times < resampling.folds[-2].test.min(), early_error, late_error)
     errors = {"steady": random.normal(size=600), "other": scale * random.normal(size=600)}
@@ -170,3 +171,35 @@ def test_a_leader_on_average_loses_the_decision_because_it_fades():
 def test_a_late_lead_inside_the_noise_is_not_fading():
     decision = over_time(0.3, 1.1)
     assert (decision.model, decision.set_aside) == ("other", {})
+
+
+def test_fading_applies_each_folds_own_threshold():
+    y, design = np.tile([0, 1], 300), Design(times=np.arange(600.0))
+    scorer = scorer_for("cost@fp=1,fn=1", "binary")
+    resampling = Resampling.of(draw_folds(design, np.arange(600), 5, 1, 0).folds, y, design=design)
+    # Both are always right at their own cuts, but the scores of one move up in the last fold, and its cut with them.
+    rising = 0.2 * y + 0.6 * (np.arange(600) >= resampling.folds[-1].test.min())
+
+    def set_aside(cuts):
+        steady = predicted("steady", 0.2 * y, scorer, resampling, thresholds=[0.1] * 5)
+        entries = [steady, predicted("rising", rising, scorer, resampling, thresholds=cuts)]
+        return list(decide(Standings(entries, scorer, resampling, RULES)).set_aside)
+
+    assert (set_aside([0.1] * 4 + [0.7]), set_aside([0.1] * 5)) == ([], ["rising"])
+
+
+def test_a_win_that_the_cross_check_does_not_confirm_is_provisional():
+    # Five rows carry the whole gap, and every fold tests one of them.
+    rows = np.arange(100)
+    parts = [np.where(rows < 5, rows, (rows + repeat * (rows // 5)) % 5) for repeat in range(3)]
+    folds = [Fold(rows[part != k], rows[part == k], repeat, k) for repeat, part in enumerate(parts) for k in range(5)]
+    resampling, scorer = Resampling.of(folds, np.zeros(100)), scorer_for("mae", "regression")
+
+    def against_perfect(errors):
+        entries = [predicted("a", np.zeros(100), scorer, resampling), predicted("b", errors, scorer, resampling)]
+        standings = Standings(entries, scorer, resampling, replace(RULES, margin=0.0, alpha=0.01))
+        pair, decision = standings.compare("a", "b"), decide(standings)
+        return pair.verdict, pair.cross_check, decision.settled, decision.fragile, "is fragile" in decision.reason
+
+    assert against_perfect(20.0 * (rows < 5)) == ("better", "disagrees", False, ("b",), True)
+    assert against_perfect(np.ones(100)) == ("better", "agrees", True, (), False)

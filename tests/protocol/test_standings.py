@@ -109,22 +109,6 @@ def test_one_row_in_every_fold_is_not_a_sure_win():
     assert (pair.se, pair.verdict) == (pytest.approx(np.sqrt(3) / 100), "inconclusive")
 
 
-def test_a_win_that_rests_on_a_few_rows_is_fragile():
-    # One row of each fold carries the whole gap, so the folds agree perfectly and the rows do not.
-    rows = np.arange(100)
-    parts = [np.where(rows < 5, rows, (rows + repeat * (rows // 5)) % 5) for repeat in range(3)]
-    folds = [Fold(rows[part != k], rows[part == k], repeat, k) for repeat, part in enumerate(parts) for k in range(5)]
-    resampling, scorer = Resampling.of(folds, np.zeros(100)), scorer_for("mae", "regression")
-
-    def against_perfect(errors):
-        entries = [predicted("a", np.zeros(100), scorer, resampling), predicted("b", errors, scorer, resampling)]
-        return Standings(entries, scorer, resampling, replace(RULES, margin=0.0, alpha=0.01)).compare("a", "b")
-
-    few, all_rows = against_perfect(20.0 * (rows < 5)), against_perfect(np.ones(100))
-    assert (few.verdict, few.cross_check, few.fragile) == ("better", "disagrees", True)
-    assert (all_rows.verdict, all_rows.cross_check, all_rows.fragile) == ("better", "agrees", False)
-
-
 @pytest.mark.parametrize(
     ("metric", "resampling", "said"),
     [
@@ -168,11 +152,13 @@ def test_beating_dummy_takes_more_when_more_models_try():
     assert against_dummy(bare(lucky, *others, dummy=dummy))[0].verdict == "inconclusive"
 
 
-def test_a_random_ranking_gets_no_credit_for_its_higher_pr_auc():
-    y, scorer, random = np.repeat([0, 1], [140, 20]), binary("pr_auc"), np.random.default_rng(1)
-    resampling = drawn(y)
-    dummy = predicted("dummy", np.full(160, 0.125), scorer, resampling)
-    guessers = [predicted(str(index), random.random((3, 160)), scorer, resampling) for index in range(20)]
-    assert np.mean([one.mean for one in guessers]) - dummy.mean > 0.07
+@pytest.mark.parametrize(("counts", "columns"), [([140, 20], ()), ([120, 20, 20], (3,))])
+def test_a_random_ranking_gets_no_credit_for_its_higher_pr_auc(counts, columns):
+    y, random = np.repeat(np.arange(len(counts)), counts), np.random.default_rng(1)
+    scorer = scorer_for("pr_auc", "multiclass" if columns else "binary")
+    resampling = Resampling.of(draw_folds(Design(y), np.arange(160), 5, 3, 0).folds, y)
+    dummy = predicted("dummy", np.full((3, 160, *columns), 0.125), scorer, resampling)
+    guessers = [predicted(str(index), random.random((3, 160, *columns)), scorer, resampling) for index in range(20)]
+    assert np.mean([one.mean for one in guessers]) - dummy.mean > 0.05
     pairs = against_dummy(Standings(guessers, scorer, resampling, RULES, dummy))
     assert np.mean([pair.difference for pair in pairs]) == pytest.approx(0, abs=0.02)

@@ -34,13 +34,13 @@ def _luck(standings: Standings, dummy: Entry) -> float:
     scorer, resampling = standings.metric, standings.resampling
     if isinstance(scorer, Scale) or scorer.needs != "ranking" or scorer.chooses_threshold or resampling.y is None:
         return 0.0
-    if dummy.predictions is None or dummy.predictions(0).values.ndim > 1:
+    if dummy.predictions is None:
         return 0.0
-    random = np.random.default_rng(0)
+    random, class_columns = np.random.default_rng(0), dummy.predictions(0).values.shape[1:]
     gains = []
     for fold, constant in zip(resampling.folds, dummy.scores, strict=True):
         y, weights = resampling.truth_of(fold.test)
-        rankings = random.random((min(MOST_RANKINGS, CHANCE_ROWS // len(y)), len(y)))
-        gains += [scorer.score(y, Prediction("probability", ranking), weights) - constant for ranking in rankings]
+        rankings = random.random((min(MOST_RANKINGS, CHANCE_ROWS // len(y)), len(y), *class_columns))
+        gains += [scorer.score(y, Prediction("ranking", ranking), weights) - constant for ranking in rankings]
     gain = float(np.mean(gains)) if gains else 0.0
     return gain if standings.sign * gain > 0 else 0.0
