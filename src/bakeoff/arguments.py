@@ -71,7 +71,10 @@ def parser() -> Parser:
         return sub
 
     table, folder = "A CSV, TSV, Excel or Parquet file", "A run folder."
-    reopen = {"metavar": "REASON", "help": "Open a holdout that was opened before. Every later report shows why."}
+    reopen: dict[str, Any] = {
+        "metavar": "REASON",
+        "help": "Open a holdout that was opened before. Every later report shows why.",
+    }
 
     run = command(
         "run",
@@ -80,14 +83,14 @@ def parser() -> Parser:
         f"{table}, or a plan.toml.",
     )
     run.add_argument("--confirm", action="store_true", help="Then open the holdout, once.")
-    run.add_argument("--reopen", **reopen)  # type: ignore[arg-type]
+    run.add_argument("--reopen", **reopen)
     _add_options(run, EVERY_OPTION)
 
     plan = command("plan", "Show the columns, audits and folds. Fits nothing.", "DATA --target COL", f"{table}.")
     _add_options(plan, EVERY_OPTION)
 
     confirm = command("confirm", "Score the chosen model on the holdout, once.", "RUN", folder)
-    confirm.add_argument("--reopen", **reopen)  # type: ignore[arg-type]
+    confirm.add_argument("--reopen", **reopen)
     _add_options(confirm, RUNNING)
 
     command("report", "Print a run's report again, and rewrite its files.", "RUN", folder)

@@ -119,8 +119,8 @@ class Options(BaseModel):
         pairs = given.items() if isinstance(given, Mapping) else map(_read_setting, _as_texts(given))
         flat: dict[str, Any] = {}
         for name, value in pairs:
-            if "." in name:
-                flat[name] = value
+            if "." in str(name):
+                flat[str(name)] = value
             elif isinstance(value, Mapping):
                 flat |= {f"{name}.{key}": setting for key, setting in value.items()}
             else:

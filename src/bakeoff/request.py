@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile
 
 from bakeoff.errors import InputError
 from bakeoff.models.shortlist import entry_name
@@ -56,8 +57,10 @@ class Request:
         models = tuple(f"{entry_name(entry)}." for entry in given.get("models", ()))
         kept = {name: value for name, value in saved.values.get("param", {}).items() if name.startswith(models or "")}
         merged["param"] = kept | given.get("param", {})
+        if "holdout" in given:
+            merged["holdout_file"] = given.get("holdout_file")
         if saved.cv and objects.cv is None and not given.keys() & {"folds", "repeats"}:
-            objects = replace(objects, cv=list(Folds.from_npz(Path(saved.cv).read_bytes())))
+            objects = replace(objects, cv=list(_read_folds(Path(saved.cv))))
         if objects.models is not None:
             objects = replace(objects, models=_with_saved_models(objects.models, saved))
         request = cls(saved.data, Options.of(merged), objects, saved.purpose, **rest)
@@ -91,6 +94,14 @@ def _plan_file(data: Any) -> Path | None:
     if (path / PLAN_FILE).is_file():
         return path / PLAN_FILE
     return path if path.suffix.lower() == ".toml" else None
+
+
+def _read_folds(path: Path) -> Folds:
+    try:
+        return Folds.from_npz(path.read_bytes())
+    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile):
+        remedy = "Point cv at the folds.npz of a run folder, or give --folds to draw new ones."
+        raise InputError(f"The plan's folds cannot be read from {path}.", remedy) from None
 
 
 def _with_saved_models(objects: Mapping[str, object], saved: Saved) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from bakeoff.plan.plan import Plan
 from bakeoff.protocol import confirmation
 from bakeoff.protocol.contest import require_playable
 from bakeoff.protocol.finished import Finished
-from bakeoff.protocol.openings import holdout_notes
+from bakeoff.protocol.openings import decision_key, holdout_notes
 from bakeoff.protocol.record import plan_record
 from bakeoff.protocol.run import run_plan
 from bakeoff.report.files import report_files
@@ -56,9 +56,9 @@ def run(request: Request, plan: Plan) -> Finished:
 
 def confirm(request: Request, plan: Plan, finished: Finished, reopen: str | None) -> Finished:
     confirmation.require_confirmable(finished.record)
-    with _store_for(plan, finished.store) as store, engine_for(request, store) as engine:
+    with _store_of(finished) as store, engine_for(request, store) as engine:
         latest = store.latest_plan()
-        if latest is None or latest.id != finished.plan_id:
+        if latest is None or latest.digest != store.plan(finished.plan_id).digest:
             finished = replace(finished, plan_id=_save(plan, store).id)
         return publish(confirmation.confirm(plan, replace(finished, store=store), engine, reopen))
 
@@ -82,6 +82,8 @@ def restore(finished: Finished, objects: Objects, **values: Any) -> tuple[Reques
         candidate = plan.candidate(name)
         if candidate and candidate.code and candidate.code["hash"] != code["hash"]:
             raise InputError(f"The code of {name!r} has changed since this result was made.", rerun)
+    if decision_key(plan, finished.record["decision"], finished.links["identities"]) != finished.links["decision"]:
+        raise InputError("The metric's code or the holdout's rows have changed since this result was made.", rerun)
     return request, plan
 
 
@@ -114,14 +116,14 @@ def engine_for(request: Request, store: Store) -> Iterator[Engine]:
         yield Engine(store, pool, options.timeout, log=request.log)
 
 
-@contextmanager
-def _store_for(plan: Plan, earlier: Store | None = None) -> Iterator[Store]:
-    out = earlier.path.parent if earlier and earlier.path else plan.options.out
-    if out is None:
-        yield earlier or Store(None)
-    else:
-        with claimed(Path(out).expanduser(), plan.sources.target_hash) as store:
-            yield store
+def _store_for(plan: Plan) -> AbstractContextManager[Store]:
+    out = plan.options.out
+    return nullcontext(Store(None)) if out is None else claimed(Path(out).expanduser(), plan.sources.target_hash)
+
+
+def _store_of(finished: Finished) -> AbstractContextManager[Store]:
+    """A folder that was deleted is not made again: the record of its holdout went with it."""
+    return nullcontext(finished.store) if finished.folder is None else claimed(finished.folder)
 
 
 def _save(plan: Plan, store: Store) -> StoredPlan:

@@ -1,6 +1,7 @@
 """One look at the holdout, and the record that remembers it."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -129,3 +130,68 @@ def test_confirm_refuses_a_model_file_that_was_edited_since(shell, tmp_path):
     after = shell(*arguments, "--format", "json")
     assert "3 jobs to run, 3 reused" in after.err
     assert after.json()["scores"][0]["metrics"] != before["scores"][0]["metrics"]
+
+
+@pytest.mark.parametrize("rival", [{}, {"weak": lambda: LogisticRegression(C=1e-4)}], ids=["gone", "changed"])
+def test_the_same_decision_among_other_rivals_gets_its_stored_score_and_not_theirs(churn, tmp_path, rival):
+    def compare(**models):
+        models = {"logreg": "logreg"} | models
+        return bakeoff.compare(churn, "churned", models=models, metric="log_loss", out=tmp_path, **QUICK)
+
+    first = compare(weak=lambda: LogisticRegression(C=1e-5)).confirm().to_dict()["holdout"]
+    again = compare(**rival).confirm()
+    held = again.to_dict()["holdout"]
+    assert [score["model"] for score in first["scores"]] == ["logreg", "weak"]
+    assert (held["opened"], held["scores"], held["differences"]) == (1, first["scores"][:1], [])
+    assert "holdout_other_rivals" in note_codes(again) and again.to_dict()["plans_tried"] == 2
+
+
+def test_a_metric_spelt_another_way_is_the_same_decision(shell):
+    first = shell("run", "churn.csv", *RUN, "--metric", "ROC-AUC", "--confirm", "--out", "run").json()
+    again = shell("run", "run/plan.toml", "--confirm", "--format", "json")
+    assert (again.status, again.json()["holdout"], again.json()["plans_tried"]) == (0, first["holdout"], 1)
+
+
+def test_confirm_refuses_a_holdout_file_or_a_metric_that_changed_since(shell, churn, tmp_path):
+    for name, rows in {"train": churn[:160], "a": churn[160:200], "b": churn[200:]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    source = "import bakeoff\n\nhits = bakeoff.Metric('hits', lambda y, p: ((p > {}) == y).mean())\n"
+    (tmp_path / "own.py").write_text(source.format(0.5))
+    asked = ["train.csv", *RUN, "--metric", "own.py:hits", "--out", "run", "--holdout-file"]
+    assert shell("run", *asked, "a.csv").status == 0
+    shell("plan", *asked, "b.csv")
+    assert "newer plan" in shell("confirm", "run").err
+    shell("plan", *asked, "a.csv")
+    (tmp_path / "own.py").write_text(source.format(0.25))
+    assert "metric's code" in shell("confirm", "run").err
+    (tmp_path / "own.py").write_text(source.format(0.5))
+    saved = (tmp_path / "run/plan.toml").read_bytes()
+    assert shell("confirm", "run").status == 0 and (tmp_path / "run/plan.toml").read_bytes() == saved
+    assert shell("plan", "run", "--holdout", "0", "--format", "json").json()["design"]["sealed_rows"] == 0
+
+
+def test_confirm_refuses_a_python_object_that_changed_since_and_takes_one_that_is_random(churn):
+    strength = 1.0
+    result = bakeoff.compare(churn, "churned", models={"mine": lambda: LogisticRegression(C=strength)}, **QUICK)
+    strength = 0.01
+    with pytest.raises(bakeoff.InputError, match="no longer the model"):
+        result.confirm()
+    strength = 1.0
+    assert result.confirm().to_dict()["holdout"]["opened"] == 1
+    unseeded = {"mine": lambda: LogisticRegression(C=np.random.default_rng().uniform(0.01, 1))}
+    assert bakeoff.compare(churn, "churned", models=unseeded, **QUICK).confirm().to_dict()["holdout"]["scores"]
+
+
+def test_an_opening_that_failed_is_in_the_report_and_a_deleted_record_is_not_begun_again(churn, tmp_path):
+    class Fussy(LogisticRegression):
+        def predict_proba(self, X):
+            assert len(X) != 48
+            return super().predict_proba(X)
+
+    result = bakeoff.compare(churn, "churned", models={"fussy": Fussy}, out=tmp_path / "run", **QUICK)
+    with pytest.raises(bakeoff.RunError, match="on record"):
+        result.confirm()
+    assert bakeoff.load(tmp_path / "run").to_dict()["holdout"]["opened"] == 1
+    shutil.rmtree(tmp_path / "run")
+    with pytest.raises(bakeoff.InputError, match="There is no"):
+        result.confirm()

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bakeoff.data.dataset import Dataset
 
 KEPT_CELLS = 20_000_000
+# About as many seconds as the watchdog can count on Windows.
+LONGEST_TIMEOUT = 4_000_000
 T = TypeVar("T")
 
 
@@ -37,7 +39,7 @@ class Bench:
         if self._timeout is None:
             yield
             return
-        faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._last_words)
+        faulthandler.dump_traceback_later(min(self._timeout, LONGEST_TIMEOUT), exit=True, file=self._last_words)
         try:
             yield
         finally:

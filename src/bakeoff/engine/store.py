@@ -108,13 +108,13 @@ class Store:
         return StoredPlan(*rows[0]) if rows else None
 
     def plan(self, number: int) -> StoredPlan:
-        return StoredPlan(*self._all("SELECT id, digest, target, target_hash, toml FROM plans WHERE id = ?", number)[0])
+        return StoredPlan(*self._one("SELECT id, digest, target, target_hash, toml FROM plans WHERE id = ?", number))
 
     def add_arrays(self, digest: str, npz: bytes) -> None:
         self._add("arrays", digest, npz)
 
     def arrays(self, digest: str) -> bytes:
-        return self._all("SELECT npz FROM arrays WHERE digest = ?", digest)[0][0]
+        return self._one("SELECT npz FROM arrays WHERE digest = ?", digest)[0]
 
     def add_training(self, plan_digest: str, rows: np.ndarray) -> None:
         self._add("trainings", plan_digest, _pack_rows(rows))
@@ -134,15 +134,15 @@ class Store:
         return {key for (key,) in self._all("SELECT key FROM outcomes")}.intersection(keys)
 
     def facts(self, key: str) -> dict[str, Any]:
-        return self._parse(self._all("SELECT facts FROM outcomes WHERE key = ?", key)[0][0])
+        return self._parse(self._one("SELECT facts FROM outcomes WHERE key = ?", key)[0])
 
     def prediction(self, key: str) -> Prediction:
-        [(text, blob)] = self._all("SELECT facts, prediction FROM outcomes WHERE key = ?", key)
+        text, blob = self._one("SELECT facts, prediction FROM outcomes WHERE key = ?", key)
         facts, arrays = self._parse(text), self.unpack(blob)
         return Prediction(facts["output"], arrays["values"], arrays.get("labels"), facts["thresholds"])
 
     def pickled_model(self, key: str) -> bytes:
-        return self._all("SELECT model FROM outcomes WHERE key = ?", key)[0][0]
+        return self._one("SELECT model FROM outcomes WHERE key = ?", key)[0]
 
     def add_result(self, plan: int, record: Mapping[str, Any], links: Mapping[str, Any]) -> None:
         self._add("results", None, plan, json.dumps(record, allow_nan=False), json.dumps(links), _now())
@@ -158,8 +158,11 @@ class Store:
         self._add("openings", None, opening.decision, opening.model, opening.source, rows, opening.reason, _now())
 
     def openings(self) -> list[Opening]:
-        rows = self._all("SELECT decision, model, source, rows, reason, at FROM openings ORDER BY id")
-        return [Opening(*row[:3], self._unpack_rows(row[3]), *row[4:]) for row in rows]  # type: ignore[call-arg]
+        stored = self._all("SELECT decision, model, source, rows, reason, at FROM openings ORDER BY id")
+        return [
+            Opening(decision, model, source, self._unpack_rows(rows), reason, at)
+            for decision, model, source, rows, reason, at in stored
+        ]
 
     def add_confirmation(self, decision: str, holdout: Mapping[str, Any], model_key: str | None) -> None:
         self._add("confirmations", decision, json.dumps(holdout, allow_nan=False), model_key)
@@ -187,8 +190,17 @@ class Store:
         with self._connection() as db:
             return db.execute(query, values).fetchall()
 
+    def _one(self, query: str, *values: object) -> Any:
+        if not (rows := self._all(query, *values)):
+            raise InputError(f"{self.path} no longer holds this result.", "Run the comparison again.")
+        return rows[0]
+
     def _add(self, table: str, *values: object) -> int:
         with self._connection() as db, db:
+            size = sum(len(value) for value in values if isinstance(value, bytes))
+            if size > (limit := db.getlimit(sqlite3.SQLITE_LIMIT_LENGTH)):
+                cause = f"A model or its predictions take {size:,} bytes, and SQLite stores at most {limit:,} in a row."
+                raise RunError(cause, "Make the model smaller with --param, or rule it out with --max-size.")
             marks = ", ".join("?" * len(values))
             return db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", values).lastrowid or 0
 

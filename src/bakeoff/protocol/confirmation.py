@@ -4,6 +4,7 @@ import math
 import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -11,7 +12,7 @@ import numpy as np
 
 from bakeoff.engine.bench import Bench
 from bakeoff.engine.job import Job, Outcome
-from bakeoff.engine.runner import Engine
+from bakeoff.engine.runner import Engine, Runner
 from bakeoff.errors import InputError, RunError
 from bakeoff.hashing import digest, jsonable
 from bakeoff.metrics.prediction import Prediction
@@ -23,12 +24,14 @@ from bakeoff.protocol.entry import Entry
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.fitting import Recipe
 from bakeoff.protocol.holdout_scores import score_holdout
-from bakeoff.protocol.jobs import seed_of
+from bakeoff.protocol.jobs import fold_jobs, seed_of
 from bakeoff.protocol.openings import record_opening, require_permission, with_holdout
 from bakeoff.protocol.rounds import recorded_thresholds
 from bakeoff.protocol.standings import Rules, Standings
 from bakeoff.protocol.tuning import Budget
 from bakeoff.splits.fold import Fold
+
+STILL_SEALED = "The holdout is still sealed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +95,15 @@ def confirm(plan: Plan, run: Finished, engine: Engine, reopen: str | None) -> Fi
         names = [name for name in wanted if name in judged]
         fits = _fit(plan, run, engine, names)
         record_opening(plan, run, reopen)
+        # Should what follows fail or be killed, a report must not say that the holdout is still sealed.
+        with_holdout(plan, run).save()
         predictions, model_key = _predict(plan, run, engine, names, fits)
         sealed = plan.dataset.take(plan.folds.holdout)
         scores = score_holdout(predictions, standings, sealed.y, sealed.weights, sealed.design, plan.options.seed)
         holdout = scores.to_dict() | {
             "operating_point": _operating_point(plan, predictions[names[0]], sealed.y, sealed.weights),
             "fits": {name: _about_fit(run.store.facts(key)) for name, key in fits.items()},
+            "identities": {name: run.links["identities"][name] for name in names},
         }
         run.store.add_confirmation(run.links["decision"], jsonable(holdout), model_key)
     return with_holdout(plan, run).save()
@@ -118,16 +124,40 @@ def serving_of(plan: Plan, thresholds: Mapping[str, float]) -> Serving:
 
 def _fit(plan: Plan, run: Finished, engine: Engine, names: Sequence[str]) -> dict[str, str]:
     """The key of each model's final fit."""
-    jobs = []
-    for candidate in filter(None, map(plan.candidate, names)):
-        work = FinalFit(final_recipe(plan, run.record, candidate))
+    candidates, jobs = list(filter(None, map(plan.candidate, names))), []
+    for candidate in candidates:
+        make_work = partial(FinalFit, final_recipe(plan, run.record, candidate))
         key = digest("final fit", run.links["decision"], run.links["identities"][candidate.name])
-        jobs.append(Job(key, candidate.name, lambda work=work: work, cost=candidate.cost))  # type: ignore[misc]
+        jobs.append(Job(key, candidate.name, make_work, cost=candidate.cost))
     with engine.on(plan.development_set) as runner:
+        for candidate in candidates:
+            if candidate.fingerprint is None:
+                _require_unchanged(plan, run, runner, candidate)
         for name, outcome in runner.run("Final fits", jobs).items():
             cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
-            raise RunError(cause, "The holdout is still sealed.")
+            raise RunError(cause, STILL_SEALED)
     return {job.model: job.key for job in jobs}
+
+
+def _require_unchanged(plan: Plan, run: Finished, runner: Runner, candidate: Candidate) -> None:
+    """
+    A Python object may have changed since it was judged, as a lambda does with a notebook's variable. It has if two new
+    fits of the first fold agree with each other and not with the stored one; a model that is random cannot be told.
+    """
+
+    def refit() -> np.ndarray:
+        job = fold_jobs(plan, candidate, tuned=False)[0]
+        if failure := runner.run(f"Checking {candidate.name}", [job]).get(candidate.name):
+            raise RunError(f"{candidate.name!r} can no longer be fitted. {failure.reason}", STILL_SEALED)
+        return run.store.prediction(job.key).values
+
+    def agree(a: np.ndarray, b: np.ndarray) -> bool:
+        return a.shape == b.shape and np.allclose(a, b)
+
+    _, judged = next(run.predictions(candidate.name, 1))
+    if not agree(now := refit(), judged.values) and agree(now, refit()):
+        cause = f"{candidate.name!r} is no longer the model that was judged: on the same fold it predicts otherwise."
+        raise InputError(cause, f"{STILL_SEALED} Give the model as it was, or run the comparison again.")
 
 
 def _predict(
@@ -140,7 +170,7 @@ def _predict(
 
     keys = {name: digest("holdout", key) for name, key in fits.items()}
     candidates = filter(None, map(plan.candidate, fits))
-    jobs = [Job(keys[one.name], one.name, lambda one=one: work_for(one)) for one in candidates]  # type: ignore[misc]
+    jobs = [Job(keys[one.name], one.name, partial(work_for, one)) for one in candidates]
     with engine.on(plan.dataset.take(plan.folds.holdout)) as runner:
         for name, outcome in runner.run("Holdout", jobs).items():
             cause = f"{name!r} could not score the holdout. {outcome.reason}"

@@ -49,9 +49,16 @@ class ImportanceWork:
         intact, sign = mean_score([frame]), 1 if metric.higher_is_better else -1
         losses = {}
         for column in frame:
-            shuffled = [frame.assign(**{column: frame[column].array[order]}) for order in orders]
+            shuffled = [_shuffled(frame, column, order) for order in orders]
             losses[column] = sign * (intact - mean_score(shuffled))
         return Outcome(facts={"losses": losses})
+
+
+def _shuffled(frame: pd.DataFrame, column: str, order: np.ndarray) -> pd.DataFrame:
+    # DataFrame.assign cannot take a column named "self".
+    copy = frame.copy(deep=False)
+    copy[column] = frame[column].array[order]
+    return copy
 
 
 def measure_importance(plan: Plan, runner: Runner, models: Sequence[Played]) -> tuple[list[dict[str, Any]], list[Note]]:
@@ -81,6 +88,6 @@ def _jobs(plan: Plan, played: Played) -> list[Job]:
         if fold.repeat == 0:
             recipe = Recipe(candidate, plan.metric, Budget.of(plan.options), False, (), facts["seed"])
             work = on_fold(plan, fold, ImportanceWork, recipe, facts)
-            key = job_key("importance", key, plan.metrics.fingerprint)
+            key = job_key("importance", key, plan.metric_fingerprint)
             jobs.append(Job(key, played.name, work, (position, candidate.preparation), candidate.cost))
     return jobs

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib.metadata import version
 from uuid import uuid4
 
 import numpy as np
@@ -46,7 +47,8 @@ def recipe_parts(plan: Plan, recipe: Recipe) -> list[object]:
     if recipe.cutting:
         parts += [[scorer.name for scorer in recipe.cutting], recipe.budget.inner_folds]
     if recipe.tuned:
-        parts += [asdict(recipe.budget), plan.metrics.fingerprint]
+        parts += [asdict(recipe.budget), plan.metric_fingerprint]
+        parts += [version("optuna")] if recipe.budget.search == "tpe" else []
     return parts
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from bakeoff.engine.store import Opening, Store
 from bakeoff.errors import InputError
 from bakeoff.hashing import digest
-from bakeoff.notes import Note, counted
-from bakeoff.plan.plan import Plan, dataset_digest
+from bakeoff.notes import Note, counted, listed
+from bakeoff.plan.plan import Plan
 from bakeoff.protocol.finished import Finished
 from bakeoff.protocol.tuning import Budget
 
-HOLDOUT_NOTES = ("holdout_opened", "holdout_reopened", "holdout_trained_on")
+HOLDOUT_NOTES = ("holdout_opened", "holdout_reopened", "holdout_trained_on", "holdout_other_rivals")
 
 
 def identities(plan: Plan, run: Finished) -> dict[str, str]:
@@ -32,10 +33,9 @@ def decision_key(plan: Plan, decision: Mapping[str, Any], models: Mapping[str, s
     """The chosen model with its code, features, rows, metric, budget and seed."""
     if decision["model"] is None:
         return None
-    sealed = dataset_digest(plan.dataset.take(plan.folds.holdout))
     budget = asdict(Budget.of(plan.options)) if decision["round"] == 2 else None
-    metric = plan.metrics.fingerprint or plan.metric.name
-    return digest(models[decision["model"]], plan.data_digest, sealed, metric, budget, plan.options.seed)
+    metric = plan.metric_fingerprint or plan.metric.name
+    return digest(models[decision["model"]], plan.data_digest, plan.holdout_digest, metric, budget, plan.options.seed)
 
 
 def require_permission(plan: Plan, run: Finished, reopen: str | None) -> None:
@@ -66,13 +66,43 @@ def was_opened_for(run: Finished) -> bool:
 def with_holdout(plan: Plan, run: Finished) -> Finished:
     """The run, with what the store now knows about its holdout and the plans before it."""
     openings = run.store.openings()
-    scores, model_key = run.store.confirmation(run.links["decision"]) or ({"scores": []}, None)
+    stored, model_key = run.store.confirmation(run.links["decision"]) or (None, None)
+    scores, about_rivals = _of_this_run(stored, run) if stored else ({"scores": []}, [])
     holdout = {"rows": len(plan.folds.holdout), "opened": len(openings), **scores}
     holdout["openings"] = [{"model": one.model, "reason": one.reason, "at": one.at} for one in openings]
     notes = [note for note in run.record["notes"] if note["code"] not in HOLDOUT_NOTES]
-    notes += map(asdict, holdout_notes(plan, run.store, run.links["decision"]))
-    record = run.record | {"notes": notes, "holdout": holdout, "plans_tried": sum(1 for _ in run.store.trainings())}
+    notes += map(asdict, [*holdout_notes(plan, run.store, run.links["decision"]), *about_rivals])
+    record = run.record | {"notes": notes, "holdout": holdout, "plans_tried": _plans_tried(run)}
     return replace(run, record=record, links=run.links | {"model": model_key})
+
+
+def _of_this_run(stored: Mapping[str, Any], run: Finished) -> tuple[dict[str, Any], list[Note]]:
+    """The same decision may come from another shortlist, which lacks a rival of then or has given its name away."""
+    holdout, decision = dict(stored), run.record["decision"]
+    then, now = holdout.pop("identities", run.links["identities"]), run.links["identities"]
+    judged = {row["model"] for row in run.record["scores"] if row["round"] == decision["round"]}
+    kept = {name for name in judged if then.get(name) == now[name]}
+    if not (gone := [repr(score["model"]) for score in holdout["scores"] if score["model"] not in kept]):
+        return holdout, []
+    holdout["scores"] = [score for score in holdout["scores"] if score["model"] in kept]
+    holdout["differences"] = [pair for pair in holdout["differences"] if {pair["a"], pair["b"]} <= kept]
+    holdout["fits"] = {name: fit for name, fit in holdout["fits"].items() if name in kept}
+    holdout["periods"] = [
+        period | {"values": {name: value for name, value in period["values"].items() if name in kept}}
+        for period in holdout["periods"]
+    ]
+    message = (
+        f"The holdout result is the stored one, from when {decision['model']!r} was confirmed beside {listed(gone)} "
+        "of an earlier plan. No new rival is scored on it, since that would be a second look."
+    )
+    return holdout, [Note.info("holdout_other_rivals", message)]
+
+
+def _plans_tried(run: Finished) -> int:
+    """A plan's digest cannot see into a Python object, so one digest counts once for each set of models it has had."""
+    runs = chain([run], Finished.every(run.store))
+    tried = {(run.store.plan(one.plan_id).digest, digest(one.links["identities"])) for one in runs}
+    return sum(1 for _ in run.store.trainings()) + len(tried) - len({plan for plan, _ in tried})
 
 
 def holdout_notes(plan: Plan, store: Store, decision: str | None = None) -> Iterator[Note]:

@@ -11,10 +11,15 @@ SURVIVING_SHARE = 1 / 3
 
 @dataclass(frozen=True, eq=False)
 class Race:
-    winner: int
+    # The trials that went furthest first, and among those the best.
+    ranked: list[int]
     # [trial, inner fold]; NaN where the trial was out of the race, or failed.
     scores: np.ndarray
     fits: int
+
+    @property
+    def winner(self) -> int:
+        return self.ranked[0]
 
 
 def field_sizes(trials: int, folds: int, racing: bool) -> list[int]:
@@ -41,5 +46,5 @@ def race(
         # A fold on which the metric is undefined, as when it lacks a class, says nothing about any trial.
         telling = ~np.isnan(scores[field]).all(axis=0)
         totals = scores[field][:, telling].sum(axis=1)
-        ranked = field[np.argsort(-totals if higher_is_better else totals, kind="stable")]
-    return Race(int(ranked[0]), scores, sum(sizes))
+        ranked[:size] = field[np.argsort(-totals if higher_is_better else totals, kind="stable")]
+    return Race(ranked.tolist(), scores, sum(sizes))

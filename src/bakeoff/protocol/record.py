@@ -74,7 +74,7 @@ def _data(plan: Plan) -> Record:
 
 
 def _design(plan: Plan) -> Record:
-    design, folds = plan.development_set.design, plan.folds.folds
+    design, folds = plan.dataset.design.take(plan.development), plan.folds.folds
     budget = Budget.of(plan.options)
     kinds = {
         "given": plan.own_folds,

@@ -37,7 +37,8 @@ class Played:
 
     def entry(self, plan: Plan, store: Store) -> Entry:
         candidate = plan.candidate(self.name)
-        calibration = [fold.get("brier") for fold in self.metrics]
+        calibration = np.array([fold.get("brier") for fold in self.metrics], dtype=float)
+        costs: dict[str, Any] = {cost: [facts.get(cost) for facts in self.facts] for cost in COST_COLUMNS}
         return Entry(
             self.name,
             np.array([fold[plan.metric.name] for fold in self.metrics], dtype=float),
@@ -45,8 +46,8 @@ class Played:
             explainable=bool(candidate and candidate.explainable),
             incumbent=self.name == plan.incumbent,
             predictions=lambda position: store.prediction(self.keys[position]),
-            calibration_loss=None if None in calibration else float(np.mean(calibration)),  # type: ignore[arg-type]
-            **{cost: [facts.get(cost) for facts in self.facts] for cost in COST_COLUMNS},  # type: ignore[arg-type]
+            calibration_loss=None if np.isnan(calibration).any() else float(calibration.mean()),
+            **costs,
         )
 
 

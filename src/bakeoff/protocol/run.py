@@ -50,7 +50,9 @@ def run_plan(plan: Plan, stored: StoredPlan, engine: Engine) -> Finished:
 def _choose(plan: Plan, contest: Contest, notes: list[Note]) -> dict[str, Any]:
     first, last = contest.standings[0], contest.standings[-1]
     constraints = Constraints.of(plan.options)
-    if last is not first and not any(map(constraints.allow, last.entries)):
+    # An incumbent that joined round 2 as deployed must not win by being the only one left.
+    tuned = (entry for entry in last.entries if (candidate := plan.candidate(entry.name)) and candidate.space)
+    if last is not first and not any(map(constraints.allow, tuned)):
         message = "No tuned model can be chosen, so the decision is among the models at their defaults."
         notes.append(Note.warning("round_2_unusable", message))
         last = first

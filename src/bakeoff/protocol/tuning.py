@@ -64,10 +64,11 @@ def tune(bench: Bench, candidate: Candidate, inner: Sequence[Fold], metric: Scor
         return trials.score(trial, fold, search.tried[trial])
 
     raced = race(score, budget.trials, len(inner), higher_is_better=metric.higher_is_better, racing=budget.racing)
-    if raced.winner in trials.errors:
+    # The last trial in the race may yet raise on a later fold.
+    if (winner := next((trial for trial in raced.ranked if trial not in trials.errors), None)) is None:
         raise trials.errors[raced.winner]
     first_scores = [None if math.isnan(value) else value for value in raced.scores[:, 0].tolist()]
-    return Tuned(candidate.settle(search.tried[raced.winner], trials.found[raced.winner]), raced.fits, first_scores)
+    return Tuned(candidate.settle(search.tried[winner], trials.found[winner]), raced.fits, first_scores)
 
 
 class _Trials:
