@@ -101,3 +101,24 @@ def test_the_hash_follows_the_values_in_order_and_not_their_spelling():
     assert hash_of([0.1 + 0.2, 1]) == hash_of([0.3, 1])
     others = [[1, 0, 1], [1, 1, 0], [1, 0, None], ["a", "b", "a"], ["b", "a", "b"], [1, 0, 1.001]]
     assert len({hash_of(values) for values in others}) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("values", "given", "positive"),
+    [([True, False], 0, "False"), ([1, 0], True, "1"), (["yes", "no"], "false", "no"), ([True, False], 1, "True")],
+)
+def test_any_spelling_of_yes_or_no_names_the_positive_class(values, given, positive):
+    assert target_of(values, positive=given).positive == positive
+
+
+def test_true_does_not_name_a_class_among_numbers():
+    with pytest.raises(InputError, match="no class 'True'"):
+        target_of([1, 2], positive=True)
+
+
+def test_a_word_among_measurements_does_not_make_them_classes():
+    values = ([f"{tenth / 10}" for tenth in range(30)] + [">3"] * 5) * 10
+    with pytest.raises(InputError, match="30 different numbers, but also '>3'"):
+        target_of(values)
+    assert len(target_of(values, task="multiclass").labels) == 31
+    assert target_of(["1", "2", "3", "4+"] * 10).task == "multiclass"

@@ -180,7 +180,8 @@ def about_words(subject: Subject, missing_words: tuple[str, ...]) -> list[Note]:
         role, ending = (
             ("class", f" {flag('drop-class', kept[0])} leaves its rows out.") if draft.wish.is_target else ("level", "")
         )
-        message = f"In {name!r}, {listed(map(repr, kept))} is taken as a {role} of its own, and not as missing."
+        verb = "is" if len(kept) == 1 else "are each"
+        message = f"In {name!r}, {listed(map(repr, kept))} {verb} taken as a {role} of its own, and not as missing."
         notes.append(Note.info("word_is_a_level", message + ending))
     return notes + _why_not_numbers(subject)
 

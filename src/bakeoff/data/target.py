@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.table import Table
-from bakeoff.data.words import TRUE_WORDS, are_yes_and_no, folded, matching
+from bakeoff.data.words import TRUE_WORDS, are_yes_and_no, folded, matching_labels
 from bakeoff.errors import InputError, nearest
 from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.options import UNSUPERVISED, Options, Task
 
 FEW_WHOLE_NUMBERS = 10
 MOST_CLASSES = 1_000
+MANY_NUMBERS = 20
+FEW_WORDS = 0.2
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d\d?)?", re.ASCII)
 Label = str | int | float | bool
 
 
@@ -109,8 +112,7 @@ def _distinct(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def _as_numbers(values: np.ndarray) -> np.ndarray | None:
     if values.dtype.kind == "f":
         return values
-    plain = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d\d?)?", re.ASCII)
-    return values.astype(float) if all(map(plain.fullmatch, values)) else None
+    return values.astype(float) if all(map(PLAIN_NUMBER.fullmatch, values)) else None
 
 
 def _labels(values: np.ndarray) -> list[Label]:
@@ -123,7 +125,7 @@ def _labels(values: np.ndarray) -> list[Label]:
 
 
 def _find_class(given: str, names: list[str], column: str, option: str) -> int:
-    if len(found := matching(given, names)) == 1:
+    if len(found := matching_labels(given, names)) == 1:
         return names.index(found[0])
     raise InputError(f"The target {column!r} has no class {given!r} for --{option}.", nearest(given, names))
 
@@ -161,6 +163,7 @@ def _task(name: str, values: np.ndarray, rows: int, options: Options, notes: lis
     count, numeric = len(values), values.dtype.kind == "f"
     task = options.task
     if task is None:
+        _refuse_words_among_quantities(name, values)
         task, evidence = _guess_task(values, rows)
         other = "multiclass" if task == "regression" else "regression"
         could_be_other = numeric and (task != "regression" or count <= min(rows / 2, MOST_CLASSES))
@@ -178,6 +181,18 @@ def _task(name: str, values: np.ndarray, rows: int, options: Options, notes: lis
         example = f"Check --target. If values like {values[0]!r} are quantities, write them as plain numbers."
         raise InputError(cause, "Use --task regression." if _as_numbers(values) is not None else example)
     return task
+
+
+def _refuse_words_among_quantities(name: str, values: np.ndarray) -> None:
+    """One '>100' among measurements must not turn each measurement into a class."""
+    if values.dtype.kind == "f":
+        return
+    words = [value for value in values if not PLAIN_NUMBER.fullmatch(value)]
+    numbers = len(values) - len(words)
+    if words and numbers > MANY_NUMBERS and len(words) <= FEW_WORDS * numbers:
+        cause = f"The target {name!r} holds {numbers:,} different numbers, but also {listed(map(repr, words[:3]))}."
+        remedy = "To predict a quantity, write those cells as numbers or leave them blank."
+        raise InputError(cause, f"{remedy} If every value is a class, give --task multiclass.")
 
 
 def _guess_task(values: np.ndarray, rows: int) -> tuple[Task, str]:

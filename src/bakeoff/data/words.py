@@ -62,6 +62,16 @@ def matching(name: str, names: Collection[str]) -> list[str]:
     return [known for known in names if folded(known) == key]
 
 
+def matching_labels(given: str, labels: Collection[str]) -> list[str]:
+    """As `matching`; and between two labels that say yes and no, any spelling of either will do: 1 for True."""
+    found, word = matching(given, labels), folded(given)
+    if found or word not in TRUE_WORDS | FALSE_WORDS:
+        return found
+    if len(labels) != 2 or not are_yes_and_no([folded(label) for label in labels]):
+        return []
+    return [label for label in labels if (folded(label) in TRUE_WORDS) == (word in TRUE_WORDS)]
+
+
 def find_column(name: str, names: Collection[str], option: str) -> str:
     found = matching(name, names)
     if len(found) == 1:
