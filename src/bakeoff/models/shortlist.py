@@ -72,6 +72,8 @@ def _entries(options: Options, objects: Mapping[str, object] | None, task: Task)
     sources = [value for value in entries.values() if isinstance(value, str)]
     if options.explainable and task not in UNSUPERVISED and "ebm" not in sources:
         entries.setdefault("ebm", "ebm")
+    if options.incumbent == DUMMY:
+        raise InputError("dummy is only there for scale, and cannot be the incumbent.", "Leave --incumbent out.")
     if options.incumbent and options.incumbent not in entries:
         name, value = _read_entry(options.incumbent)
         if ":" not in value and value not in RECIPES:

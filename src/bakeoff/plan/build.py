@@ -16,6 +16,7 @@ from bakeoff.models.shortlist import entry_name, shortlist
 from bakeoff.notes import Note, flag
 from bakeoff.options import Options
 from bakeoff.plan.audits.columns import unusable_columns
+from bakeoff.plan.audits.holdout_file import blank_in_holdout
 from bakeoff.plan.audits.run import audit
 from bakeoff.plan.declaration import Declared, check_holdout_file, declare
 from bakeoff.plan.incumbent import recorded_notes, recorded_prediction
@@ -74,7 +75,7 @@ def make_plan(
     _refuse_unsuited(outputs, metrics.scorers[0])
     notes += [*audit(development, options, table, target), *preparation_notes(development)]
 
-    last = layout.folds.folds[-1]
+    last, incumbent = layout.folds.folds[-1], options.incumbent
     margin = metrics.scorers[0].margin
     filled = {
         "task": target.task,
@@ -85,7 +86,7 @@ def make_plan(
         "secondary": metrics.spellings[1:],
         "margin": margin if options.margin is None else options.margin,
         "timing_runs": options.timing_runs or (PARITY_TIMING_RUNS if purpose == "parity" else 1),
-        "incumbent": options.incumbent and entry_name(options.incumbent),
+        "incumbent": incumbent if not incumbent or incumbent in outputs else entry_name(incumbent),
         "models": tuple(_spelling(one.name, one.source) for one in candidates if not one.is_dummy),
     }
     guessed = [name for name, value in filled.items() if value is not None and getattr(options, name) in (None, ())]
@@ -125,6 +126,8 @@ def _lay_out(sources: Sources, target: Target, declared: Declared, options: Opti
         why = "; ".join(f"{name!r} ({reason})" for name, reason in (left_out | unusable).items())
         cause = f"No column is left to learn from. Left out: {why}." if why else "The table has only the target column."
         raise InputError(cause, "Use --keep to bring one back." if unusable else "Check --drop and --separator.")
+    if sources.holdout_table is not None:
+        column_notes = [*column_notes, *blank_in_holdout(table, features, holdout.sealed)]
     if cv is None:
         drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
     elif options.folds or options.repeats:

@@ -123,7 +123,8 @@ def _times(table: Table, name: str, usable: np.ndarray, options: Options) -> np.
         raise InputError(cause, "Say how its dates are written with --date-format, such as --date-format %d/%m/%Y.")
     if kind == "number" and options.period:
         cause = f"--period {options.period} needs dates, and {name!r} holds plain numbers."
-        raise InputError(cause, "Leave out --period, or say how to read them as dates, such as --date-format %Y%m.")
+        example = flag("date-format", "%Y" if options.period == "year" else "%Y%m")
+        raise InputError(cause, f"Leave out --period, or say how to read them as dates, such as {example}.")
     return values.to_numpy("datetime64[us]" if kind == "date" else float)
 
 

@@ -1,9 +1,11 @@
 """The scores that production already wrote, as a model that needs no fit."""
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.data.table import Table
 from bakeoff.data.target import Target
+from bakeoff.data.words import matching_labels
 from bakeoff.errors import InputError
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.prediction import Prediction
@@ -16,17 +18,18 @@ REVERSED = 0.4
 
 def recorded_prediction(table: Table, name: str, target: Target) -> Prediction:
     column = table.frame[name]
-    if target.task in UNSUPERVISED or name == target.name:
+    if name == target.name:
+        raise InputError(f"{name!r} is the target, and cannot be --incumbent-column too.", "Name another column.")
+    if target.task in UNSUPERVISED:
         raise InputError(f"--incumbent-column {name!r} needs a target to be scored against.", "Name another column.")
     if blanks := int(column.isna().to_numpy()[target.usable].sum()):
         remedy = "Every model must be scored on the same rows: fill them in, or remove those rows from the table."
-        raise InputError(f"The incumbent column {name!r} is blank in {counted(blanks, 'row')}.", remedy)
+        raise InputError(f"The incumbent column {name!r} is blank or infinite in {counted(blanks, 'row')}.", remedy)
     is_number = table.kinds[name] == "number"
     if is_number and target.task == "regression":
         return Prediction("value", column.to_numpy())
-    code_of = {label.casefold(): code for code, label in enumerate(target.class_names)}
-    words = column.map("{:g}".format) if is_number else column.astype("str")
-    codes = words.str.casefold().map(code_of).to_numpy(float, na_value=np.nan)
+    words = column.map("{:.15g}".format) if is_number else column.astype("str")
+    codes = words.map(_class_codes(words[target.usable], target)).to_numpy(float, na_value=np.nan)
     if not np.isnan(codes[target.usable]).any():
         return Prediction("label", np.nan_to_num(codes).astype(np.int64))
     if is_number and target.task == "binary":
@@ -38,6 +41,16 @@ def recorded_prediction(table: Table, name: str, target: Target) -> Prediction:
     expected = {"regression": "numbers", "binary": "scores for the positive class, or class labels"}
     cause = f"The incumbent column {name!r} holds {stray!r}."
     raise InputError(cause, f"It must hold {expected.get(target.task, 'class labels')}.")
+
+
+def _class_codes(words: pd.Series, target: Target) -> dict[str, int]:
+    """The code of each word, up to the first that names no class."""
+    codes = {}
+    for word in words.unique():
+        if len(found := matching_labels(word, target.class_names)) != 1:
+            break
+        codes[word] = target.class_names.index(found[0])
+    return codes
 
 
 def recorded_notes(name: str, recorded: Prediction, target: Target, development: np.ndarray) -> list[Note]:

@@ -48,6 +48,10 @@ def plan_toml(plan: "Plan", folder: Path | None) -> str:
     values |= {"out": str(home), "param": [f"{name}={text}" for name, text in settings.items() if text]}
     if plan.sources.holdout_table is not None:
         values["holdout_file"] = str(home / HOLDOUT_FILE)
+    # With its source, the incumbent outlasts another --models.
+    for entry in values["models"]:
+        if entry.startswith(f"{plan.options.incumbent}="):
+            values["incumbent"] = entry
     if plan.own_folds:
         values["cv"] = str(home / FOLDS_FILE)
     if plan.purpose != "run":
@@ -107,6 +111,7 @@ def _with_paths(values: Mapping[str, Any], place: Callable[[Path], Path]) -> dic
         "holdout_file": lambda path: os.fspath(place(Path(path))),
         "metric": lambda ref: placed_ref(ref, place),
         "secondary": lambda refs: [placed_ref(ref, place) for ref in refs],
+        "incumbent": model,
         "models": lambda entries: [model(entry) for entry in entries],
     }
     return {name: moves[name](value) if name in moves and value else value for name, value in values.items()}

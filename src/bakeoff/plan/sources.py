@@ -15,6 +15,7 @@ from bakeoff.data.target import target_hash
 from bakeoff.errors import InputError
 from bakeoff.notes import counted
 from bakeoff.options import Options
+from bakeoff.plan.audits.columns import unusable_columns
 from bakeoff.plan.objects import Objects
 
 
@@ -48,10 +49,21 @@ def read_sources(data: Any, options: Options, objects: Objects) -> tuple[Sources
         options = options.model_copy(update={option: (name,) if option == "group" else name})
     options = _with_real_names(table, options)
     holdout = options.holdout_file if objects.holdout_table is None else objects.holdout_table
-    needed = [name for name in table.kinds if name not in options.drop]
-    more = None if holdout is None else read_like(holdout, table.reading, needed, options)
+    more = None if holdout is None else _read_holdout(holdout, table, options)
     file_name = Path(data).name if isinstance(data, str | os.PathLike) else None
     return Sources(file_name, table, more, options.target), options
+
+
+def _read_holdout(source: Any, table: Table, options: Options) -> Table:
+    """It may lack the columns that no model will see, such as identifiers."""
+    roles = (options.target, options.time, options.weight, options.incumbent_column, *options.group)
+    features = [name for name in table.kinds if name not in (*roles, *options.drop)]
+    unusable, _ = unusable_columns(table, features, np.arange(len(table)), options)
+    needed = [name for name in table.kinds if name in roles or (name in features and name not in unusable)]
+    try:
+        return read_like(source, table.reading, needed, options)
+    except InputError as error:
+        raise InputError(f"In the holdout file: {error}") from None
 
 
 def _with_real_names(table: Table, options: Options) -> Options:

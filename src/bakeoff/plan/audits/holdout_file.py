@@ -1,16 +1,20 @@
 """What a holdout that came as a file of its own shares with the table, and should not."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.table import Table
 from bakeoff.data.target import Target
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted
+from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.plan.audits.duplicates import frame_keys, record_columns
 from bakeoff.splits.design import Design
 from bakeoff.splits.periods import gap_in_words, time_in_words
 from bakeoff.splits.shortage import absent_classes, classes_in_words, drop_classes
+
+BY_CHANCE = 0.001
 
 
 def check_holdout_file(
@@ -29,6 +33,19 @@ def check_holdout_file(
         message = f"The holdout file lacks {classes_in_words(design, absent)}, so some of its scores will be undefined."
         notes.append(Note.warning("holdout_lacks_class", message))
     return notes
+
+
+def blank_in_holdout(table: Table, features: Sequence[str], sealed: np.ndarray) -> list[Note]:
+    """Features with no value in the file, where the table's own share of blanks cannot explain that."""
+    blank = table.frame[list(features)].isna()
+    by_chance = blank.drop(index=sealed).mean() ** len(sealed)
+    if not (lost := [name for name in features if blank[name].iloc[sealed].all() and by_chance[name] < BY_CHANCE]):
+        return []
+    message = (
+        f"The holdout file has no value for {listed(map(repr, lost))}, which the models learn from. Fill it in, or, "
+        f"if it is not known when the prediction is made, use {' '.join(flag('drop', name) for name in lost)}."
+    )
+    return [Note.warning("holdout_blank_column", message)]
 
 
 def _shared_rows(table: Table, development: np.ndarray, sealed: np.ndarray, target: Target) -> list[Note]:
