@@ -306,3 +306,9 @@ def test_a_halving_search_compares_only_candidates_that_had_the_same_rows():
     assert [scores.mean() for scores in table.scores.values()] == pytest.approx(
         list(results.loc[results["iter"] == 1, "mean_test_score"])
     )
+
+
+@pytest.mark.parametrize("option", ["time", "group"])
+def test_a_design_that_scores_cannot_allow_for_is_refused(option):
+    with pytest.raises(InputError, match=f"{option}= cannot be allowed for"):
+        read(WIDE, **{option: "day"})

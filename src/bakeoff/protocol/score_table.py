@@ -40,6 +40,11 @@ class ScoreTable:
 
 def read_scores(source: Any, options: Options, higher_is_better: bool | None = None) -> ScoreTable:
     """Uses `metric`, `folds`, `repeats`, `models`, `drop` and the options for reading files."""
+    if options.time or options.group:
+        cause = (
+            f"{'time' if options.time else 'group'}= cannot be allowed for: fold scores do not say how rows were split."
+        )
+        raise InputError(cause, "Leave it out if the folds were k-fold, or run the models with bakeoff.compare.")
     sheet = load_sheet(source, options)
     notes = list(sheet.notes)
     long = as_long(sheet, options, notes)
