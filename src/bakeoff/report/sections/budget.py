@@ -31,6 +31,9 @@ def search_in_words(view: View) -> str:
     plan = view.plan
     race = "every trial on every inner fold" if plan["no_race"] else "the best third going on after each"
     inner = counted(plan["inner_folds"], "inner fold")
+    spent = [model["tuning"]["fits"] for model in view.record.get("models", ()) if model.get("tuning")]
+    if spent and max(spent) < view.design["fits_for_each_finalist"]:
+        inner = f"inner folds, up to {plan['inner_folds']} as the rows allowed"
     return f"{counted(plan['trials'], 'trial')} of {SEARCHES[plan['search']]} over the same {inner} ({race})"
 
 

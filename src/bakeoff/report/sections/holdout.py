@@ -1,6 +1,6 @@
 """What the holdout said, and how often it has been asked."""
 
-from bakeoff.notes import counted
+from bakeoff.notes import counted, listed
 from bakeoff.protocol.figures import figure
 from bakeoff.report.blocks import Block, Bullets, Paragraph, Row, Section, Table
 from bakeoff.report.numbers import MISSING, percent, true_minus
@@ -24,7 +24,7 @@ def holdout(view: View) -> Section:
     ]
     if held["differences"]:
         blocks.append(pair_table(view, [_difference(view, pair) for pair in held["differences"]]))
-    blocks += [*_periods(view), *_operating_point(view)]
+    blocks += [*_without_spread(view), *_periods(view), *_operating_point(view)]
     if unconverged := [name for name, fit in held["fits"].items() if fit["converged"] is False]:
         blocks += [
             Paragraph(f"The final fit of {name!r} did not converge.", "warning", "Warning:") for name in unconverged
@@ -80,6 +80,17 @@ def _scores(view: View) -> Table:
     return Table(["model", view.title, f"{view.level} interval", "folds ± sd", "agreement"], rows, words=(0, 4))
 
 
+def _without_spread(view: View) -> list[Block]:
+    scores = view.record["holdout"]["scores"]
+    if not (flat := [one["model"] for one in scores if one["low"] is not None and one["low"] == one["high"]]):
+        return []
+    text = (
+        f"An interval of no width is not certainty: {listed(flat)} scored the same on every resample of these rows, "
+        "as a model does that makes no mistake on a few. New rows may score differently."
+    )
+    return [Paragraph(text, "warning", "Warning:")]
+
+
 def _difference(view: View, pair: Json) -> Row:
     at_odds = pair["agreement"] in ("better", "worse")
     notes = [f"Against {pair['b']}, {pair['a']} does {pair['agreement']} here than on the folds."] if at_odds else []
@@ -98,7 +109,7 @@ def _operating_point(view: View) -> list[Block]:
     if (point := view.record["holdout"]["operating_point"]) is None:
         return []
     text = (
-        f"{true_minus(figure(point['threshold']))}, set without the holdout. There it calls "
+        f"{true_minus(figure(point['threshold']))}, set without the holdout. On the holdout it calls "
         f"{percent(point['share_called_positive'])} of rows {view.plan['positive']!r}, with precision "
         f"{percent(point['precision'])}, recall {percent(point['recall'])} and a false positive rate of "
         f"{percent(point['false_positive_rate'])}."
