@@ -14,6 +14,7 @@ from bakeoff.engine.local import LocalPool
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Metric
 from bakeoff.models.origin import with_code
+from bakeoff.models.shortlist import entry_name
 from bakeoff.options import UNSUPERVISED
 from bakeoff.plan.objects import Objects
 from bakeoff.protocol.finished import Finished
@@ -130,10 +131,16 @@ def _as_objects(models: Any) -> dict[str, object] | None:
     several = list(models) if isinstance(models, list | tuple | set) else [models]
     if all(isinstance(model, str) for model in several):
         return None
-    names = [model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__) for model in several]
+    names, values = zip(*map(_named, several), strict=True)
     if len(set(names)) < len(names) or "<lambda>" in names:
         raise InputError("These models need names of their own.", 'Give a dict: models={"first": ..., "second": ...}.')
-    return dict(zip(names, several, strict=True))
+    return dict(zip(names, values, strict=True))
+
+
+def _named(model: Any) -> tuple[str, object]:
+    if isinstance(model, str):
+        return entry_name(model), model.split("=", 1)[-1].strip()
+    return getattr(model, "__name__", type(model).__name__), model
 
 
 def _metric_name(metric: Any, metrics: dict[str, Metric]) -> str:

@@ -125,7 +125,8 @@ class Options(BaseModel):
                 flat |= {f"{name}.{key}": setting for key, setting in value.items()}
             else:
                 raise ValueError(f"{name!r} names no model; write NAME.KEY=VALUE, such as logreg.C=0.1")
-        return flat
+        # NumPy's 0.5 is the same setting as the 0.5 that plan.toml gives back.
+        return {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in flat.items()}
 
     @field_validator("jobs", mode="before")
     @classmethod

@@ -89,6 +89,7 @@ class Result:
         """The confirmed model, which predicts from a raw table. Loading it unpickles, so trust the folder first."""
         if (pickled := self._run.pickled_model) is not None:
             return pickle.loads(pickled)
+        require_confirmable(self._run.record)
         if self._run.record["holdout"]["scores"]:
             raise InputError("The decision is to keep the incumbent, of which only the scores are known.")
         raise InputError("There is no model until the decision is confirmed.", "Use result.confirm().model.")

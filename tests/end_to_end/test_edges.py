@@ -3,6 +3,7 @@
 import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -42,6 +43,19 @@ def test_importance_takes_a_column_named_self_and_a_timeout_may_be_huge(churn):
     table = churn.rename(columns={"spend": "self"})
     result = bakeoff.compare(table, "churned", models=["logreg"], importance=True, timeout=1e30, **QUICK)
     assert result.to_dict()["importance"][0]["column"] == "self"
+
+
+def test_a_numpy_setting_is_the_same_decision_when_read_back_from_the_plan(churn, tmp_path):
+    asked = QUICK | {"models": ["logreg"], "param": {"logreg.C": np.float64(0.5)}, "out": tmp_path}
+    first = bakeoff.compare(churn, "churned", **asked).confirm()
+    assert bakeoff.compare(tmp_path / "plan.toml").confirm().to_dict()["holdout"] == first.to_dict()["holdout"]
+
+
+def test_a_list_may_mix_named_entries_and_objects_and_no_holdout_means_no_model(churn):
+    result = bakeoff.compare(churn, "churned", models=["second=logreg", LogisticRegression()], holdout=0, **QUICK)
+    assert list(by_name(result)) == ["second", "LogisticRegression", "dummy"]
+    with pytest.raises(bakeoff.InputError, match="sealed no rows"):
+        _ = result.model
 
 
 def test_a_model_too_large_to_store_is_not_called_a_damaged_store():
