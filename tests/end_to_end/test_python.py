@@ -194,3 +194,8 @@ def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.stdout, done.stderr) == ("ridge\n", "")
+
+
+def test_with_three_folds_the_advice_is_more_folds_and_not_more_rows(churn):
+    reason = bakeoff.compare(churn, "churned", models=["logreg", "lightgbm"], margin=0, **QUICK).decision.reason
+    assert "more --folds or --repeats" in reason

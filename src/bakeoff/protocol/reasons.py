@@ -6,12 +6,14 @@ from typing import Literal
 
 from bakeoff.notes import listed
 from bakeoff.protocol.choice import Choice, Risk, clearly_faster
+from bakeoff.protocol.entry import Entry
 from bakeoff.protocol.fading import Fade
 from bakeoff.protocol.figures import figure, size_in_words
 from bakeoff.protocol.standings import Standings
 
 # Whether some model is detectably better than the dummy: "fragile" by the test but not by its cross-check.
 Skill = Literal["shown", "fragile", "none", "unknown"]
+FEW_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,11 @@ def explain(
 ) -> str:
     sentences = [_why(choice, standings, risks, set_aside), *_passed_over(choice, standings, set_aside, earlier)]
     if skill == "none":
-        scope = " that meets the constraints" if set_aside else ""
+        scope = " that can be chosen" if set_aside else ""
         opening = f"No model{scope} is detectably better than dummy, which ignores the features."
         advice = "Do not rely on it: look for better features or more rows first."
+        if more := _more_folds(standings):
+            advice = f"Do not rely on it yet: {more}, and otherwise look for better features or more rows."
         return " ".join([opening, *sentences, advice])
     if doubt is not None:
         sentences += [_at_stake(doubt, standings), _way_on(doubt, standings)]
@@ -77,11 +81,11 @@ def _why(choice: Choice, standings: Standings, risks: Sequence[Risk], set_aside:
     name, title = entry.name, standings.metric.title
     if not risks:
         only = "that meets the constraints" if set_aside else "with a result"
-        return f"{name} is the only model {only}, so it leads by default ({title} {figure(entry.mean)})."
+        return f"{name} is the only model {only}, so it leads by default ({title} {_score(entry)})."
     overtaken = standings.ranked[0] is not leader
     leads = f"{leader.name} leads{' the rest' if overtaken else ''} on {title}"
     if choice.ground == "alone":
-        return f"{leads} ({figure(entry.mean)}), and no other model is within noise of it."
+        return f"{leads} ({_score(entry)}), and no other model is within noise of it."
     if choice.ground == "unknown_class":
         unknown = listed(one.name for one in choice.close if one.simplicity is None)
         others = listed(one.name for one in choice.close[1:])
@@ -165,11 +169,25 @@ def _way_on(doubt: Doubt, standings: Standings) -> str:
         action = "Use it if a gap of that size would not matter"
     if doubt.risk.pair.round < standings.round:
         return f"{action}; otherwise tune {doubt.risk.rival} too, with a larger --finalists."
+    if not standings.resampling.forward and (more := _more_folds(standings)):
+        return f"{action}; otherwise {more}."
     if doubt.rows:
         return f"{action}; about {doubt.rows[0]:,} to {doubt.rows[1]:,} rows would probably settle it."
     if standings.resampling.forward:
         return f"{action}, and compare again when there are more periods."
     return f"{action}; only more rows can narrow it, and how many cannot be told from these."
+
+
+def _more_folds(standings: Standings) -> str | None:
+    """With so few, the interval is wide for want of degrees of freedom, whatever the rows hold."""
+    folds = len(standings.resampling)
+    if folds >= FEW_FOLDS or not standings.resampling.folds:
+        return None
+    return f"try more --folds{'' if standings.resampling.forward else ' or --repeats'}, as {folds} can show little"
+
+
+def _score(entry: Entry) -> str:
+    return f"{figure(entry.mean)} ± {_gap(float(entry.scores.std(ddof=1)))}"
 
 
 def _gap(value: float) -> str:
