@@ -95,6 +95,7 @@ def test_groups_cap_the_degrees_of_freedom():
         ("accuracy", 1 / 200),
         ("balanced_accuracy", 1 / 20),
         ("recall[1]", 1 / 10),
+        ("f1", 2 / 11),
         ("cost@fp=1,fn=5", 5 / 200),
         ("brier", 0),
     ],

@@ -1,9 +1,11 @@
 """The least noise that a metric which counts rows can have, however well the folds happen to agree."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
+from bakeoff.metrics.counts import Counted
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 
@@ -28,10 +30,19 @@ def _cost_of_one_row(scorer: Scorer, class_counts: tuple[int, ...]) -> float:
     def score(calls: np.ndarray) -> float:
         return scorer.score(y, Prediction(scorer.needs, calls, calls, {scorer.name: 0.5}))
 
-    perfect, costs = score(y), [0.0]
-    for row in np.unique(y, return_index=True)[1]:
-        calls = y.copy()
-        calls[row] = (y[row] + 1) % len(class_counts)
-        costs.append(abs(score(calls) - perfect))
+    def cost_of_miscalling(row: int, calls: np.ndarray) -> float:
+        changed = calls.copy()
+        changed[row] = (y[row] + 1) % len(class_counts)
+        return abs(score(changed) - score(calls))
+
+    classes, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
+    costs = [0.0, *(cost_of_miscalling(row, y) for row in first_rows)]
+    if isinstance(scorer, Counted):
+        # A model seldom calls a rare class, and then each call weighs more in F1 or MCC than in a perfect model's.
+        rare = counts.argmin()
+        found = math.ceil(counts[rare] ** 2 / counts.mean())
+        timid = y.copy()
+        timid[first_rows[rare] + found : first_rows[rare] + counts[rare]] = classes[counts.argmax()]
+        costs.append(cost_of_miscalling(first_rows[rare], timid))
     # A metric at an operating point may forgive a single miscall in a perfect ranking.
     return float(np.nanmax(costs)) or 1 / len(y)
