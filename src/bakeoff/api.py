@@ -13,7 +13,6 @@ from bakeoff.engine.folder import open_store
 from bakeoff.engine.local import LocalPool
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Metric
-from bakeoff.models.origin import with_code
 from bakeoff.models.shortlist import entry_name
 from bakeoff.options import UNSUPERVISED
 from bakeoff.plan.objects import Objects
@@ -95,8 +94,6 @@ def _run(request: Request) -> Result:
     if not (request.client or request.options.scheduler):
         LocalPool(request.options.jobs).warm_up()
     plan = workflow.plan_for(request)
-    if plan.purpose == "parity":
-        plan = replace(plan, candidates=tuple(map(with_code, plan.candidates)))
     return Result(workflow.run(request, plan), (request, plan))
 
 

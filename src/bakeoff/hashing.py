@@ -20,6 +20,13 @@ def jsonable(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else repr(value)
 
 
+def is_plain(value: Any) -> bool:
+    """Whether its JSON says all there is to say, as that of a function or an estimator does not."""
+    if isinstance(value, Mapping | list | tuple):
+        return all(map(is_plain, value.values() if isinstance(value, Mapping) else value))
+    return value is None or isinstance(value, str | int | float) or hasattr(value, "tolist")
+
+
 def digest(*parts: Any) -> str:
     """Of arrays, by their bytes, and of anything else by its JSON."""
     total = hashlib.sha256()

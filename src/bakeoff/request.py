@@ -80,7 +80,8 @@ class Request:
         options, objects = self.options, self.objects
         in_use = {*options.models, options.metric, *options.secondary}
         supplied = {*(objects.models or ()), *objects.metrics, *options.param}
-        missing = [name for name in python_objects if name not in supplied and (name in in_use or "." in name)]
+        wanted = (name for name in python_objects if _as_entries(name) <= in_use or "." in name)
+        missing = [name for name in wanted if name not in supplied]
         if missing:
             cause = f"{listed(map(repr, missing))} came from Python, and a plan cannot hold a Python object."
             remedy = "Make the same call again, or pass the objects: bakeoff.load(folder, models={...}, metric=...)."
@@ -106,5 +107,11 @@ def _read_folds(path: Path) -> Folds:
 
 def _with_saved_models(objects: Mapping[str, object], saved: Saved) -> dict[str, object]:
     """The caller need supply only the models that the plan could not hold."""
-    entries = (entry.partition("=") for entry in saved.values.get("models", ()))
-    return {name: source or name for name, _, source in entries if name not in saved.python_objects} | dict(objects)
+    held = _as_entries(*saved.python_objects)
+    entries = (entry.partition("=") for entry in saved.values.get("models", ()) if entry not in held)
+    return {name: source or name for name, _, source in entries} | dict(objects)
+
+
+def _as_entries(*names: str) -> set[str]:
+    """What --models makes of these names, which it cuts at any comma."""
+    return set(Options.of({"models": names}).models)

@@ -94,6 +94,13 @@ def test_a_loaded_run_of_python_objects_asks_for_them_to_confirm(churn, tmp_path
     assert again.to_dict()["holdout"]["opened"] == 1
 
 
+def test_a_python_models_name_may_hold_what_an_option_cannot(churn, tmp_path):
+    models = {"LR(C=0.1, tol=1)": LogisticRegression(C=0.1), "a=b": "logreg"}
+    bakeoff.compare(churn, "churned", models=models, out=tmp_path, **QUICK)
+    scores = bakeoff.load(tmp_path, models=models).confirm().to_dict()["holdout"]["scores"]
+    assert {score["model"] for score in scores} == models.keys()
+
+
 def test_a_holdout_file_is_sealed_and_outlives_its_source(shell, churn, tmp_path):
     churn[:180].to_csv("train.csv", index=False)
     churn[180:][churn.columns[::-1]].to_csv("test.csv", index=False, sep=";")

@@ -135,7 +135,7 @@ def test_tuning_on_noise_lifts_nothing_and_the_report_says_so_first():
         means = result.scores.query("model != 'dummy'").groupby("round")["roc_auc"].mean()
         lifts.append(means[2] - means[1])
         assert not result.decision.settled
-        assert "dummy" in str(result).split("\n\n")[1]
+        assert "dummy" in str(result).split("\n\n")[0]
     # Reporting the best of 12 trials, as un-nested tuning does, gives about +0.07 here.
     assert np.mean(lifts) < 0.025
 

@@ -124,7 +124,7 @@ def _lost_by_read_csv(features: Mapping[str, ColumnReading]) -> Iterator[Note]:
 def _own_code(confirmed: Confirmed, modules: set[str]) -> tuple[dict[str, Any] | None, set[str], list[Note]]:
     """What is known of the user's code, and the libraries that it imports anywhere, inside its methods too."""
     ran = confirmed.run.record["environment"]["code"].get(confirmed.name)
-    if not ran:
+    if not ran or not confirmed.source:
         final = type(confirmed.pipeline["model"].estimator)
         unfiled = {"object": f"{final.__module__}.{final.__qualname__}", "files": []}
         return unfiled if "cloudpickle" in modules else None, set(), []

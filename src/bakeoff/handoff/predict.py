@@ -111,7 +111,7 @@ def _answers(confirmed: Confirmed, features: pd.DataFrame) -> dict[str, Any]:
                 return _ask(confirmed, rows)
             except ImportError:
                 # What a model imports inside its methods is not in its pickle.
-                if confirmed.name not in confirmed.run.record["environment"]["code"]:
+                if not confirmed.source or confirmed.name not in confirmed.run.record["environment"]["code"]:
                     raise
                 with Asked.of(confirmed.run).load(confirmed.name).code.importable():
                     return _ask(confirmed, rows)

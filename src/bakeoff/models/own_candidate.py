@@ -9,7 +9,7 @@ from warnings import WarningMessage
 import numpy as np
 
 from bakeoff.errors import InputError, nearest
-from bakeoff.hashing import digest
+from bakeoff.hashing import digest, is_plain
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.building import SEEDS, Builder, parameters_of, seeds_of, settings_of, weight_keyword
 from bakeoff.models.candidate import Candidate, Fitted, Params, Trial, TrialRunner
@@ -112,8 +112,8 @@ def own_candidate(
         takes_seed=any(key in builder.arguments for key in SEEDS) or bool(seeds_of(sample)),
         output=None if sample is None else richest_output(sample, task),
         preparation=preparation,
-        fingerprint=digest(loaded.fingerprint, repr(sorted(fixed.items())), task, preparation, versions)
-        if loaded
+        fingerprint=digest(loaded.fingerprint, sorted(fixed.items()), task, preparation, versions)
+        if loaded and is_plain(fixed)
         else None,
         versions=versions,
         code={"file": str(loaded.files[0]), "commit": loaded.commit, "dirty": loaded.dirty, "hash": local_code.digest}

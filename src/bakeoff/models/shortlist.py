@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from bakeoff.errors import InputError, nearest
-from bakeoff.hashing import digest
+from bakeoff.hashing import digest, is_plain
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.builtin_candidate import BuiltinCandidate, class_weights
 from bakeoff.models.candidate import Candidate, Params
@@ -143,7 +143,9 @@ def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted
         takes_seed=recipe.is_random,
         output="value" if task == "regression" else "probability",
         preparation=recipe.preparation,
-        fingerprint=digest(source, repr(sorted(fixed.items())), task, recipe.defaults, space, versions),
+        fingerprint=digest(source, sorted(fixed.items()), task, recipe.defaults, space, versions)
+        if is_plain(fixed)
+        else None,
         versions=versions,
         cost=recipe.cost,
         is_dummy=recipe.is_dummy,

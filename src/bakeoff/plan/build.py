@@ -11,6 +11,7 @@ from bakeoff.data.target import Target, resolve_target
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Output
+from bakeoff.models.origin import with_code
 from bakeoff.models.preparation import preparation_notes
 from bakeoff.models.shortlist import entry_name, shortlist
 from bakeoff.notes import Note, flag
@@ -23,6 +24,7 @@ from bakeoff.plan.incumbent import recorded_notes, recorded_prediction
 from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.objects import Objects
 from bakeoff.plan.plan import Plan, Purpose
+from bakeoff.plan.saved import can_be_spelt
 from bakeoff.plan.sources import Sources, read_sources
 from bakeoff.splits.folds import Folds
 from bakeoff.splits.holdout import Holdout, draw_holdout
@@ -55,7 +57,7 @@ def make_plan(
     candidates, model_notes = shortlist(
         options, objects.models, target.task, weighted=declared.weights is not None, class_names=target.class_names
     )
-    candidates = tuple(candidate for candidate in candidates if purpose == "run" or not candidate.is_dummy)
+    candidates = tuple(with_code(candidate) for candidate in candidates if purpose == "run" or not candidate.is_dummy)
     layout = layout or _lay_out(sources, target, declared, options, objects.cv)
 
     kinds = {name: kind for name, kind in table.kinds.items() if name != target.name and name not in layout.left_out}
@@ -111,7 +113,7 @@ def make_plan(
 
 
 def _spelling(name: str, source: str | None) -> str:
-    return name if source in (name, None) else f"{name}={source}"
+    return f"{name}={source}" if source not in (name, None) and can_be_spelt(name) else name
 
 
 def _lay_out(sources: Sources, target: Target, declared: Declared, options: Options, cv: Any) -> Layout:

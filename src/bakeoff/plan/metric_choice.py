@@ -40,7 +40,9 @@ def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *
                 raise InputError(obstacle, f"Choose another --metric, such as {_substitute(rows)}.")
             notes.append(Note.info("metric_undefined", f"{obstacle} It is left out."))
         elif scorer.name not in chosen:
-            chosen[scorer.name] = scorer, scorer.name if isinstance(metric, str) else spelling, fingerprint
+            # A built-in goes by its own name, however that was typed.
+            built_in = isinstance(metric, str)
+            chosen[scorer.name] = (scorer, scorer.name, scorer.name) if built_in else (scorer, spelling, fingerprint)
     scorers, spellings, fingerprints = zip(*chosen.values(), strict=True)
     if options.metric is None:
         why = "" if share is None or parity else f" with {share:.0%} positives"

@@ -16,7 +16,7 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
 from bakeoff.notes import Note
 from bakeoff.options import Options, group_of
-from bakeoff.plan.metric_choice import Metrics, is_ref
+from bakeoff.plan.metric_choice import Metrics
 from bakeoff.plan.sources import Sources
 from bakeoff.splits.fold import Fold
 from bakeoff.splits.folds import Folds
@@ -53,12 +53,6 @@ class Plan:
         return self.metrics.scorers[0]
 
     @property
-    def metric_fingerprint(self) -> str | None:
-        """A built-in's is its name, however that was typed; a Python object has none."""
-        fingerprint = self.metrics.fingerprint
-        return self.metric.name if fingerprint and not is_ref(self.metrics.spellings[0]) else fingerprint
-
-    @property
     def incumbent(self) -> str | None:
         return self.options.incumbent or self.options.incumbent_column
 
@@ -89,7 +83,7 @@ class Plan:
         """Two plans with the same digest ask the same question, however they were spelt and wherever they run."""
         asked = self.options.model_dump(include=set(OF_THE_QUESTION))
         models = [(candidate.name, candidate.fingerprint) for candidate in self.candidates]
-        metric = self.metric_fingerprint or self.metric.name
+        metric = self.metrics.fingerprint or self.metric.name
         return digest(self.purpose, self.data_digest, self.holdout_digest, self.folds.digest, models, metric, asked)
 
     @cached_property

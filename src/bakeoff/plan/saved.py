@@ -56,12 +56,17 @@ def plan_toml(plan: "Plan", folder: Path | None) -> str:
         values["cv"] = str(home / FOLDS_FILE)
     if plan.purpose != "run":
         values["purpose"] = plan.purpose
-    objects = [one.name for one in plan.candidates if one.source is None] + list(plan.metrics.python_objects)
-    if objects := objects + [name for name, text in settings.items() if not text]:
+    objects = [one.name for one in plan.candidates if one.source is None or not can_be_spelt(one.name)]
+    if objects := objects + list(plan.metrics.python_objects) + [name for name, text in settings.items() if not text]:
         values["python_objects"] = objects
     values = {"data": str(home / DATA_FILE)} | {name: value for name, value in values.items() if value is not None}
     values["guessed"] = {name: values[name] for name in plan.guessed if name in values}
     return HEADER + tomli_w.dumps(values)
+
+
+def can_be_spelt(name: str) -> bool:
+    """Whether --models could hold a model of this name."""
+    return "=" not in name and "," not in name
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -79,6 +84,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = True) -> Saved:
     """Relative paths start at `folder`. If that is a run folder, what stood in its old place is looked for in it."""
     values = {name.replace("-", "_"): value for name, value in written.items()}
+    for name, kind in {"guessed": dict, "python_objects": list}.items():
+        if not isinstance(values.get(name, kind()), kind):
+            raise InputError(f"The plan's {name} cannot be {values[name]!r}.", "bakeoff writes that key: remove it.")
+    if values.get("purpose", "run") not in ("run", "parity"):
+        raise InputError(f"The plan's purpose cannot be {values['purpose']!r}.", "bakeoff writes that key: remove it.")
     for name, guess in dict(values.pop("guessed", {})).items():
         # The folds of cv= bring their own counts.
         if values.get(name) == guess and (guess_again or ("cv" in values and name in ("folds", "repeats"))):

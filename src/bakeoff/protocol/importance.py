@@ -88,6 +88,6 @@ def _jobs(plan: Plan, played: Played) -> list[Job]:
         if fold.repeat == 0:
             recipe = Recipe(candidate, plan.metric, Budget.of(plan.options), False, (), facts["seed"])
             work = on_fold(plan, fold, ImportanceWork, recipe, facts)
-            key = job_key("importance", key, plan.metric_fingerprint)
+            key = job_key("importance", key, plan.metrics.fingerprint)
             jobs.append(Job(key, played.name, work, (position, candidate.preparation), candidate.cost))
     return jobs

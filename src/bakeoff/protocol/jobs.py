@@ -47,7 +47,7 @@ def recipe_parts(plan: Plan, recipe: Recipe) -> list[object]:
     if recipe.cutting:
         parts += [[scorer.name for scorer in recipe.cutting], recipe.budget.inner_folds]
     if recipe.tuned:
-        parts += [asdict(recipe.budget), plan.metric_fingerprint]
+        parts += [asdict(recipe.budget), plan.metrics.fingerprint]
         parts += [version("optuna")] if recipe.budget.search == "tpe" else []
     return parts
 

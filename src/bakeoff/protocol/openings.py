@@ -34,7 +34,7 @@ def decision_key(plan: Plan, decision: Mapping[str, Any], models: Mapping[str, s
     if decision["model"] is None:
         return None
     budget = asdict(Budget.of(plan.options)) if decision["round"] == 2 else None
-    metric = plan.metric_fingerprint or plan.metric.name
+    metric = plan.metrics.fingerprint or plan.metric.name
     return digest(models[decision["model"]], plan.data_digest, plan.holdout_digest, metric, budget, plan.options.seed)
 
 

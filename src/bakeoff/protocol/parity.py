@@ -9,7 +9,6 @@ import numpy as np
 
 from bakeoff.engine.runner import Runner
 from bakeoff.models.candidate import Candidate
-from bakeoff.models.origin import built_as
 from bakeoff.models.penalties import penalty_of
 from bakeoff.notes import listed
 from bakeoff.options import UNSUPERVISED
@@ -18,7 +17,6 @@ from bakeoff.protocol.comparisons import Comparison
 from bakeoff.protocol.contest import Contest
 from bakeoff.protocol.decision import Decision
 from bakeoff.protocol.figures import figure
-from bakeoff.protocol.record import model_rows
 from bakeoff.protocol.rounds import play
 from bakeoff.protocol.standings import Standings
 
@@ -47,7 +45,6 @@ def judge_parity(plan: Plan, runner: Runner, contest: Contest) -> dict[str, Any]
     decision = Decision(None, None, False, (), parity["summary"])
     unmeasured = dict.fromkeys(("smallest_margin", "prediction_gap", "reseeded"))
     return {
-        "models": [row | {"built_as": built_as(_side(plan, row["name"]))} for row in model_rows(plan, contest.played)],
         "comparisons": [_compare(plan, one).to_dict() for one in contest.standings if len(one.entries) == 2],
         "decision": decision.to_dict() | {"round": standings.round},
         "parity": {"holds": parity["outcome"] == "holds", "margin": standings.margin} | unmeasured | parity,

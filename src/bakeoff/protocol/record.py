@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.metrics.metric import COST_COLUMNS
+from bakeoff.models.origin import built_as
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
 from bakeoff.protocol.decision import Decision
@@ -112,6 +113,7 @@ def _model(plan: Plan, played: Played) -> Record:
         "round": played.round,
         "role": "dummy" if candidate and candidate.is_dummy else _role(plan, played.name),
         "source": candidate.source if candidate else None,
+        "built_as": built_as(candidate) if candidate else None,
         "fitted": candidate is not None,
         "simplicity": candidate.simplicity if candidate else None,
         "preparation": candidate.preparation if candidate else None,

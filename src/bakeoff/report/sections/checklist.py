@@ -104,7 +104,7 @@ def _cross_check(view: View) -> Check:
         return Check("no", claim, f"The row-wise cross-check disagrees on {fragile} of {counted(len(pairs), 'pair')}.")
     if pairs:
         return Check("yes", claim, f"The row-wise cross-check contradicts no verdict on {counted(len(pairs), 'pair')}.")
-    why = "the row-wise test itself decided" if view.plan["test"] == "rowwise" else view.record["no_cross_check"]
+    why = view.record["no_cross_check"]
     return Check("n/a", claim, f"There is no cross-check: {why or 'there is no pair to compare'}.")
 
 

@@ -115,7 +115,7 @@ def _holdout(view: View) -> str:
         return "No rows were held out."
     rows = counted(held["rows"], "further row")
     if not held["scores"]:
-        earlier = f", and opened {times_in_words(held['opened'])} for other decisions" if held["opened"] else ""
+        earlier = f", and opened {times_in_words(held['opened'])}" if held["opened"] else ""
         return f"A holdout of {rows} was set aside{earlier}; it has not been scored for this decision."
     score = held["scores"][0]
     interval = digits.interval(score["low"], score["high"], sign="")
