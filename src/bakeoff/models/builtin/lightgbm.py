@@ -12,7 +12,9 @@ from bakeoff.models.preparation import Shape
 from bakeoff.models.recipe import Attempt, Library, Recipe, Split, best_round
 from bakeoff.models.space import Range
 
-PATIENCE = 8
+PATIENCE = 5
+# On a small fold the loss turns up after a dozen trees, long before the ranking has stopped improving.
+FEWEST_ROUNDS = 30
 # The settings that decide the bins.
 BINNING = ("max_bin", "min_data_in_bin", "subsample_for_bin", "use_missing", "zero_as_missing", "linear_tree")
 
@@ -28,10 +30,11 @@ class LightGbm(Recipe):
     # LightGBM ignores subsample unless subsample_freq is set, and picks its histogram layout by timing unless told.
     plumbing: ClassVar = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "force_row_wise": True}
     space: ClassVar = {
-        "learning_rate": Range(0.08, 0.3, log=True),
-        "num_leaves": Range(4, 32, log=True),
-        "min_child_samples": Range(5, 60, log=True),
-        "subsample": Range(0.7, 1.0),
+        "learning_rate": Range(0.05, 0.2, log=True),
+        "num_leaves": Range(6, 40, log=True),
+        # A rare class needs small leaves. The first trial has the library's 20.
+        "min_child_samples": Range(3, 16, log=True),
+        "subsample": [1.0, 0.8],
         "colsample_bytree": Range(0.5, 1.0),
         "reg_lambda": Range(1e-3, 10.0, log=True),
         "max_bin": [63],
@@ -79,7 +82,10 @@ class LightGbm(Recipe):
                     booster.update()
                 return booster.predict(split.X_wanted, num_threads=1), None
             booster.add_valid(stopping, "valid")
-            best = best_round(_losses(booster, self.most_rounds), PATIENCE)
+            unwatched = FEWEST_ROUNDS - 1
+            for _ in range(unwatched):
+                booster.update()
+            best = unwatched + best_round(_losses(booster, self.most_rounds - unwatched), PATIENCE)
             return booster.predict(split.X_wanted, num_iteration=best, num_threads=1), best
 
         return attempt
