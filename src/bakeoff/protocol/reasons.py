@@ -85,7 +85,8 @@ def _why(choice: Choice, standings: Standings, risks: Sequence[Risk], set_aside:
     overtaken = standings.ranked[0] is not leader
     leads = f"{leader.name} leads{' the rest' if overtaken else ''} on {title}"
     if choice.ground == "alone":
-        return f"{leads} ({_score(entry)}), and no other model is within noise of it."
+        noise = "one standard error" if standings.rules.within == "se" else "the noise"
+        return f"{leads} ({_score(entry)}), by more than the margin and more than {noise}."
     if choice.ground == "unknown_class":
         unknown = listed(one.name for one in choice.close if one.simplicity is None)
         others = listed(one.name for one in choice.close[1:])
@@ -157,6 +158,8 @@ def _at_stake(doubt: Doubt, standings: Standings) -> str:
     when = "Over all periods, " if doubt.rival_faded else ""
     if doubt.risk.pair.round < standings.round:
         rival += ", which was not tuned (both at default settings)"
+    if not when and doubt.risk.behind < 0 and name == standings.ranked[0].name:
+        when = "The lead is not certain: "
     return f"{when}{name} may be giving up {amount} to {rival}, where the margin is {_gap(standings.margin)}."
 
 
