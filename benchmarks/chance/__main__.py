@@ -18,8 +18,6 @@ from benchmarks.choice.__main__ import save
 from benchmarks.choice.tasks import LISTS, SIZES, TABLES, Task
 
 HERE = Path(__file__).resolve().parent
-# One sample in this many has the larger size, which costs several times as much.
-LARGE_EVERY = 6
 
 
 def main() -> None:
@@ -37,7 +35,7 @@ def main() -> None:
 
     tables = [table for name in given.tables for table in LISTS.get(name, [name])]
     # Seed by seed, so that a part of the run covers every table.
-    tasks = [Task(table, _size(seed), seed) for seed in range(given.samples) for table in tables]
+    tasks = [Task(table, SIZES[seed % len(SIZES)], seed) for seed in range(given.samples) for table in tables]
     with threadpool_limits(1):
         for count, task in enumerate(tasks, 1):
             path = samples.path_of(given.store, task)
@@ -53,11 +51,6 @@ def main() -> None:
     given.table.write_text(f"# The stated chance\n\nWritten by `python -m benchmarks.chance`. {table}", "utf-8")
     summary.draw(found, given.plot)
     print(table)
-
-
-def _size(seed: int) -> int:
-    small, large = SIZES
-    return large if (seed + 1) % LARGE_EVERY == 0 else small
 
 
 if __name__ == "__main__":

@@ -107,8 +107,9 @@ def main():
     given = parser.parse_args()
     tables = [table for name in given.tables for table in LISTS.get(name, [name])]
     tasks = [Task(table, size, given.seed) for table in tables for size in given.sizes]
-    for system in given.systems:
-        for task in tasks:
+    # Task by task, so that a busy spell on the machine slows every system alike.
+    for task in tasks:
+        for system in given.systems:
             measure(system, task, given.results, given.environments)
     print(summarise(read_results(given.results, tasks), given.by_task))
 

@@ -52,6 +52,6 @@ def fit_and_predict(candidate, dataset, params=None, seed=0, train=TRAIN, test=T
 
 
 def runner_for(candidate, dataset, seed=0, train=TRAIN, test=TEST):
-    prepared = candidate.prepare(dataset, train, seed, for_trials=True)
+    prepared = candidate.prepare(dataset, train, seed)
     X = prepared.transform(dataset.features.iloc[test])
     return candidate.trial_runner(prepared, X, dataset.y[test], dataset.weights_of(test), seed)

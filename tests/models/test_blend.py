@@ -124,7 +124,7 @@ def tuned(tmp_path_factory):
         within="none",
         importance=True,
         out=folder,
-        **TINY | {"trials": 2, "finalists": 2},
+        **TINY | {"trials": 3, "finalists": 2},
     )
     return result.confirm()
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting import training
@@ -87,9 +88,9 @@ def test_a_booster_under_mae_predicts_the_median(name):
 def test_a_search_starts_with_the_portfolio_and_does_not_repeat_round_1(search):
     (candidate, tried), context = watched("lightgbm"), context_of(NUMBERS)
     trained(candidate, context=context, keeps_inner=True)
-    assert [settings["num_leaves"] for settings in tried] == [6, 6, 6]
+    assert [settings["num_leaves"] for settings in tried] == [8, 8, 8]
     reusing = trained(candidate, context=context, tuned=True, search=search, keeps_inner=True)
-    assert [settings["num_leaves"] for settings in tried[3:6]] == [12, 3, 16]
+    assert [settings["num_leaves"] for settings in tried[3:6]] == [8, 3, 20]
     assert len(tried) <= 3 + 6
     afresh = trained(candidate, tuned=True, search=search)
     assert reusing.facts["params"] == afresh.facts["params"]
@@ -152,3 +153,28 @@ def test_gams_curves_are_the_shapes_that_made_the_target():
     by_level = dict(zip(category["x"], category["effects"][0], strict=True))
     assert by_level["b"] - by_level["a"] == pytest.approx(3, abs=0.1)
     assert np.ptp(date["effects"]) < 0.5
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost"])
+def test_a_noise_column_of_many_levels_costs_a_booster_little_on_a_small_table(name):
+    random, rows = np.random.default_rng(0), np.arange(2_400)
+    frame = pd.DataFrame(random.normal(size=(len(rows), 6))).add_prefix("x")
+    is_at_risk = (frame.x0 > 1.5) | ((frame.x1 > 0.7) & (frame.x2 > 0.7))
+    y = (random.random(len(rows)) < np.where(is_at_risk, 0.7, 0.04)).astype(int)
+    noisy = frame.assign(state=random.integers(50, size=len(rows)).astype(str))
+
+    def score(features, train):
+        dataset = dataset_of(features, y)
+        fitted = trained(candidate_for(name), dataset, rows=train).fitted
+        return average_precision_score(y[900:], fitted.predict(dataset.features[900:]).values)
+
+    losses = [score(frame, train) - score(noisy, train) for train in np.split(rows[:900], 3)]
+    assert np.mean(losses) < 0.05
+
+
+@pytest.mark.parametrize("name", ["ridge", "gam", "rf", "lightgbm", "xgboost", "hgb", "mlp"])
+def test_trials_run_where_an_inner_fold_lacks_all_of_a_columns_values(name):
+    lone = pd.DataFrame({"number": 1.0, "level": "a"}, index=[0]).reindex(range(220))
+    frame = lone.assign(signal=NUMBERS.y, level=lone.level.astype(object))
+    result = trained(regressor(name), dataset_of(frame, NUMBERS.y, "regression"), keeps_inner=True)
+    assert np.corrcoef(result.inner.values, NUMBERS.y[result.inner.rows])[0, 1] > 0.9

@@ -31,9 +31,9 @@ def random_table(seed, rows=60):
     return pd.DataFrame(columns), np.arange(rows) % 2
 
 
-@given(st.integers(0, 10_000), st.booleans())
+@given(st.integers(0, 10_000))
 @settings(max_examples=30, derandomize=True, deadline=None, database=None)
-def test_numeric_equals_the_hand_written_pipeline(seed, for_trials):
+def test_numeric_equals_the_hand_written_pipeline(seed):
     frame, y = random_table(seed)
     numbers = frame.select_dtypes("number").columns.tolist()
     plain = ColumnTransformer(
@@ -43,20 +43,9 @@ def test_numeric_equals_the_hand_written_pipeline(seed, for_trials):
         ]
     ).fit(frame[:25])
     dataset = dataset_of(frame, y)
-    prepared = prepare(PREPARATIONS["numeric"], dataset, np.arange(25), 0, for_trials=for_trials)
+    prepared = prepare(PREPARATIONS["numeric"], dataset, np.arange(25), 0)
     np.testing.assert_allclose(prepared.X, plain.transform(frame[:25]), atol=1e-9)
     np.testing.assert_allclose(prepared.transform(dataset.features), plain.transform(frame), atol=1e-9)
-
-
-@given(st.integers(0, 10_000), st.sampled_from(["unscaled", "codes"]))
-@settings(max_examples=30, derandomize=True, deadline=None, database=None)
-def test_trials_get_the_numbers_that_the_refit_would(seed, preparation):
-    dataset = dataset_of(*random_table(seed))
-    quick, stock = (
-        prepare(PREPARATIONS[preparation], dataset, np.arange(25), 0, for_trials=flag) for flag in (True, False)
-    )
-    np.testing.assert_allclose(quick.transform(dataset.features), stock.transform(dataset.features))
-    assert quick.shape == stock.shape
 
 
 def rich_table(rows=1_200, **design):

@@ -103,7 +103,9 @@ def test_the_checklist_is_derived_from_the_run(binary, claim, change):
 
 def test_the_methods_paragraph_is_true_of_its_own_run(binary, noise, timed):
     tuned, plain, forward = (re.search(r"^> (.*)", render(run, "md"), re.M)[1] for run in (binary, noise, timed))
-    assert all(words in tuned for words in ("stratified 3-fold", "2 trials of random search", "Nadeau", "opened once"))
+    assert all(
+        words in tuned for words in ("stratified 3-fold", "2 trials over", "fixed portfolio", "Nadeau", "opened once")
+    )
     assert all(words in plain for words in ("without tuning", "plain paired t-test", "No rows were held out"))
     assert "Nadeau" not in plain
     assert "pseudo-random draw of rows, stratified by class" in tuned

@@ -39,14 +39,32 @@ class PreparedFold:
         return pickled_size(self.prepared.transformer)
 
 
-def prepare_fold(
-    context: WorkerContext, candidate: Candidate, fold: Fold, seed: int, *, inner: bool = False
-) -> PreparedFold:
-    """Prepare a fold, or find it in the worker. An inner fold is never timed, so it may be prepared the quick way."""
+def prepare_fold(context: WorkerContext, candidate: Candidate, fold: Fold, seed: int) -> PreparedFold:
+    """Prepare a fold, or find it in the worker."""
 
     def make() -> PreparedFold:
-        prepared = candidate.prepare(context.dataset, fold.train, seed, for_trials=inner)
-        return PreparedFold(prepared, context.dataset.features, fold.test)
+        return PreparedFold(candidate.prepare(context.dataset, fold.train, seed), context.dataset.features, fold.test)
 
     columns = tuple(candidate.variant.columns_among(context.dataset.features))
-    return context.keep((columns, candidate.preparation, digest(fold.train, fold.test), seed, inner), make)
+    return context.keep((columns, candidate.preparation, digest(fold.train, fold.test), seed), make)
+
+
+def prepare_for_trials(
+    context: WorkerContext, candidate: Candidate, outer: Fold, inner: Fold, seed: int
+) -> tuple[Prepared, Any]:
+    """
+    Give an inner fold's training rows and test rows, both prepared.
+
+    On a small table, preparing takes longer than the trials do. So the rows are cut from the prepared outer training
+    fold, unless that would show a trial the targets of its test rows, or their future.
+    """
+    dataset = context.dataset
+    # A fold's own preparation leaves out a column that is empty there, which some libraries cannot take.
+    has_every_column = dataset.features.iloc[inner.train].count().all()
+    if candidate.shares_preparation and dataset.design.times is None and has_every_column:
+        whole = prepare_fold(context, candidate, outer, seed).prepared
+        if not whole.has_seen_target:
+            positions = pd.Index(outer.train).get_indexer
+            return whole.take(positions(inner.train)), whole.take(positions(inner.test)).X
+    own = prepare_fold(context, candidate, inner, seed)
+    return own.prepared, own.test

@@ -59,7 +59,7 @@ class Trainer:
         candidate, dataset = self.candidate, context.dataset
         candidate.import_libraries(dataset.task)
         opening = candidate.opening(dataset.task, len(fold.train), self.metric.name)
-        trials = InnerTrials(context, candidate, self._inner_folds(context, fold), opening, self.seed)
+        trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), opening, self.seed)
         # The inner folds that a pilot and a blend learn from.
         watched = len(trials.folds[:1] if len(fold.train) >= MANY_ROWS else trials.folds)
         changes, settings, facts = self._settle(trials, fold, watched)
@@ -161,7 +161,7 @@ def _predict_inner_folds(
     """Give the inner folds' test rows, their predictions by fits that did not see them, and those fits' seconds."""
     parts, total = [], 0.0
     for fold in inner:
-        prepared_fold = prepare_fold(context, candidate, fold, seed, inner=True)
+        prepared_fold = prepare_fold(context, candidate, fold, seed)
         with context.time_limit():
             fitted, seconds = timed(partial(candidate.fit, prepared_fold.prepared, settings, seed))
         with context.time_limit():

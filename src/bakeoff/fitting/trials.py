@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from bakeoff.engine.context import WorkerContext
-from bakeoff.fitting.prepared_fold import prepare_fold
+from bakeoff.fitting.prepared_fold import prepare_for_trials
 from bakeoff.hashing import digest
 from bakeoff.models.candidate import Candidate, Trial, TrialRunner
 from bakeoff.splits.folds import Fold
@@ -22,9 +22,15 @@ class InnerTrials:
     """Runs settings on the inner folds. A race takes those in turn, so only one is held at a time."""
 
     def __init__(
-        self, context: WorkerContext, candidate: Candidate, inner: Sequence[Fold], opening: Settings, seed: int
+        self,
+        context: WorkerContext,
+        candidate: Candidate,
+        outer: Fold,
+        inner: Sequence[Fold],
+        opening: Settings,
+        seed: int,
     ) -> None:
-        self.context, self.candidate, self.seed = context, candidate, seed
+        self.context, self.candidate, self.outer, self.seed = context, candidate, outer, seed
         # Under --time the fold with the most history is the most like the outer one, so the race starts there.
         self.folds = sorted(inner, key=lambda fold: -len(fold.train))
         self.opening = opening
@@ -37,7 +43,7 @@ class InnerTrials:
         done, candidate = self._done, self.candidate
         if not changes and candidate.fingerprint and not candidate.is_exact and len(self.context.dataset) < MANY_ROWS:
             done = _OPENING_TRIALS.setdefault(self.context, {})
-        key = candidate.fingerprint, repr(settings), digest(fold.train, fold.test), self.seed
+        key = candidate.fingerprint, repr(settings), digest(self.outer.train, fold.train, fold.test), self.seed
         if afresh or key not in done:
             run = self._runner(position)
             with self.context.time_limit():
@@ -53,9 +59,7 @@ class InnerTrials:
         if position not in self._runners:
             self._runners.clear()
             fold, dataset = self.folds[position], self.context.dataset
-            prepared_fold = prepare_fold(self.context, self.candidate, fold, self.seed, inner=True)
+            prepared, X_valid = prepare_for_trials(self.context, self.candidate, self.outer, fold, self.seed)
             truth = dataset.y[fold.test], dataset.weights_of(fold.test)
-            self._runners[position] = self.candidate.trial_runner(
-                prepared_fold.prepared, prepared_fold.test, *truth, self.seed
-            )
+            self._runners[position] = self.candidate.trial_runner(prepared, X_valid, *truth, self.seed)
         return self._runners[position]

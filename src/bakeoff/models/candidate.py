@@ -134,6 +134,11 @@ class Candidate(ABC):
         return False
 
     @property
+    def shares_preparation(self) -> bool:
+        """Tell whether its trials may take their rows from the outer training fold as that was prepared."""
+        return False
+
+    @property
     def has_curves(self) -> bool:
         """Tell whether the estimator's score is a sum of one curve for each column."""
         return False
@@ -154,10 +159,10 @@ class Candidate(ABC):
         """Give the model as a parity check needs it: with its library's defaults, and none of our choices."""
         return self
 
-    def prepare(self, dataset: Dataset, rows: np.ndarray, seed: int, *, for_trials: bool = False) -> Prepared:
+    def prepare(self, dataset: Dataset, rows: np.ndarray, seed: int) -> Prepared:
         """Choose this model's columns, and fit its preparation on these rows."""
         dataset = with_columns(dataset, self.variant.columns_among(dataset.features))
-        return prepare(self.preparation, dataset, rows, seed, for_trials=for_trials)
+        return prepare(self.preparation, dataset, rows, seed)
 
     def fit(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
         """Fit the estimator on the transformed target. A calibration needs inner folds: see `fit_candidate`."""

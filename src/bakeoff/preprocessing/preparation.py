@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ import pandas as pd
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, counted, listed
 from bakeoff.options import CLASSIFICATION, Task
-from bakeoff.preprocessing.shortcut import QuickTransformer
 from bakeoff.preprocessing.treatments import NUMERIC, TEXT_COLUMNS, Preparation, choose_treatments
 from bakeoff.quiet import quietly
 from bakeoff.splits.design import Design
@@ -51,6 +50,14 @@ class Prepared:
     class_count: int
     design: Design
     categories: int = 0
+    # Whether the transformer learnt from the target, as a mean target for each level does.
+    has_seen_target: bool = False
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Keep the rows at these positions, prepared as they are."""
+        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=X, y=self.y[rows], weights=weights, design=self.design.take(rows))
 
     def transform(self, frame: pd.DataFrame) -> Any:
         with quietly():
@@ -83,31 +90,28 @@ def with_columns(dataset: Dataset, names: Sequence[str]) -> Dataset:
     return replace(dataset, features=dataset.features[list(names)], kinds={name: dataset.kinds[name] for name in names})
 
 
-def prepare(
-    preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: int, *, for_trials: bool = False
-) -> Prepared:
-    """
-    Fit a preparation on these rows, looking at no others.
-
-    `for_trials` gives the same numbers sooner, by a transformer of our own that must never be timed or exported.
-    """
+def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: int) -> Prepared:
+    """Fit a preparation on these rows, looking at no others."""
     from bakeoff.preprocessing import transformers
 
     training = dataset.take(rows)
     treatments = choose_treatments(preparation, training)
+    encodes_target = bool(treatments.target_encoded) and not preparation.is_raw
     with quietly():
-        has_shortcut = not (preparation.is_raw or preparation.integer_codes or preparation.is_for_linear)
-        if for_trials and treatments.is_plain and has_shortcut:
-            transformer: Any = QuickTransformer.fit(preparation, treatments, training.features)
-            X = transformer.transform(training.features)
-        else:
-            transformer = transformers.build_transformer(preparation, treatments, training, seed)
-            X = transformer.fit_transform(training.features, training.y)
-            if treatments.target_encoded and not preparation.is_raw:
-                transformers.forget_encoding_folds(transformer)
-    categories = treatments.code_columns(preparation)
+        transformer = transformers.build_transformer(preparation, treatments, training, seed)
+        X = transformer.fit_transform(training.features, training.y)
+    if encodes_target:
+        transformers.forget_encoding_folds(transformer)
     return Prepared(
-        transformer, X, training.y, training.weights, training.task, training.class_count, training.design, categories
+        transformer,
+        X,
+        training.y,
+        training.weights,
+        training.task,
+        training.class_count,
+        training.design,
+        categories=treatments.code_columns(preparation),
+        has_seen_target=encodes_target,
     )
 
 

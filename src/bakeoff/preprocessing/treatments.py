@@ -90,15 +90,10 @@ class ColumnTreatments:
         """Count the columns at the start of the prepared rows that are native category codes."""
         return len(self.categories) + len(self.pooled) if preparation.gives_codes else 0
 
-    @property
-    def is_plain(self) -> bool:
-        others = self.pooled or self.target_encoded or self.dates or self.word_lists or self.texts
-        return bool(self.numbers or self.categories) and not others
-
 
 def choose_treatments(preparation: Preparation, training: Dataset) -> ColumnTreatments:
     frame = training.features
-    seen = {name: seen_levels(frame[name]) for name in frame if training.kinds[name] == "category"}
+    seen = {name: _seen_levels(frame[name]) for name in frame if training.kinds[name] == "category"}
     levels = {name: len(names) for name, names in seen.items()}
     most = MOST_NATIVE_LEVELS if preparation.gives_codes else _most_indicators(list(levels.values()), len(frame))
     # On a table so large that indicators are rationed, every level has rows enough for a mean.
@@ -142,7 +137,7 @@ def can_target_encode(training: Dataset) -> bool:
     return design.groups is None or bool((design.groups != design.groups[0]).any())
 
 
-def seen_levels(column: pd.Series) -> list[str]:
+def _seen_levels(column: pd.Series) -> list[str]:
     """List the levels that occur in these rows, leaving out those of the rest of the table."""
     codes = np.flatnonzero(np.bincount(column.array.codes.astype(np.intp) + 1)[1:])
     return column.dtype.categories.to_numpy(object)[codes].tolist()

@@ -67,5 +67,10 @@ class Booster(Recipe):
 def leaves_for(rows: int) -> int:
     """Give the leaves of a tree in round 1. A small table is fitted best by many small trees."""
     if rows < SMALL_TABLE:
-        return 6
-    return 16 if rows < LARGE_TABLE else 40
+        return 8
+    return 20 if rows < LARGE_TABLE else 40
+
+
+def levels_in_a_split(rows: int) -> int:
+    """Give the most levels that one split may set apart. On a small table, the best half of 50 would fit pure noise."""
+    return 4 if rows < SMALL_TABLE else 32

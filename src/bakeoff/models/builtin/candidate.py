@@ -47,6 +47,10 @@ class BuiltinCandidate(Candidate):
         return not self.recipe.in_trials.keys() <= self.fixed.keys()
 
     @property
+    def shares_preparation(self) -> bool:
+        return True
+
+    @property
     def has_curves(self) -> bool:
         return self.recipe.has_curves
 
@@ -204,7 +208,7 @@ class BuiltinCandidate(Candidate):
             return self._free(self.recipe.without_pilot())
         rows = _weighted(LabelledRows(prepared.X, prepared.y, prepared.weights), prepared, settings)
         train, valid = rows.take(fold.train), rows.take(fold.test)
-        part = replace(prepared, X=train.X, y=train.y)
+        part = prepared.take(fold.train)
         valid = _known(valid, part)
         split, _ = _standardised(
             ValidationSplit(replace(train, y=part.target), valid, valid.X, part.shape, seed), settings

@@ -18,8 +18,8 @@ class Hgb(Booster):
     cost = 35.0
     defaults: ClassVar = {
         "learning_rate": PILOT_RATE,
-        "min_samples_leaf": 5,
-        "l2_regularization": 10.0,
+        "min_samples_leaf": 3,
+        "l2_regularization": 3.0,
         "max_features": 0.4,
     }
     reference: ClassVar = {"max_iter": 100}
@@ -44,9 +44,14 @@ class Hgb(Booster):
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         leaves = leaves_for(rows)
         return [
-            {"max_leaf_nodes": 2 * leaves, "min_samples_leaf": 3, "l2_regularization": 3.0, "max_features": 1.0},
-            {"max_leaf_nodes": leaves // 2, "learning_rate": 0.2, "min_samples_leaf": 10},
-            {"max_leaf_nodes": 8 * leaves // 3, "learning_rate": 0.12, "max_features": 0.3},
+            {"max_features": 1.0},
+            {
+                "max_leaf_nodes": 3 * leaves // 8,
+                "learning_rate": 0.2,
+                "min_samples_leaf": 10,
+                "l2_regularization": 10.0,
+            },
+            {"max_leaf_nodes": 2 * leaves, "learning_rate": 0.12, "max_features": 0.3},
         ]
 
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:

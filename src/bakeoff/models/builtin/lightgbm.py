@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for
+from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for, levels_in_a_split
 from bakeoff.models.builtin.recipe import Attempt, Library, ValidationSplit, best_round
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
@@ -19,6 +19,24 @@ from bakeoff.preprocessing.preparation import TrainingShape
 ROUNDS_BETWEEN_LOOKS = 5
 # The settings that decide the bins.
 BINNING = ("max_bin", "min_data_in_bin", "subsample_for_bin", "use_missing", "zero_as_missing", "linear_tree")
+FEWEST_ROWS = ("min_child_samples", "min_data_per_group", "cat_smooth")
+BEST_SPLITS: dict[str, Any] = {
+    "extra_trees": False,
+    "learning_rate": PILOT_RATE,
+    "reg_lambda": 3.0,
+    "path_smooth": 5.0,
+    "colsample_bytree": 0.8,
+    "max_bin": 255,
+}
+# Their randomness already holds the trees back, so they need less of the other restraints.
+RANDOM_SPLITS: dict[str, Any] = {
+    "extra_trees": True,
+    "learning_rate": 0.2,
+    "reg_lambda": 1.0,
+    "path_smooth": 0.0,
+    "colsample_bytree": 1.0,
+    "max_bin": 63,
+}
 
 
 class LightGbm(Booster):
@@ -26,13 +44,7 @@ class LightGbm(Booster):
     classifier = "lightgbm.LGBMClassifier"
     regressor = "lightgbm.LGBMRegressor"
     cost = 10.0
-    defaults: ClassVar = {
-        "learning_rate": PILOT_RATE,
-        "reg_lambda": 10.0,
-        "colsample_bytree": 0.6,
-        "subsample": 0.8,
-        "max_cat_to_onehot": 8,
-    }
+    defaults: ClassVar = {"subsample": 0.8, "max_cat_to_onehot": 8}
     reference: ClassVar = {"n_estimators": 100}
     displaces: ClassVar = {"max_depth": "num_leaves"}
     objectives: ClassVar = {"mae": {"objective": "l1"}}
@@ -57,26 +69,20 @@ class LightGbm(Booster):
     stand_in = "hgb"
 
     def opening(self, task: Task, rows: int) -> dict[str, Any]:
+        by_size = {"num_leaves": leaves_for(rows), "max_cat_threshold": levels_in_a_split(rows)}
         # LightGBM ignores a level with fewer rows than cat_smooth, which on a small table is most levels.
-        by_size = {"min_child_samples": 4, "max_bin": 63, "min_data_per_group": 2, "cat_smooth": 2}
-        if rows >= SMALL_TABLE:
-            by_size = {"min_child_samples": 10, "max_bin": 255, "min_data_per_group": 10, "cat_smooth": 10}
-        return {**self.defaults, "num_leaves": leaves_for(rows), **by_size}
+        by_size |= dict.fromkeys(FEWEST_ROWS, 2 if rows < SMALL_TABLE else 10)
+        return {**self.defaults, **(RANDOM_SPLITS if _suits_random_splits(task, rows) else BEST_SPLITS), **by_size}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         leaves = leaves_for(rows)
-        cautious = {"min_child_samples": 10, "min_data_per_group": 10, "cat_smooth": 10}
+        small = {"num_leaves": 3 * leaves // 8, "learning_rate": 0.2, "subsample": 0.6, "colsample_bytree": 0.5}
+        cautious = {"reg_lambda": 10.0, "path_smooth": 0.0, **dict.fromkeys(FEWEST_ROWS, 10)}
+        large = {"num_leaves": 5 * leaves // 2, "learning_rate": PILOT_RATE, "reg_lambda": 3.0}
         return [
-            {
-                "num_leaves": 2 * leaves,
-                "extra_trees": True,
-                "min_child_samples": 3,
-                "reg_lambda": 3.0,
-                "colsample_bytree": 1.0,
-            },
-            {"num_leaves": leaves // 2, "learning_rate": 0.2, "subsample": 0.6, "colsample_bytree": 0.5, **cautious},
-            {"num_leaves": 8 * leaves // 3, "learning_rate": 0.12, "colsample_bytree": 0.5, "max_bin": 255},
-            {"reg_lambda": 3.0, "max_cat_to_onehot": 32, "max_bin": 255, **cautious},
+            BEST_SPLITS if _suits_random_splits(task, rows) else RANDOM_SPLITS,
+            BEST_SPLITS | small | cautious,
+            (RANDOM_SPLITS if rows < SMALL_TABLE else BEST_SPLITS) | large,
         ]
 
     def settings(self, params: Params, shape: TrainingShape) -> dict[str, Any]:
@@ -150,6 +156,11 @@ class LightGbm(Booster):
                 "It needs OpenMP: `brew install libomp` on macOS, `apt-get install libgomp1` on Debian and Ubuntu.",
             )
         return None
+
+
+def _suits_random_splits(task: Task, rows: int) -> bool:
+    """Tell whether random splits are the better start, as they are where a few labels would mislead the best ones."""
+    return task != "regression" and rows < SMALL_TABLE
 
 
 def _losses(booster: Any, most: int) -> Iterator[float]:

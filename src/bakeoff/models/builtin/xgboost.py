@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for
+from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for, levels_in_a_split
 from bakeoff.models.builtin.recipe import Library, ValidationSplit
 from bakeoff.models.space import Range
 from bakeoff.options import Task
@@ -25,8 +25,8 @@ class XgBoost(Booster):
         "grow_policy": "lossguide",
         "max_depth": 0,
         "subsample": 0.8,
-        "colsample_bytree": 0.6,
-        "reg_lambda": 10.0,
+        "colsample_bynode": 0.3,
+        "reg_lambda": 3.0,
         "max_cat_to_onehot": 8,
     }
     reference: ClassVar = {"n_estimators": 100}
@@ -38,24 +38,28 @@ class XgBoost(Booster):
         "max_leaves": Range(3, 64, log=True),
         "min_child_weight": Range(0.5, 20.0, log=True),
         "subsample": Range(0.7, 1.0),
-        "colsample_bytree": Range(0.5, 1.0),
+        "colsample_bynode": Range(0.2, 1.0),
         "reg_lambda": Range(1e-2, 30.0, log=True),
     }
-    other_settings = """max_bin objective gamma max_delta_step colsample_bylevel colsample_bynode
+    other_settings = """max_bin objective gamma max_delta_step colsample_bylevel colsample_bytree
         reg_alpha scale_pos_weight base_score max_cat_threshold tree_method"""
     in_target_unit = "objective gamma max_delta_step reg_alpha base_score"
 
     def opening(self, task: Task, rows: int) -> dict[str, Any]:
-        by_size = {"max_leaves": leaves_for(rows), "max_bin": 64 if rows < SMALL_TABLE else 256}
+        by_size = {
+            "max_leaves": leaves_for(rows),
+            "max_cat_threshold": levels_in_a_split(rows),
+            "max_bin": 64 if rows < SMALL_TABLE else 256,
+        }
         # A row weighs 1 in a regression, and at most a quarter among classes.
-        return {**self.defaults, **by_size, "min_child_weight": 4 if task == "regression" else 0.5}
+        return {**self.defaults, **by_size, "min_child_weight": 1 if task == "regression" else 0.1}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         leaves = leaves_for(rows)
         return [
-            {"max_leaves": 2 * leaves, "reg_lambda": 3.0, "colsample_bytree": 1.0, "max_cat_to_onehot": 256},
-            {"max_leaves": leaves // 2, "learning_rate": 0.2, "subsample": 0.6, "colsample_bytree": 0.5},
-            {"max_leaves": 8 * leaves // 3, "learning_rate": 0.12, "colsample_bytree": 0.5, "max_bin": 256},
+            {"colsample_bynode": 0.8, "max_cat_to_onehot": 256, "max_bin": 256},
+            {"max_leaves": 3 * leaves // 8, "learning_rate": 0.2, "subsample": 0.6, "reg_lambda": 10.0},
+            {"max_leaves": 2 * leaves, "learning_rate": 0.12, "max_bin": 256},
         ]
 
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def budget(view: RunView) -> list[Block]:
         notes = [f"{counted(tuning.failed_trials, 'trial')} failed, over all folds."] if tuning.failed_trials else []
         rows.append(TableRow([name, *spent, *scores], notes))
     header = ["finalist", "trials a fold", "fits", "seconds", f"default {view.title}", f"tuned {view.title}"]
-    search = f"Inside every training fold, each finalist had {search_in_words(view)}. The first trial is its defaults."
+    search = f"Inside every training fold, each finalist had {search_in_words(view)}. {trials_in_words(view)}"
     rules = [own for name in view.tuned if (own := view.tuned[name].rule)]
     return [
         TableBlock(header, rows),
@@ -47,7 +47,17 @@ def search_in_words(view: PlanView) -> str:
     spent = [tuning.fits for tuning in view.tuned.values()] if isinstance(view, RunView) else []
     if spent and max(spent) < view.design.fits_for_each_finalist:
         inner = f"inner folds, up to {plan.inner_folds} as the rows allowed"
-    return f"{counted(plan.trials, 'trial')} of {SEARCHES[plan.search]} over the same {inner} ({race})"
+    return f"{counted(plan.trials, 'trial')} over the same {inner} ({race})"
+
+
+def trials_in_words(view: RunView) -> str:
+    """Say where the trials' settings came from."""
+    search = SEARCHES[view.plan.search]
+    if any(view.models[name].source in RECIPES for name in view.tuned):
+        return (
+            f"A model's defaults came first, then a built-in's fixed portfolio, and then {search} in any trials left."
+        )
+    return f"A model's defaults came first, and then {search}."
 
 
 def why_untuned(view: RunView) -> str:

@@ -2,7 +2,7 @@
 
 from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Paragraph
-from bakeoff.report.sections.budget import search_in_words
+from bakeoff.report.sections.budget import search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
 from bakeoff.report.sections.opening import constraints, group_key
 from bakeoff.report.sections.pairs import TESTS
@@ -54,7 +54,7 @@ def _tuning(view: RunView) -> str:
     untuned = [name for name in view.scored(Round.TUNED) if name not in view.tuned and not view.is_blend(name)]
     deployed = f" The incumbent, {listed(untuned)}, was kept as deployed." if untuned else ""
     unused = " No tuned model qualified, so the defaults decided." if view.notes("round_2_unusable") else ""
-    return f"{said}, by {search_in_words(view)}.{deployed}{unused}"
+    return f"{said}, by {search_in_words(view)}. {trials_in_words(view)}{deployed}{unused}"
 
 
 def _left_out(view: RunView) -> str:
