@@ -29,6 +29,9 @@ class Forest(Recipe):
     in_target_unit = "criterion min_impurity_decrease ccp_alpha"
 
     def opening(self, task: Task, rows: int) -> dict[str, Any]:
+        if task == "multiclass":
+            # Where every tree's leaf lacks the true class, its probability is 0, and one such row ruins a log loss.
+            return {**self.defaults, **_deep(rows), "min_samples_leaf": 3, "max_features": 0.33}
         return {**self.defaults, **(_smooth(rows) if _suits_smoothing(task, rows) else _deep(rows))}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
