@@ -1,6 +1,7 @@
 """The first screen, and a choice of the user's own."""
 
 import json
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import bakeoff
 from bakeoff import workflow
 from bakeoff.cli import main
 from bakeoff.errors import InputError
+from bakeoff.metrics.means import RMSE
 from bakeoff.protocol.overruling import stored_standings
 from bakeoff.report.formats import render
 from bakeoff.runs.next_step import next_step
@@ -116,3 +118,18 @@ def test_the_users_choice_is_judged_served_and_kept(rows, tmp_path, capsys):
     assert main([*back, "--reopen", "new feed"]) == 0
     assert (decision()["model"], decision()["overruled"]) == ("logreg", None)
     assert "looked at 2 times" in " ".join(capsys.readouterr().out.split())
+
+
+def test_parity_is_put_in_plain_words(parities):
+    holds, differs = (" ".join(render(parities[name], "text").split()) for name in ("close", "shrunk"))
+    assert "In plain words: The two models score alike" in holds
+    assert "In plain words: One of the two models scores better" in differs
+    assert RMSE.explanation in holds
+
+
+def test_the_title_of_imported_scores_names_the_file_and_the_day(tmp_path):
+    pd.DataFrame({"a": [0.8, 0.7, 0.9], "b": [0.6, 0.7, 0.7]}).to_csv(path := tmp_path / "folds.csv", index=False)
+    result = bakeoff.compare_scores(path, folds=3, higher_is_better=True)
+    day = date.fromisoformat(result.to_dict()["judged_on"])
+    assert abs(day - date.today()).days <= 1
+    assert f" in folds.csv, {day.day} {day:%B %Y}" in repr(result).splitlines()[0]

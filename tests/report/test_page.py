@@ -116,6 +116,20 @@ def test_a_wide_table_keeps_its_names_on_a_phone_and_its_columns_on_paper(browse
     assert page.evaluate("document.documentElement.scrollWidth") <= 680
 
 
+def test_a_verdict_is_in_sight_on_a_phone(browser):
+    cells = ["lightgbm − logreg", "+0.0050", "[−0.0010, +0.0091]", "0.019", "no detectable difference"]
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    header = ["pair", "difference", "95% interval", "p", "verdict"]
+    page.set_content(page_of(TableBlock(header, [TableRow(cells)], words=(0, 4))))
+    assert page.locator("td").all_text_contents() == cells
+    assert page.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
+
+
+def test_every_part_of_a_split_table_names_its_rows():
+    cells = ["repeat", "fold", "0.8123", "0.8456", "0.8789"]
+    assert TableBlock(cells, [TableRow(cells)], words=(0, 1)).column_groups(30) == [[0, 1, 2, 3], [0, 1, 4]]
+
+
 @pytest.mark.parametrize(("scheme", "paper"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 24, 31)")])
 def test_ten_series_have_their_own_colours_and_whole_labels_on_a_phone(browser, scheme, paper):
     names = [f"a_long_name_that_differs_only_at_its_very_end_{number}" for number in range(10)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from rich.cells import cell_len
@@ -79,13 +80,14 @@ class TableBlock:
         return [max(cell_len(printable(cell)) for cell in column) for column in columns]
 
     def column_groups(self, room: int) -> list[list[int]]:
-        """Split the columns into groups of at most `room` characters, each led by the first column."""
-        widths, groups = self.column_widths, [[0]]
-        for column in range(1, len(widths)):
+        """Split the columns into groups of at most `room` characters, each led by those that name the row."""
+        naming = list(takewhile(self.words.__contains__, range(len(self.header)))) or [0]
+        widths, groups = self.column_widths, [list(naming)]
+        for column in range(len(naming), len(widths)):
             needed = sum(widths[at] + len(GUTTER) for at in groups[-1]) + widths[column]
             # A column of words, such as a verdict, stays beside the figures that it speaks of.
-            if needed > room and len(groups[-1]) > 1 and column not in self.words:
-                groups.append([0])
+            if needed > room and groups[-1] != naming and column not in self.words:
+                groups.append(list(naming))
             groups[-1].append(column)
         return groups
 

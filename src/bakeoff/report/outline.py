@@ -11,6 +11,7 @@ from bakeoff.report.outlines.check import check_report
 from bakeoff.report.outlines.parity import parity_report
 from bakeoff.report.outlines.plan import plan_report
 from bakeoff.report.outlines.scores import scores_report
+from bakeoff.report.outlines.shared import dated
 from bakeoff.runs.results import (
     AcrossResult,
     BakeoffResult,
@@ -37,5 +38,5 @@ def compose(run: StoredRun) -> Report:
     """Gather what the report of a run says, in no particular format."""
     report = OUTLINES[type(run.result)](run.result, run)
     if at := run.store.first_result_at(run.plan_id):
-        report = replace(report, title=f"{report.title}, {at.day} {at:%B %Y}")
+        report = replace(report, title=dated(report.title, at))
     return replace(report, sections=[section for section in report.sections if section.everything])

@@ -114,6 +114,10 @@ class ScoresResult(ComparisonResult):
         "holdout": {"rows": 0, "opened": 0, "scores": []},
     }
 
+    # The name of the file that held the scores, and the day in UTC, as 2026-01-31. No store keeps them for this kind.
+    source: str | None = None
+    judged_on: str | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult(ComparisonResult, PlanResult):

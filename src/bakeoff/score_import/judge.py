@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from bakeoff.decision.across import compare_across
@@ -56,6 +58,8 @@ def judge_scores(
         decision=decide(standings, Constraints.of(options)),
         no_cross_check=standings.rowwise_obstacle,
         environment=Environment(versions=versions()),
+        source=Path(source).name if isinstance(source, str | os.PathLike) else None,
+        judged_on=datetime.now(UTC).date().isoformat(),
     )
     decision = replace(result.decision, next_step=next_step(result))
     return StoredRun(replace(result, decision=decision).to_json())

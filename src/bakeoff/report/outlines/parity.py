@@ -8,6 +8,7 @@ from bakeoff.report.blocks import Block, Bullets, LabelledValues, Paragraph, Rep
 from bakeoff.report.numbers import NumberFormat
 from bakeoff.report.outlines import shared
 from bakeoff.report.sections import opening
+from bakeoff.report.sections.answer import about_the_metric
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
 from bakeoff.report.sections.scores import column_name, fold_table, timing_in_words
 from bakeoff.report.view import ParityView
@@ -15,6 +16,12 @@ from bakeoff.runs.results import ParityResult
 from bakeoff.runs.stored_run import StoredRun
 
 CONVERGED = {True: "converged", False: "did not converge", None: "convergence unknown"}
+MEANINGS = {
+    "holds": "The two models score alike, and any gap between them is too small to matter.",
+    "differs": "One of the two models scores better than the other, by more than luck explains.",
+    "not_shown": "These rows cannot tell whether the two models score alike. They may, but it is not shown.",
+    "no_verdict": "The two models could not be compared fairly, so this says nothing about whether they match.",
+}
 INPUTS = {"numeric": "standardised", "unscaled": "unscaled", "raw": "raw"}
 
 
@@ -57,14 +64,13 @@ def _by_fold(view: ParityView) -> list[Block]:
 
 
 def _verdict(view: ParityView) -> Section:
-    lead, colon, rest = view.result.parity.summary.partition(": ")
-    return Section(
-        "",
-        [
-            Paragraph(rest, "verdict" if view.result.parity.holds else "verdict unmet", lead + colon.strip()),
-            *opening.questions(view),
-        ],
-    )
+    parity = view.result.parity
+    lead, colon, rest = parity.summary.partition(": ")
+    verdict = Paragraph(rest, "verdict" if parity.holds else "verdict unmet", lead + colon.strip())
+    is_fragile = any(pair.fragile for pair in view.pairs(view.decision.round))
+    doubt = " A second estimate is less sure of that." if is_fragile else ""
+    meaning = Paragraph(MEANINGS[parity.outcome] + doubt, lead="In plain words:")
+    return Section("", [verdict, meaning, about_the_metric(view), *opening.questions(view)])
 
 
 def _two_sides(view: ParityView) -> Section:

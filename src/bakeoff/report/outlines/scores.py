@@ -1,5 +1,7 @@
 """The report on fold scores that another tool made."""
 
+from datetime import date
+
 from bakeoff.notes import counted
 from bakeoff.report.blocks import LabelledValues, Report, Section
 from bakeoff.report.outlines import shared
@@ -25,4 +27,7 @@ def scores_report(result: ScoresResult, run: StoredRun) -> Report:
     ]
     design = f"{counted(len(view.models), 'model')} · {opening.count_of_folds(view)} · {view.direction}"
     onward = [("More", "--format md prints the whole report, with the score on each fold")]
-    return Report(f"Scores: {view.title}", design, sections, onward=onward)
+    title = f"Scores: {view.title}" + (f" in {result.source}" if result.source else "")
+    if result.judged_on:
+        title = shared.dated(title, date.fromisoformat(result.judged_on))
+    return Report(title, design, sections, onward=onward)

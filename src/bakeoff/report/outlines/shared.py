@@ -1,5 +1,6 @@
 """The sections that several kinds of report share, each a table with its plots."""
 
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,10 @@ PAGE_FILE = "report.html"
 def title(kind: str, view: PlanView) -> str:
     table = f" in {source}" if (source := view.result.data.source) else ""
     return f"{kind}: {view.plan.target or view.plan.task}{table}"
+
+
+def dated(title: str, day: date) -> str:
+    return f"{title}, {day.day} {day:%B %Y}"
 
 
 def mean_scores(view: ComparisonView) -> Section:

@@ -15,7 +15,7 @@ def answer(view: ComparisonView) -> Section:
     if decision.model is not None and isinstance(result, RunResult):
         blocks.append(Paragraph(_final_check(result), lead="Final check:"))
     blocks.append(Paragraph(decision.next_step or next_step(result), lead="Next:"))
-    return Section("", [*blocks, Paragraph(_metric(view), "aside")])
+    return Section("", [*blocks, about_the_metric(view)])
 
 
 def _headline(view: ComparisonView) -> Paragraph:
@@ -119,8 +119,8 @@ def _final_check(result: RunResult) -> str:
     return f"{done}, and {outcome}.{beaten}"
 
 
-def _metric(view: ComparisonView) -> str:
+def about_the_metric(view: ComparisonView) -> Paragraph:
     scorer = built_in_metric(view.result)
     if scorer and scorer.explanation:
-        return scorer.explanation
-    return f"The models are judged by {view.title}, where {view.direction}."
+        return Paragraph(scorer.explanation, "aside")
+    return Paragraph(f"The models are judged by {view.title}, where {view.direction}.", "aside")
