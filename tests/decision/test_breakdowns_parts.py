@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 from bakeoff.decision.forecasts import Extrapolation
 from bakeoff.decision.segment_bootstrap import RepeatPredictions, SegmentBootstrap
@@ -89,3 +90,21 @@ def test_forecasts_follow_the_curves_and_give_way_to_noise(line, trees, noise, e
     forecasts = Extrapolation(points, {"line": "linear", "trees": "trees"}, 0.01, sign, 0.25).forecasts("line", 1234)
     assert [forecast.answer for forecast in forecasts] == expected
     assert {forecast.rows for forecast in forecasts} == {4900}
+
+
+def auc_of(y, values, **design):
+    repeat = RepeatPredictions(np.arange(len(y)), {"model": Prediction("ranking", values)})
+    bootstrap = SegmentBootstrap([repeat], scorer_for("roc_auc", "binary"), y, None, Design(y, **design), 0, 200)
+    return bootstrap.score("model", 0.05)
+
+
+@pytest.mark.parametrize("design", [{}, {"times": np.arange(1_000.0)}, {"groups": np.arange(1_000) % 12}])
+def test_blocks_of_independent_rows_leave_an_auc_about_as_sure_as_it_is(design):
+    y, samples = np.arange(1_000) % 5 // 4, np.random.default_rng(0).normal(size=(200, 1_000))
+    true_se = np.std([roc_auc_score(y, y + noise) for noise in samples])
+    assert auc_of(y, y + samples[0], **design).se == pytest.approx(true_se, rel=0.5)
+
+
+def test_a_perfect_ranking_of_a_few_groups_is_not_certain():
+    groups = np.arange(1_000) % 12
+    assert auc_of(groups % 2, groups % 2 + 0.0, groups=groups).se == pytest.approx(1 / 6)

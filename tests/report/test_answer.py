@@ -1,6 +1,7 @@
 """The first screen, and a choice of the user's own."""
 
 import json
+import re
 from datetime import date
 
 import numpy as np
@@ -111,6 +112,9 @@ def test_the_users_choice_is_judged_served_and_kept(rows, tmp_path, capsys):
     assert main(start) == 0
     assert decision() == mine
 
+    assert main(["confirm", run, "--choose", "half", "--reason", "another"]) != 0
+    assert "its reason stands: 'a arrives too late'" in " ".join(capsys.readouterr().err.split())
+
     back = ["confirm", run, "--choose", "logreg", "--reason", "it arrives in time", "--jobs", "1"]
     capsys.readouterr()
     assert main(back) != 0 and "--reopen" in capsys.readouterr().err
@@ -133,3 +137,18 @@ def test_the_title_of_imported_scores_names_the_file_and_the_day(tmp_path):
     day = date.fromisoformat(result.to_dict()["judged_on"])
     assert abs(day - date.today()).days <= 1
     assert f" in folds.csv, {day.day} {day:%B %Y}" in repr(result).splitlines()[0]
+
+
+def test_a_better_model_that_a_constraint_rules_out_is_named_first(rows):
+    models = {"half": bakeoff.Model("logreg", drop=["a"]), "rf": "rf"}
+    result = bakeoff.compare(rows, "y", models=models, max_size="20kB", trials=0, **QUICK)
+    first_screen = " ".join(repr(result).split()).partition("Final check")[0]
+    assert re.search(r"better by 0\.\d+ ROC-AUC with the random forest \(rf\), but that .*--max-size", first_screen)
+
+
+def test_the_predictions_carry_the_threshold_that_profit_was_scored_at(rows):
+    result = bakeoff.compare(rows, "y", models="logreg", metric="profit@tp=9,fp=-1", trials=0, **QUICK)
+    table = result.predictions.query("model == 'logreg'")
+    gains = (table.probability >= table.threshold) * np.where(table.actual.astype(int) == 1, 9, -1)
+    scored = [one["metrics"]["profit@tp=9,fp=-1"] for one in result.to_dict()["scores"] if one["model"] == "logreg"]
+    assert gains.groupby([table["repeat"], table.fold]).mean().tolist() == pytest.approx(scored)

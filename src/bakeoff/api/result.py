@@ -161,7 +161,8 @@ class Result:
         DataFrame
             `row` is a position in the table, `actual` the target there, and `prediction` the predicted value or
             label. Two classes add `probability` (or `ranking`) for the positive one; more add a column for each, such
-            as `probability[setosa]`.
+            as `probability[setosa]`. Where the primary metric chooses a threshold, `threshold` is that of the row's
+            fold: the metric calls a row positive from there up, while `prediction` stays the likelier label.
 
         Examples
         --------

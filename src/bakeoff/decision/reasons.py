@@ -14,7 +14,6 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.notes import figure, listed, size_in_words
 from bakeoff.runs.evidence import Cause, Caveat, Comparison, Overruled
 from bakeoff.runs.next_step import FEW_FOLDS
-from bakeoff.runs.wording import for_each_thousand
 
 # Whether some model is detectably better than the dummy: "fragile" by the test but not by its cross-check.
 Skill = Literal["shown", "fragile", "none", "unknown"]
@@ -252,12 +251,12 @@ def _way_on(doubt: Doubt, standings: Standings) -> str:
         return f"{action}; otherwise tune {doubt.risk.rival} too, with a larger --finalists."
     if not standings.resampling.forward and (more := _more_folds(standings)):
         return f"{action}; otherwise {more}."
+    if standings.resampling.repeats == 1 and not standings.resampling.forward:
+        return f"{action}; more repeats of the folds would narrow it."
     if doubt.rows:
         return f"{action}; about {doubt.rows[0]:,} to {doubt.rows[1]:,} rows would probably settle it."
     if standings.resampling.forward:
         return f"{action}, and compare again when there are more periods."
-    if standings.resampling.repeats == 1:
-        return f"{action}; more repeats of the folds would narrow it."
     return f"{action}; only more rows can narrow it."
 
 
@@ -275,8 +274,10 @@ def _score(entry: ModelResult) -> str:
 
 
 def _in_bulk(gap: float, standings: Standings) -> str:
+    """Give a gap in profit or cost for each 1,000 rows, to follow the gap itself. Other metrics need no such words."""
     metric = standings.metric
-    return for_each_thousand(gap, metric if isinstance(metric, Scorer) else stored_metric(metric.title, None))
+    scorer = metric if isinstance(metric, Scorer) else stored_metric(metric.title, None)
+    return f" ({_gap(1000 * gap)} for each 1,000 rows)" if scorer and scorer.is_amount_per_row else ""
 
 
 def _gap(value: float) -> str:

@@ -33,6 +33,18 @@ class RepeatPredictions:
         return RepeatPredictions(positions, {name: one.take(kept) for name, one in self.by_model.items()})
 
 
+@dataclass(frozen=True, eq=False)
+class _Draws:
+    """One way of resampling a segment."""
+
+    # How many rows, groups or blocks carry the score.
+    units: int
+    # What no draw can show, such as the mistakes that a model with a perfect score happened not to make.
+    unseen_variance: float
+    # Each model's score on each draw.
+    scores: Mapping[str, np.ndarray]
+
+
 class SegmentBootstrap:
     """Every model's score as a mean over repeats. A draw picks rows, groups or blocks of time once for all repeats."""
 
@@ -48,11 +60,9 @@ class SegmentBootstrap:
     ) -> None:
         self._repeats, self._scorer, self._y = repeats, scorer, y
         self.values = {name: self._value(name, weights) for name in repeats[0].by_model}
-        # For each way of resampling: how many units carry the score, and each model's score on each draw.
-        self._schemes: list[tuple[int, dict[str, np.ndarray]]] = []
+        self._schemes: list[_Draws] = []
         if not np.isfinite(list(self.values.values())).any():
             return
-        self._floor = counting_variance(scorer, y)
         for units, _ in bootstrap_schemes(design, np.arange(len(y))):
             if (count := self._telling_units(units, design)) < FEWEST_UNITS:
                 continue
@@ -60,14 +70,15 @@ class SegmentBootstrap:
             drawn = np.vstack(list(draw_weights(units, np.zeros(len(y), np.int8), seed, draws)))
             if weights is not None and scorer.takes_weights:
                 drawn *= weights
-            self._schemes.append((count, {name: self._on_draws(name, drawn) for name in self.values}))
+            unseen = counting_variance(scorer, y) + self._ranking_variance(units, design)
+            self._schemes.append(_Draws(count, unseen, {name: self._on_draws(name, drawn) for name in self.values}))
 
     def score(self, name: str, alpha: float) -> Estimate | None:
-        return self._estimate(self.values[name], [draws[name] for _, draws in self._schemes], alpha)
+        return self._estimate(self.values[name], [draws.scores[name] for draws in self._schemes], alpha)
 
     def difference(self, a: str, b: str, alpha: float) -> Estimate | None:
         gap = float(differences(np.array(self.values[a]), np.array(self.values[b])))
-        return self._estimate(gap, [differences(draws[a], draws[b]) for _, draws in self._schemes], alpha)
+        return self._estimate(gap, [differences(one.scores[a], one.scores[b]) for one in self._schemes], alpha)
 
     def _value(self, name: str, weights: np.ndarray | None) -> float:
         try:
@@ -98,16 +109,20 @@ class SegmentBootstrap:
 
     def _estimate(self, value: float, draws: Sequence[np.ndarray], alpha: float) -> Estimate | None:
         found = []
-        for scores, (units, _) in zip(draws, self._schemes, strict=True):
-            if math.isfinite(value) and (variance := variance_of_draws(scores, units)) is not None:
+        for scores, scheme in zip(draws, self._schemes, strict=True):
+            if math.isfinite(value) and (variance := variance_of_draws(scores, scheme.units)) is not None:
                 # Few draws make the variance uncertain, as few units do.
-                df = 1 / (1 / (units - 1) + 1 / (len(scores) - 1))
-                found.append(estimate(value, variance + self._floor + self._unseen(units), df, alpha))
+                df = 1 / (1 / (scheme.units - 1) + 1 / (len(scores) - 1))
+                found.append(estimate(value, variance + scheme.unseen_variance, df, alpha))
         return max(found, key=lambda one: one.high, default=None)
 
-    def _unseen(self, units: int) -> float:
-        """Give the variance from one more unit being ranked wrongly, which no draw of a perfect ranking shows."""
-        return 1 / units**2 if self._scorer.needs == "ranking" and not self._scorer.counts_rows else 0.0
+    def _ranking_variance(self, units: np.ndarray, design: Design) -> float:
+        """Give the variance from one more row being ranked wrongly, or a whole unit if each holds a single class."""
+        if self._scorer.needs != "ranking" or self._scorer.counts_rows:
+            return 0.0
+        rows = np.arange(len(units))
+        hold_one_class = len(np.unique(np.column_stack([units, design.classes_of(rows)]), axis=0)) == units.max() + 1
+        return 1 / self._telling_units(units if hold_one_class else rows, design) ** 2
 
 
 def _mean_of_defined(scores: np.ndarray) -> np.ndarray:

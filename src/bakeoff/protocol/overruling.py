@@ -31,7 +31,11 @@ def overrule(plan: Plan, run: StoredRun, choose: str | None, reason: str | None)
     if not isinstance(reason, str) or not reason.strip():
         raise InputError("--choose needs a reason, which every later report will show.", 'Add --reason "why".')
     run.require_finished()
-    if choose == run.run_result.decision.model:
+    standing = run.run_result.decision
+    if choose == standing.model:
+        if standing.overruled and standing.overruled.reason != reason.strip():
+            cause = f"{choose!r} is chosen already, and its reason stands: {standing.overruled.reason!r}."
+            raise InputError(cause, "Leave out --choose and --reason to see the result again.")
         return run
     plan, run = as_allotted(plan, run), _as_the_rule_decided(run)
     result = run.run_result

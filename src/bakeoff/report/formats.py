@@ -115,4 +115,7 @@ def _prediction_columns(result: RunResult, y: np.ndarray, prediction: Prediction
     columns = {"actual": named[y], "prediction": named[labels_of(prediction)]}
     if values.ndim == 2:
         return columns | {f"{output}[{label}]": column for label, column in zip(labels, values.T, strict=True)}
-    return columns if output == "label" else columns | {output: values}
+    if output == "label":
+        return columns
+    threshold = prediction.thresholds.get(result.metric.name)
+    return columns | {output: values} | ({} if threshold is None else {"threshold": threshold})

@@ -43,12 +43,8 @@ def built_in_metric(result: ComparisonResult) -> Scorer | None:
     return found if found and found.higher_is_better == result.metric.higher_is_better else None
 
 
-def for_each_thousand(gap: float, scorer: Scorer | None) -> str:
-    """Give a gap in profit or cost for each 1,000 rows, to follow the gap itself. Other metrics need no such words."""
-    if scorer is None or not scorer.is_amount_per_row:
-        return ""
-    return f" ({figure(1000 * gap, 2)} for each 1,000 rows)"
-
-
 def gap_in_words(result: ComparisonResult, gap: float) -> str:
-    return f"{figure(gap, 2)} {result.metric.title}{for_each_thousand(gap, built_in_metric(result))}"
+    scorer = built_in_metric(result)
+    if scorer and scorer.is_amount_per_row:
+        return f"{figure(1000 * gap, 2)} in {scorer.name.partition('@')[0]} for each 1,000 rows"
+    return f"{figure(gap, 2)} {result.metric.title}"

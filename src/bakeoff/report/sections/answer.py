@@ -24,7 +24,8 @@ def _headline(view: ComparisonView) -> Paragraph:
         why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
         return Paragraph(why, "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
-    text = " ".join(filter(None, (_why(view, decision.model), _how_sure(view), _second_opinion(view), _heed(view))))
+    why = _why(view, decision.model), _best_ruled_out(view, decision.model)
+    text = " ".join(filter(None, (*why, _how_sure(view), _second_opinion(view), _heed(view))))
     if decision.holdout_warning:
         text = f"The final check has put it in doubt. Before that, this was the case for it. {text}"
         return Paragraph(text, "verdict unmet", f"Do not use {model} yet.")
@@ -54,6 +55,23 @@ def _why(view: ComparisonView, name: str) -> str:
     if view.models[name].role == "incumbent":
         return "It is in use already, and no other model scores clearly better."
     return f"Of {close} models that score about as well, none is simpler."
+
+
+def _best_ruled_out(view: ComparisonView, choice: str) -> str:
+    """Name the best model that was set aside, if it scores better than the choice by more than the margin."""
+    sign, set_aside = 1 if view.metric.higher_is_better else -1, view.decision.set_aside
+    # Each is held against the choice in the last round that both reached.
+    leads = {
+        name: sign * (view.values(name, round).mean() - view.values(choice, round).mean())
+        for round in view.rounds
+        for name in view.judged(round)
+        if name in set_aside and choice in view.judged(round)
+    }
+    best = max(leads, key=leads.__getitem__, default=None)
+    if best is None or leads[best] <= view.margin:
+        return ""
+    lead = gap_in_words(view.result, leads[best])
+    return f"The score is better by {lead} with {model_in_words(view.result, best)}, but that {set_aside[best]}."
 
 
 def _how_sure(view: ComparisonView) -> str:

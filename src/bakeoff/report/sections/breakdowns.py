@@ -33,6 +33,7 @@ OF_A_RIVAL = {
     "no": "Up to about {rows:,} rows, {model} would probably not beat {rival} by more than the margin.",
     "cannot_tell": "The curve cannot tell whether {model} would beat {rival} later: revisit it at about {rows:,} rows.",
 }
+ALREADY_AHEAD = "{model} is ahead of {rival} already, and would probably still be at about {rows:,} rows."
 
 
 def segments(view: BakeoffView) -> list[Section]:
@@ -154,16 +155,20 @@ def learning_curve(view: BakeoffView) -> Section:
         text += f" More rows here means {more}, and such forecasts were checked only on independent rows."
     blocks: list[Block] = [TableBlock(["trained on", *models], rows), Paragraph(text, "aside")]
     if forecasts := view.result.forecasts:
-        sentences = list(map(_in_words, forecasts))
+        sentences = [_in_words(forecast, view) for forecast in forecasts]
         if (choice := view.result.decision.model) != forecasts[0].model:
             sentences.insert(0, f"{choice} has no curve, so {forecasts[0].model}, the best that has one, stands in.")
         blocks.insert(0, Paragraph(" ".join(sentences)))
     return Section("Learning curve", blocks, [Plot(partial(of_scores.learning_curve, view))])
 
 
-def _in_words(forecast: Forecast) -> str:
-    sentences = OF_THE_CHOICE if forecast.rival is None else OF_A_RIVAL
-    return sentences[forecast.answer].format(**vars(forecast))
+def _in_words(forecast: Forecast, view: BakeoffView) -> str:
+    if forecast.rival is None:
+        return OF_THE_CHOICE[forecast.answer].format(**vars(forecast))
+    today = {point.model: point.mean for point in view.result.learning_curve if point.share == 1}
+    lead = (today[forecast.model] - today[forecast.rival]) * (1 if view.metric.higher_is_better else -1)
+    sentence = ALREADY_AHEAD if forecast.answer == "yes" and lead > view.margin else OF_A_RIVAL[forecast.answer]
+    return sentence.format(**vars(forecast))
 
 
 def _scorer(view: BakeoffView) -> Scorer | None:
