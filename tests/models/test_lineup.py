@@ -9,8 +9,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
+from bakeoff import Model
 from bakeoff.engine.context import WorkerContext
-from bakeoff.fitting import training
+from bakeoff.fitting import trials
 from bakeoff.fitting.training import Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.means import MAE, RMSE
@@ -100,7 +101,7 @@ def test_a_search_starts_with_the_portfolio_and_does_not_repeat_round_1(search):
 @pytest.mark.parametrize("name", ["ridge", "lightgbm", "rf"])
 @pytest.mark.parametrize("many_rows", [10_000, 100])
 def test_inner_predictions_change_no_fit_and_have_not_seen_their_rows(name, many_rows, monkeypatch):
-    monkeypatch.setattr(training, "MANY_ROWS", many_rows)
+    monkeypatch.setattr(trials, "MANY_ROWS", many_rows)
     noise = replace(NUMBERS, y=np.random.default_rng(1).normal(size=220))
     plain, keeping = (trained(regressor(name), noise, keeps_inner=keeps) for keeps in (False, True))
     assert plain.facts["params"] == keeping.facts["params"]
@@ -138,7 +139,7 @@ def test_a_parity_reference_is_the_librarys_own_estimator():
     ours, theirs = (candidate_for(model).as_reference() for model in ("logreg", LogisticRegression()))
     np.testing.assert_allclose(*(fit_and_predict(model, awkward())[1].values for model in (ours, theirs)))
     booster = trained(regressor("lightgbm").as_reference(), metric=MAE).facts["params"]
-    assert booster == {"subsample_freq": 1, "min_data_per_group": 7, "n_estimators": 100}
+    assert booster == {"subsample_freq": 1, "n_estimators": 100}
 
 
 def test_gams_curves_are_the_shapes_that_made_the_target():
@@ -178,3 +179,26 @@ def test_trials_run_where_an_inner_fold_lacks_all_of_a_columns_values(name):
     frame = lone.assign(signal=NUMBERS.y, level=lone.level.astype(object))
     result = trained(regressor(name), dataset_of(frame, NUMBERS.y, "regression"), keeps_inner=True)
     assert np.corrcoef(result.inner.values, NUMBERS.y[result.inner.rows])[0, 1] > 0.9
+
+
+def long_tailed():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"spend": random.lognormal(0, 1.5, 600), "other": random.normal(size=600)})
+    return frame, (3 * frame.spend + 5 * frame.other + 3 * random.normal(size=600) + 30).to_numpy()
+
+
+@pytest.mark.parametrize("name", ["ridge", "gam"])
+def test_a_long_tail_that_the_target_follows_is_not_clipped(name):
+    frame, y = long_tailed()
+    fitted = trained(regressor(name), dataset_of(frame, y, "regression"), rows=np.arange(600)).fitted
+    far = pd.DataFrame({"spend": [50.0, 150.0, 1e9], "other": 0.0})
+    *real, absurd = fitted.predict(far).values
+    assert real == pytest.approx([180, 480], rel=0.05)
+    assert absurd < 10 * y.max()
+
+
+def test_a_long_tail_does_not_blow_up_a_log_target():
+    frame, y = long_tailed()
+    candidate = candidate_for(Model("ridge", target="log"), "regression")
+    fitted = trained(candidate, dataset_of(frame, y, "regression"), rows=np.arange(600)).fitted
+    assert fitted.predict(pd.DataFrame({"spend": [300.0], "other": 0.0})).values < 2 * y.max()

@@ -14,7 +14,7 @@ from bakeoff.fitting.best_constant import best_constant, needs_own_constant
 from bakeoff.fitting.costs import LATENCY_RUNS, pickled_size, timed
 from bakeoff.fitting.curves import curves_of
 from bakeoff.fitting.prepared_fold import PreparedFold, prepare_fold
-from bakeoff.fitting.trials import MANY_ROWS, InnerTrials, Settings
+from bakeoff.fitting.trials import InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
 from bakeoff.hashing import jsonable
 from bakeoff.metrics.metric import Scorer
@@ -60,8 +60,7 @@ class Trainer:
         candidate.import_libraries(dataset.task)
         opening = candidate.opening(dataset.task, len(fold.train), self.metric.name)
         trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), opening, self.seed)
-        # The inner folds that a pilot and a blend learn from.
-        watched = len(trials.folds[:1] if len(fold.train) >= MANY_ROWS else trials.folds)
+        watched = folds_to_watch(len(trials.folds), len(fold.train))
         changes, settings, facts = self._settle(trials, fold, watched)
         if self.finer:
             settings = candidate.finer(settings)

@@ -18,6 +18,11 @@ MANY_ROWS = 10_000
 _OPENING_TRIALS: WeakKeyDictionary[WorkerContext, dict[Hashable, Trial]] = WeakKeyDictionary()
 
 
+def folds_to_watch(inner_folds: int, training_rows: int) -> int:
+    """Count the inner folds that a pilot and a blend learn from."""
+    return min(inner_folds, 1) if training_rows >= MANY_ROWS else inner_folds
+
+
 class InnerTrials:
     """Runs settings on the inner folds. A race takes those in turn, so only one is held at a time."""
 

@@ -240,7 +240,8 @@ class Candidate(ABC):
             return self
         fingerprint = self.fingerprint and digest(self.fingerprint, variant.spelt(""))
         output = "probability" if variant.calibrate else self.output
-        return replace(self, variant=variant, fingerprint=fingerprint, output=output)
+        preparation = self.preparation.for_log_target() if variant.target else self.preparation
+        return replace(self, variant=variant, fingerprint=fingerprint, output=output, preparation=preparation)
 
     def reseeded(self, name: str) -> Self:
         """Give the same model with another seed, even if the user fixed one."""

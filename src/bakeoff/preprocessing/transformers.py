@@ -25,7 +25,7 @@ from sklearn.preprocessing import (
 )
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.preprocessing.treatments import TEXT_COLUMNS, WORD, ColumnTreatments, Preparation
+from bakeoff.preprocessing.treatments import CLIP_WIDTHS, MIDDLE, TEXT_COLUMNS, WORD, ColumnTreatments, Preparation
 
 DATE_PARTS = ("dt.year", "dt.month", "dt.day", "dt.day_of_week", "dt.hour")
 MOST_WORDS = 5_000
@@ -33,11 +33,11 @@ FEWEST_ROWS_IN_A_LEVEL = 5
 ENCODING_FOLDS = 5
 SEASONS = ("dt.month", "dt.day_of_week", "dt.hour")
 MOST_SPARSE_WORDS = 20_000
-# A number is clipped this many widths of its middle 95% from its median: about 8 standard deviations, if it is normal.
-CLIP_WIDTHS = 2
+# A long tail that the target follows is clipped only this many times its training range beyond that range.
+TAIL_RANGES = 4
 RANKS = 100
 # One penalty serves all the columns, so these set how freely a line and a curve move beside a category's level.
-SPLINE_WEIGHTS = {"numbers": 0.3, "curves": 0.4}
+SPLINE_WEIGHTS = {"numbers": 0.3, "tailed": 0.3, "curves": 0.4}
 
 # The name, the steps and the columns of one part of a ColumnTransformer.
 Part = tuple[str, list[Any], Any]
@@ -132,8 +132,11 @@ def _linear_numbers(treatments: ColumnTreatments, seed: int) -> list[Part]:
         StandardScaler(with_std=False),
     ]
     blanks = [_step(np.asarray, dtype=float), MissingIndicator(features="all"), _step(np.asarray, dtype=float)]
+    ordinary = [name for name in treatments.numbers if name not in (*treatments.flags, *treatments.tailed)]
+    far_clipped = [MinMaxScaler(), _step(np.clip, a_min=-TAIL_RANGES, a_max=1 + TAIL_RANGES), StandardScaler()]
     return [
-        ("numbers", [*filled(), *_clipped()], [name for name in treatments.numbers if name not in treatments.flags]),
+        ("numbers", [*filled(), *_clipped()], ordinary),
+        ("tailed", [*filled(), *far_clipped], list(treatments.tailed)),
         ("flags", [*filled(), MinMaxScaler(clip=True)], list(treatments.flags)),
         ("blanks", blanks, list(treatments.with_blanks)),
         ("curves", [*filled(), *splines], list(treatments.curved)),
@@ -152,7 +155,7 @@ def _linear_derived(treatments: ColumnTreatments) -> list[Part]:
 
 def _clipped() -> list[Any]:
     # The first scaler gives a unit to a column that is nearly constant, whose middle has no width.
-    middle = RobustScaler(quantile_range=(2.5, 97.5))
+    middle = RobustScaler(quantile_range=MIDDLE)
     return [StandardScaler(), middle, _step(np.clip, a_min=-CLIP_WIDTHS, a_max=CLIP_WIDTHS), StandardScaler()]
 
 

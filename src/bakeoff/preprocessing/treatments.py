@@ -29,6 +29,8 @@ class Preparation:
     has_splines: bool = False
     # Whether a linear model's words are reduced by SVD after all, for a solver that cannot take sparse rows.
     reduces_words: bool = False
+    # Whether a linear model's numbers are clipped even where the target follows their long tails.
+    clips_every_tail: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -41,6 +43,10 @@ class Preparation:
     def is_raw(self) -> bool:
         return self.categories == "text"
 
+    def for_log_target(self) -> "Preparation":
+        """Give the preparation of a model whose output is exponentiated, which one far value would blow up."""
+        return replace(self, name=f"{self.name}_clipped", clips_every_tail=True) if self.is_for_linear else self
+
 
 NUMERIC = Preparation("numeric", "indicators", scales_numbers=True)
 UNSCALED = Preparation("unscaled", "indicators")
@@ -50,7 +56,11 @@ CODE_FRAME = Preparation("code_frame", "codes", integer_codes=True)
 LINEAR = Preparation("linear", "indicators", scales_numbers=True, is_for_linear=True)
 DENSE_LINEAR = replace(LINEAR, name="dense_linear", reduces_words=True)
 SPLINES = Preparation("splines", "indicators", scales_numbers=True, is_for_linear=True, has_splines=True)
-PREPARATIONS = {one.name: one for one in (NUMERIC, UNSCALED, RAW, CODES, CODE_FRAME, LINEAR, DENSE_LINEAR, SPLINES)}
+PREPARATIONS = {
+    one.name: one
+    for plain in (NUMERIC, UNSCALED, RAW, CODES, CODE_FRAME, LINEAR, DENSE_LINEAR, SPLINES)
+    for one in (plain, plain.for_log_target())
+}
 
 MOST_ONE_HOT_LEVELS = 100
 FEWEST_ONE_HOT_LEVELS = 8
@@ -61,6 +71,10 @@ MOST_NATIVE_LEVELS = 250
 TEXT_COLUMNS = 32
 FEWEST_KNOTS, MOST_KNOTS = 3, 12
 FEWEST_VALUES_FOR_A_CURVE = 5
+# A number is clipped this many widths of its middle 95% from its median: about 8 standard deviations, if it is normal.
+CLIP_WIDTHS, MIDDLE = 2, (2.5, 97.5)
+# How much a tail must lower a line's squared error, in multiples of its mean. Luck gives about 1.
+LEAST_EVIDENCE_FOR_A_TAIL = 4
 WORD = r"\w+"
 NUMERIC_LEVEL = re.compile(r"-?[\d.]+|True|False")
 
@@ -80,9 +94,11 @@ class ColumnTreatments:
     most_levels: int = MOST_ONE_HOT_LEVELS
     # Whether some column's levels would be read from a CSV file as numbers or booleans.
     numeric_levels: bool = False
-    # For a linear model, those of the numbers that have blanks, that have at most two values, and that get splines.
+    # For a linear model, those of the numbers that have blanks, that have at most two values, whose long tails the
+    # target follows, and that get splines.
     with_blanks: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    tailed: tuple[str, ...] = ()
     curved: tuple[str, ...] = ()
     knots: int = MOST_KNOTS
 
@@ -112,11 +128,14 @@ def choose_treatments(preparation: Preparation, training: Dataset) -> ColumnTrea
     numeric = any(names and all(map(NUMERIC_LEVEL.fullmatch, names)) for names in seen.values())
     treatments: dict[str, Any] = {treatment: tuple(names) for treatment, names in columns.items()}
     chosen = ColumnTreatments(**treatments, most_levels=most, numeric_levels=numeric)
-    return _for_linear(chosen, frame, preparation) if preparation.is_for_linear else chosen
+    return _for_linear(chosen, training, preparation) if preparation.is_for_linear else chosen
 
 
-def _for_linear(treatments: ColumnTreatments, frame: pd.DataFrame, preparation: Preparation) -> ColumnTreatments:
+def _for_linear(treatments: ColumnTreatments, training: Dataset, preparation: Preparation) -> ColumnTreatments:
+    frame = training.features
     values = {name: frame[name].nunique() for name in treatments.numbers}
+    may_keep_tails = training.task == "regression" and not preparation.clips_every_tail
+    tailed = (name for name in values if may_keep_tails and values[name] > 2 and _follows_tail(training.y, frame[name]))
     curved = tuple(name for name in values if preparation.has_splines and values[name] >= FEWEST_VALUES_FOR_A_CURVE)
     # A cubic basis has two columns more than it has knots.
     affordable = MOST_ONE_HOT_CELLS // max(len(frame) * len(curved), 1) - 2
@@ -124,9 +143,22 @@ def _for_linear(treatments: ColumnTreatments, frame: pd.DataFrame, preparation: 
         treatments,
         with_blanks=tuple(name for name in values if frame[name].hasnans),
         flags=tuple(name for name in values if values[name] <= 2),
+        tailed=tuple(tailed),
         curved=curved,
         knots=min(max(affordable, FEWEST_KNOTS), MOST_KNOTS),
     )
+
+
+def _follows_tail(y: np.ndarray, column: pd.Series) -> bool:
+    """Tell whether a line fits the target clearly worse once the column's far values are clipped."""
+    median = column.median()
+    values = column.fillna(median).to_numpy(float)
+    reach = CLIP_WIDTHS * (np.ptp(np.percentile(values, MIDDLE)) or values.std())
+    clipped = values.clip(median - reach, median + reach)
+    if np.array_equal(values, clipped) or not y.std():
+        return False
+    whole, cut = np.corrcoef([y, values, clipped])[0, 1:] ** 2
+    return bool(len(y) * (whole - cut) > LEAST_EVIDENCE_FOR_A_TAIL * (1 - whole))
 
 
 def can_target_encode(training: Dataset) -> bool:

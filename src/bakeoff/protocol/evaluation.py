@@ -11,6 +11,7 @@ from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import evaluate, evaluate_recorded
 from bakeoff.fitting.tuning import Budget
+from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.custom.prior_training import PriorTraining, prior_training
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
@@ -76,7 +77,7 @@ def tune(finalists: Sequence[str], evaluation: Evaluation, plan: Plan, runner: R
     tunable = [one for one in plan.candidates if one.name in finalists and one.space]
     fixed = [name for name in finalists if name not in {one.name for one in tunable} | blends]
     if spaceless := [name for name in fixed if name != plan.incumbent]:
-        return replace(evaluation, notes=[_nobody_tuned(spaceless)])
+        return replace(evaluation, notes=[_nobody_tuned(spaceless, plan)])
     if not tunable:
         return evaluation
     deployed = [replace(model, round=Round.TUNED) for model in evaluation.results if model.name in fixed]
@@ -105,11 +106,14 @@ def _joins_as_deployed(name: str) -> Note:
     return Note.info("incumbent_as_deployed", message)
 
 
-def _nobody_tuned(spaceless: Sequence[str]) -> Note:
+def _nobody_tuned(spaceless: Sequence[str], plan: Plan) -> Note:
     verb = "has" if len(spaceless) == 1 else "have"
+    remedy = 'Give one with bakeoff.Model(build, space={"setting": [1, 10, 100]})'
+    if all(one.source in RECIPES for one in plan.candidates if one.name in spaceless):
+        remedy = "--param has fixed all that would be searched: leave a setting free"
     message = (
         f"Nobody was tuned: {listed(map(repr, spaceless))} {verb} no search space, and tuning only the others would "
-        'not be fair. Give one with bakeoff.Model(build, space={"setting": [1, 10, 100]}), or pass --trials 0.'
+        f"not be fair. {remedy}, or pass --trials 0."
     )
     return Note.warning("no_search_space", message)
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from bakeoff.engine.pace import FirstRound, Pace, TunedRound, Workload
 from bakeoff.engine.runner import OutOfTime, Runner
+from bakeoff.fitting.blending import is_member
+from bakeoff.fitting.model_result import ModelResult
+from bakeoff.fitting.trials import folds_to_watch
 from bakeoff.fitting.tuning import Budget
 from bakeoff.notes import Note, figure, listed
 from bakeoff.plan.allotment import Allotment
@@ -56,9 +59,8 @@ class TuningForecast:
     most: int
 
     def fits(self, trials: int) -> float:
-        """Count a job's fits, with one on an inner fold counted by its share of the rows."""
         budget = replace(self.budget, trials=trials)
-        return 1 + (budget.fits - 1) * (1 - 1 / budget.inner_folds)
+        return _in_whole_fits(budget.fits - 1, budget.inner_folds)
 
     def seconds(self, trials: int) -> float:
         rates = [seconds * self.fits(trials) for seconds in self.per_fit.values()]
@@ -202,13 +204,23 @@ def _stops(plan: Plan) -> list[int]:
 
 
 def _round_1_rates(plan: Plan, first: Evaluation, workload: Workload) -> dict[str, float]:
-    """Give the seconds that a job of each tunable finalist took in round 1, scaled to all the development rows."""
-    names = {one.name for one in plan.candidates if one.space}.intersection(finalists_of(first, plan))
-    return {
-        model.name: float(np.median(np.divide(list(map(seconds_of, model.facts)), workload.sizes)))
-        for model in first.results
-        if model.name in names
-    }
+    """Give the seconds that one fit of each tunable finalist took in round 1, scaled to all the development rows."""
+    finalists, inner_folds = finalists_of(first, plan), plan.options.inner_folds
+    tunable = {one.name: one for one in plan.candidates if one.space and one.name in finalists}
+    watched = folds_to_watch(inner_folds, len(plan.folds.folds[0].train))
+
+    def rate(model: ModelResult) -> float:
+        candidate = tunable[model.name]
+        inner_fits = watched if candidate.has_pilot or is_member(plan, candidate) else 0
+        job = np.median(np.divide(list(map(seconds_of, model.facts)), workload.sizes))
+        return float(job) / _in_whole_fits(inner_fits, inner_folds)
+
+    return {model.name: rate(model) for model in first.results if model.name in tunable}
+
+
+def _in_whole_fits(inner_fits: int, inner_folds: int) -> float:
+    """Count a job's fits: its refit, and each fit on an inner fold by its share of the rows."""
+    return 1 + inner_fits * (1 - 1 / inner_folds)
 
 
 def _with_trials(plan: Plan, trials: int, *, ran_late: bool = False) -> Plan:

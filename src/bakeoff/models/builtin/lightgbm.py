@@ -85,11 +85,6 @@ class LightGbm(Booster):
             (RANDOM_SPLITS if rows < SMALL_TABLE else BEST_SPLITS) | large,
         ]
 
-    def settings(self, params: Params, shape: TrainingShape) -> dict[str, Any]:
-        # It wants 100 rows on each side of a split by category, which a small table cannot give.
-        by_size = {"min_data_per_group": min(max(shape.rows // 20, 5), 100)} if shape.categories else {}
-        return super().settings({**by_size, **params}, shape)
-
     def idle_settings(self, task: Task, fixed: Params) -> dict[str, str]:
         idle, objective = super().idle_settings(task, fixed), fixed.get("objective")
         if objective in ("multiclassova", "multiclass_ova", "ova", "ovr"):

@@ -24,8 +24,8 @@ def _headline(view: ComparisonView) -> Paragraph:
         why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
         return Paragraph(why, "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
-    why = _why(view, decision.model), _best_ruled_out(view, decision.model)
-    text = " ".join(filter(None, (*why, _how_sure(view), _second_opinion(view), _heed(view))))
+    grounds = _why(view, decision.model), _best_ruled_out(view, decision.model)
+    text = " ".join(filter(None, (*grounds, _how_sure(view), _second_opinion(view), _heed(view))))
     if decision.holdout_warning:
         text = f"The final check has put it in doubt. Before that, this was the case for it. {text}"
         return Paragraph(text, "verdict unmet", f"Do not use {model} yet.")
