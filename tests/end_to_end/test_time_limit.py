@@ -118,3 +118,10 @@ with progress("Round 1", 4, 4, 0, log=False) as advance:
 
     Watcher(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])).execute()
     assert shown == ["Round 1: 4 jobs", "Round 1: 4 jobs, 0% done", "working\n"]
+
+
+@pytest.mark.parametrize(("limit", "trials"), [(4_000, 2), (2_000, 0)])
+def test_the_forecast_knows_that_round_1_already_fitted_the_inner_folds(shell, monkeypatch, limit, trials):
+    # Two trials add one inner fit to a pilot's three, so round 2 takes little longer than the 2,000 s of round 1.
+    monkeypatch.setattr(time_limit, "seconds_of", lambda facts: 1_000.0)
+    assert shell(*RUN, f"--time-limit={limit}", "--trials=2", "--format=json").json()["plan"]["trials"] == trials

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
-from bakeoff import Model
+from bakeoff import Model, compare
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting import trials
 from bakeoff.fitting.training import Trainer
@@ -202,3 +202,10 @@ def test_a_long_tail_does_not_blow_up_a_log_target():
     candidate = candidate_for(Model("ridge", target="log"), "regression")
     fitted = trained(candidate, dataset_of(frame, y, "regression"), rows=np.arange(600)).fitted
     assert fitted.predict(pd.DataFrame({"spend": [300.0], "other": 0.0})).values < 2 * y.max()
+
+
+def test_fixing_all_of_a_built_ins_search_is_named_as_the_reason_for_no_tuning():
+    frame, y = long_tailed()
+    result = compare(frame, y, models="gam", param={"gam.alpha": 1}, folds=2, repeats=1, jobs=1)
+    [said] = [note["message"] for note in result.to_dict()["notes"] if note["code"] == "no_search_space"]
+    assert "--param has fixed all" in said
