@@ -53,7 +53,7 @@ class LightGbm(Booster):
     # It picks its histogram layout by timing unless told.
     plumbing: ClassVar = {"n_jobs": 1, "verbose": -1, "force_row_wise": True}
     space: ClassVar = {
-        "learning_rate": Range(0.08, 0.2, log=True),
+        "learning_rate": Range(0.12, 0.3, log=True),
         "num_leaves": Range(3, 64, log=True),
         # A rare class needs small leaves.
         "min_child_samples": Range(3, 30, log=True),
