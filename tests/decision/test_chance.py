@@ -1,14 +1,21 @@
 """The stated chance against SciPy and a simulation, and what follows from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import bakeoff
+from bakeoff.decision.resampling import Resampling
 from bakeoff.decision.rule import decide
+from bakeoff.decision.standings import Standings
 from bakeoff.fitting.model_result import ModelResult
+from bakeoff.metrics.means import MAE
 from bakeoff.runs.wording import chance_in_words
-from tests.decision.judging import bare, entry
+from bakeoff.splits.design import Design
+from bakeoff.splits.outer import draw_folds
+from tests.decision.judging import RULES, bare, entry, predicted
 
 FOREST = entry("forest", 0.85)
 
@@ -82,3 +89,26 @@ def test_bare_scores_get_a_chance_and_the_cheapest_next_step(lead, options, step
     result = judged(lead, **options)
     assert result.decision.next_step.startswith(step)
     assert f"The chance is {chance_in_words(result.decision.chance)} that" in repr(result)
+
+
+def from_rows(margin, shift):
+    """A line that errs `shift` more than a forest on average, with the row-by-row noise that a cross-check needs."""
+    random, y = np.random.default_rng(0), np.zeros(300)
+    folds = draw_folds(Design(size=300), np.arange(300), 5, 3, 0).folds
+    resampling, errors = Resampling.of(folds, y), 5 + random.normal(size=(2, 300))
+    errors += np.array([[5], [5 + shift]]) - errors.mean(axis=1, keepdims=True)
+    models = predicted("forest", errors[0], MAE, resampling), predicted("line", errors[1], MAE, resampling, "linear")
+    standings = Standings(models, MAE, resampling, replace(RULES, margin=margin))
+    return decide(standings), standings.compare("line", "forest")
+
+
+def test_a_lead_that_is_mostly_noise_is_discounted_but_never_into_a_settled_decision():
+    decision, pair = from_rows(margin=0.02, shift=0.06)
+    lead = 0.06 * 0.06**2 / (0.06**2 + pair.se**2)
+    assert decision.model == "line" and lead < 0.02
+    assert decision.chance == pytest.approx(stats.t.cdf((0.02 - lead) / pair.se, 14))
+
+    found = [from_rows(margin, shift=0.06)[0] for margin in np.arange(0.02, 0.4, 0.02)]
+    assert (np.diff([one.chance for one in found]) >= 0).all()
+    first_settled = next(margin for margin, one in zip(np.arange(0.02, 0.4, 0.02), found, strict=True) if one.settled)
+    assert first_settled >= 0.06 + stats.t.ppf(0.95, 14) * pair.se

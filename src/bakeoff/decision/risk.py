@@ -64,6 +64,13 @@ class Risk:
         se = self.pair.se if excess > 0 else self.checked_se
         return float(special.stdtr(self.pair.df, excess / se)) if se else float(excess > 0)
 
+    def discounted_chance_beyond(self, margin: float) -> float:
+        """Give the chance of being behind by more than the margin, once a rival's noisy lead is shrunk towards 0."""
+        if self.behind <= 0:
+            return self.chance_beyond(margin)
+        lead = self.behind**3 / (self.behind**2 + self.pair.se**2)
+        return self.chance_beyond(margin + self.behind - lead)
+
     def is_fragile(self, margin: float) -> bool:
         """Tell whether the test keeps the loss inside the margin, and its cross-check does not."""
         return self.at_most <= margin < self.at_most_checked
@@ -85,6 +92,15 @@ class CombinedRisk:
     @cached_property
     def chance(self) -> float:
         """The chance that the choice gives up no more than the margin to any rival."""
+        if any(risk.pair.rowwise_low is None for risk in self.risks):
+            return self._by_posterior
+        # Close models are more alike than the posterior supposes, so on real tables it understates a low chance.
+        usual = 1 - max(risk.discounted_chance_beyond(self.margin) for risk in self.risks)
+        return max(self._by_posterior, min(usual, 1 - 2 * self.alpha))
+
+    @cached_property
+    def _by_posterior(self) -> float:
+        """The chance with no view of which gaps are likely. It alone can make a claim of near certainty."""
         likeliest = max(risk.chance_beyond(self.margin) for risk in self.risks)
         together = float(np.mean(self._worst_losses > self.margin))
         # Luck in the picking matters to a claim of near certainty. Further down it would only understate the chance.
