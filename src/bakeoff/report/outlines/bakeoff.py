@@ -43,15 +43,18 @@ def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
 
 
 def _alarm(view: BakeoffView) -> str:
-    wins = [pair.verdict == "better" for pair in view.result.against_dummy]
-    if not wins or view.decision.beats_dummy or (view.decision.model is None and any(wins)):
+    against_dummy, decision = view.result.against_dummy, view.decision
+    wins = [pair for pair in against_dummy if pair.verdict == "better"]
+    if decision.beats_dummy and wins and all(pair.fragile for pair in wins):
+        return "Nothing surely beats dummy, which ignores the features: the lead over it may be luck."
+    if not against_dummy or decision.beats_dummy or (decision.model is None and wins):
         return ""
-    scope = " that meets the constraints" if any(wins) else ""
+    scope = " that meets the constraints" if wins else ""
     return f"Nothing beats dummy: no model{scope} is detectably better than one that ignores the features."
 
 
 def _scores(view: BakeoffView) -> Section:
-    """Tabulate the mean scores. The gaps to dummy reach the terminal only when nothing beats it."""
+    """Tabulate the mean scores. The gaps to dummy reach the terminal only when nothing surely beats it."""
     first, more = scores.means(view)
     if _alarm(view):
         return Section("Scores", [*first, *pairs.against_dummy(view)], more)
