@@ -23,6 +23,7 @@ from bakeoff.workflow import restore
 from tests.support import fold_scores, note_codes
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format_*.zip"))
+AS_RELEASED = json.loads((Path(__file__).parents[1] / "fixtures" / "as_released.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture(params=FIXTURES, ids=lambda archive: archive.stem)
@@ -131,3 +132,22 @@ def test_an_interrupted_confirmation_is_finished_from_its_stored_fits(tmp_path):
     assert result.to_dict()["holdout"]["opened"] == 1
     assert "stored_settings" not in note_codes(result)
     assert_it_predicts_its_holdout_score(folder, result)
+
+
+@pytest.mark.parametrize("name", [*AS_RELEASED, "parity"])
+def test_every_kind_of_run_opens_whole(name, tmp_path):
+    folder = unpacked(name, tmp_path)
+    written = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    assert cli.main(["report", str(folder)]) == 0
+    assert {key: bakeoff.load(folder).to_dict()[key] for key in written} == written
+
+
+@pytest.mark.parametrize("name", AS_RELEASED)
+def test_every_kind_of_run_confirms_and_predicts_as_its_release_did(name, tmp_path):
+    folder, released = unpacked(name, tmp_path), AS_RELEASED[name]
+    result = bakeoff.load(folder).confirm() if name.startswith("sealed") else bakeoff.load(folder)
+    scores = {one["model"]: one["value"] for one in result.to_dict()["holdout"]["scores"]}
+    assert result.decision.model == released["model"]
+    assert scores[released["model"]] == pytest.approx(released["holdout"])
+    assert cli.main(["predict", str(folder), str(folder / "data.parquet"), "--out", str(tmp_path / "scored.csv")]) == 0
+    assert list(pd.read_csv(tmp_path / "scored.csv")[released["column"]][:4]) == pytest.approx(released["first_rows"])
