@@ -1,7 +1,7 @@
 """
 How often a planned question says "better", beside the all-pairs test, as other candidates join the run.
 
-Run it with `python -m benchmarks.questions [TABLES]`. It prints the table in docs/daily.md.
+Run it with `python -m benchmarks.questions [TABLES]`. It prints the table in docs/evidence.md.
 """
 
 import sys

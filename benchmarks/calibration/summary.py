@@ -132,7 +132,7 @@ def results(found: Sequence[Measured], checked: Sequence[Forecasts]) -> str:
     }
     opening = (
         "# Measured error rates\n\nWritten by `python -m benchmarks.calibration`; "
-        "[docs/statistics.md](../../docs/statistics.md#measured-error-rates) explains the method. Rates are per cent, "
+        "[docs/evidence.md](../../docs/evidence.md#error-rates) explains the method. Rates are per cent, "
         '± one Monte Carlo standard error. "Over the limit" counts settings more than two of those above 5%.\n'
     )
     return "\n".join([opening, *(f"## {title}\n\n{table}\n" for title, table in sections.items())])
