@@ -91,7 +91,15 @@ class Options(BaseModel):
         Usage("Data", "CLASS", SCORING), "The positive class. By default it is true, 1 or yes, or else the rarer class."
     )
     drop: Texts = _option(Usage("Data", "COL", (*SCORING, "scores")), "Leave this column out. Repeat for more.", ())
-    keep: Texts = _option(Usage("Data", "COL"), "Use this column although it would be left out.", ())
+    keep: Texts = _option(Usage("Data", "COL"), "Use this column, and cancel what an audit guessed about it.", ())
+    ignore: Texts = _option(
+        Usage("Data", "CODE", BAKEOFF),
+        "Let the audit with this code, such as duplicates, only warn. Repeat for more.",
+        (),
+    )
+    as_is: bool = _option(
+        Usage("Data", commands=BAKEOFF), "Let the audits only warn: they change nothing, and stop no run.", False
+    )
     drop_class: Texts = _option(Usage("Data", "CLASS", SCORING), "Leave out the rows of this class.", ())
     categorical: Texts = _option(Usage("Data", "COL"), "Read this column as categories.", ())
     text: Texts = _option(Usage("Data", "COL"), "Read this column as free text.", ())

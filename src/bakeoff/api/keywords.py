@@ -89,6 +89,8 @@ class ChoosingKeywords(CommonKeywords, total=False):
 
 class CompareKeywords(FittingKeywords, ChoosingKeywords, total=False):
     task: Task | None
+    ignore: str | Sequence[str] | None
+    as_is: bool
     holdout_file: Any
     incumbent_column: "str | ArrayLike | None"
     variant: str | Sequence[str] | None
