@@ -17,7 +17,7 @@ from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.custom import OWN_METRIC
 from bakeoff.metrics.metric import ScriptFormula
 from bakeoff.metrics.prediction import Output
-from bakeoff.models import answers
+from bakeoff.models import served_methods
 from bakeoff.models.custom import unsupervised
 from bakeoff.models.custom.refs import load_ref
 from bakeoff.models.model import BLEND
@@ -96,7 +96,7 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         classes=dataset.task in CLASSIFICATION,
         unsupervised=dataset.task in UNSUPERVISED,
         attributes=unsupervised,
-        answers=answers,
+        served_methods=served_methods,
         source_of=inspect.getsource,
         uses=lambda name: f"{name}(" in code or f"{name}=" in code,
     )

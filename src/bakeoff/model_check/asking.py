@@ -14,7 +14,6 @@ from bakeoff.metrics.metric import Scorer, labels_of
 from bakeoff.metrics.prediction import Output, Prediction
 from bakeoff.model_check.rows import LabelledRows
 from bakeoff.model_check.trained import TrainedModel
-from bakeoff.models.answers import class_columns
 from bakeoff.models.outputs import (
     METHODS,
     RANGE_TOLERANCE,
@@ -25,6 +24,7 @@ from bakeoff.models.outputs import (
     from_class_columns,
     richest_output,
 )
+from bakeoff.models.served_methods import class_columns
 from bakeoff.notes import Note, listed
 from bakeoff.plan.build import OUTPUT_IN_WORDS
 from bakeoff.plan.incumbent import recorded_prediction

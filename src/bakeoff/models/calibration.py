@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.answers import calibrated, calibration_scores
 from bakeoff.models.outputs import from_class_columns
+from bakeoff.models.served_methods import calibrated, calibration_scores
 from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.quiet import quietly
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from bakeoff.errors import RunError
 from bakeoff.metrics.prediction import Output, Prediction
-from bakeoff.models.answers import class_columns
 from bakeoff.models.families import final_step
+from bakeoff.models.served_methods import class_columns
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION
 from bakeoff.preprocessing.preparation import TargetCoding

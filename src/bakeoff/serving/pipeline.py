@@ -14,7 +14,7 @@ from bakeoff.data.columns.dates import SERIALS
 from bakeoff.data.columns.labels import known_spellings
 from bakeoff.data.reading import ColumnReading
 from bakeoff.data.words import ALWAYS_MISSING, FALSE_WORDS, TRUE_WORDS, folded
-from bakeoff.models import answers
+from bakeoff.models import served_methods
 from bakeoff.models.blend import FittedBlend
 from bakeoff.models.calibration import Calibration
 from bakeoff.models.candidate import FittedModel
@@ -69,14 +69,14 @@ def _read_step(fits: Sequence[FittedModel], serving: Serving) -> Any:
     read = FunctionTransformer(table_reader(columns, learnt, serving.complete))
     # As plain data: the run folder keeps only its latest table, and a later plan may have replaced this one.
     read.columns_ = {name: asdict(how) for name, how in columns.items()}
-    read.get_feature_names_out = Portable(answers.feature_names_out, list(columns))
+    read.get_feature_names_out = Portable(served_methods.feature_names_out, list(columns))
     return read
 
 
 def _fitted_steps(fitted: FittedModel, serving: Serving) -> list[tuple[str, Any]]:
     preparation = copy.copy(fitted.transformer)
     if names := prepared_names(preparation):
-        preparation.get_feature_names_out = Portable(answers.feature_names_out, names)
+        preparation.get_feature_names_out = Portable(served_methods.feature_names_out, names)
     model = _model_step(fitted.estimator, fitted.coding, fitted.candidate.variant, fitted.calibration, serving)
     return [("prepare", preparation), ("model", model)]
 
@@ -115,7 +115,9 @@ def _model_step(
         own |= _classifier(estimator, coefficients, np.array(serving.labels)[coding.classes], serving.threshold)
         own["score"] = partial(ClassifierMixin.score, model)
     elif coding.task == "regression":
-        own["predict"] = Portable(answers.predict_from_log if variant.target else answers.predict_numbers, estimator)
+        own["predict"] = Portable(
+            served_methods.predict_from_log if variant.target else served_methods.predict_numbers, estimator
+        )
         own["score"] = partial(RegressorMixin.score, model)
     vars(model).update(own)
     return model
@@ -184,10 +186,13 @@ def _tags(task: Task) -> Any:
 def _classifier(
     estimator: Any, calibration: dict[str, Any] | None, labels: np.ndarray, threshold: float | None
 ) -> dict[str, Any]:
-    own = {"classes_": labels, "predict": Portable(answers.predict_labels, estimator, calibration, labels, threshold)}
+    own = {
+        "classes_": labels,
+        "predict": Portable(served_methods.predict_labels, estimator, calibration, labels, threshold),
+    }
     if calibration or hasattr(estimator, "predict_proba"):
-        own["predict_proba"] = Portable(answers.class_scores, estimator, calibration)
-        own["predict_log_proba"] = Portable(answers.predict_log_proba, estimator, calibration)
+        own["predict_proba"] = Portable(served_methods.class_scores, estimator, calibration)
+        own["predict_log_proba"] = Portable(served_methods.predict_log_proba, estimator, calibration)
     if hasattr(estimator, "decision_function"):
-        own["decision_function"] = Portable(answers.decision_function, estimator)
+        own["decision_function"] = Portable(served_methods.decision_function, estimator)
     return own
