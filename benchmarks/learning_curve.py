@@ -19,7 +19,7 @@ import pandas as pd
 
 import bakeoff
 from bakeoff.decision.forecasts import GROWTH, Extrapolation
-from bakeoff.runs.breakdowns import CurvePoint
+from bakeoff.runs.descriptions import CurvePoint
 from benchmarks.choice.tasks import LISTS, Task
 
 ROWS = 500

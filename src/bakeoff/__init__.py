@@ -13,11 +13,9 @@ from bakeoff.version import __version__
 
 if TYPE_CHECKING:
     from bakeoff import stats, testing
-    from bakeoff.api.benchmark import benchmark
-    from bakeoff.api.benchmark_result import BenchmarkResult
+    from bakeoff.api.benchmark import BenchmarkResult, benchmark
     from bakeoff.api.check import check
-    from bakeoff.api.compare import compare, load
-    from bakeoff.api.compare_scores import compare_scores
+    from bakeoff.api.compare import compare, compare_scores, load
     from bakeoff.api.parity import parity, parity_table
     from bakeoff.api.result import Result
     from bakeoff.metrics.metric import Metric
@@ -46,10 +44,11 @@ __all__ = [
 # A function is in the module of its own name under api/, and these are the exceptions. No module directly under
 # bakeoff/ may bear a function's name, since importing the module would put it in the function's place.
 _HOMES = {
-    "BenchmarkResult": "api.benchmark_result",
+    "BenchmarkResult": "api.benchmark",
     "Metric": "metrics.metric",
     "Model": "models.model",
     "Result": "api.result",
+    "compare_scores": "api.compare",
     "load": "api.compare",
     "parity_table": "api.parity",
 }

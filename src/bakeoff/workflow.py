@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.data.table import save_table
+from bakeoff.engine.job import Pool
 from bakeoff.engine.local import LocalPool
-from bakeoff.engine.pool import Pool
 from bakeoff.engine.runner import Engine
 from bakeoff.errors import InputError
+from bakeoff.findings.segments import segmented_later
+from bakeoff.findings.summaries import summarise_plan
 from bakeoff.holdout import confirmation
 from bakeoff.holdout.openings import decision_key, holdout_notes
-from bakeoff.parity_check.run import run_parity
+from bakeoff.parity_check.verdict import run_parity
 from bakeoff.plan import saved
 from bakeoff.plan.allotment import Allotment
 from bakeoff.plan.build import make_plan
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
-from bakeoff.protocol.segments import segmented_later
 from bakeoff.protocol.storing import run_and_store, run_in_stages, run_in_time
-from bakeoff.protocol.summaries import summarise_plan
 from bakeoff.protocol.time_limit import Clock, as_allotted
 from bakeoff.report.formats import report_files
 from bakeoff.request import Request

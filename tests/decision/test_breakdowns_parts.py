@@ -13,7 +13,7 @@ from bakeoff.decision.segment_bootstrap import RepeatPredictions, SegmentBootstr
 from bakeoff.decision.segmenting import segment_labels
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.runs.breakdowns import CurvePoint
+from bakeoff.runs.descriptions import CurvePoint
 from bakeoff.splits.design import Design
 from bakeoff.splits.shares import training_share
 

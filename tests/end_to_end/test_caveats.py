@@ -12,7 +12,7 @@ import bakeoff
 from bakeoff.cli.arguments import parser
 from bakeoff.options import Options
 from bakeoff.report.markdown import as_markdown
-from bakeoff.report.outline import compose
+from bakeoff.report.outlines import compose
 from bakeoff.report.terminal import as_text
 from bakeoff.runs.stored_run import StoredRun
 

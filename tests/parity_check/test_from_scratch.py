@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from bakeoff.api.suite import run_suite
+from bakeoff.benchmarking.suite_file import run_parity_suite
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "from_scratch"
 SUITE = tomllib.loads((EXAMPLES / "suite.toml").read_text(encoding="utf-8"))
@@ -32,7 +32,9 @@ def check(tmp_path_factory):
 
     def run(pair):
         (folder / "one.toml").write_text(tomli_w.dumps(SUITE | {"pair": [pair]}), encoding="utf-8")
-        [finished] = run_suite(folder / "one.toml", {"timing_runs": 1, "jobs": 1, "out": folder / "runs"}).values()
+        [finished] = run_parity_suite(
+            folder / "one.toml", {"timing_runs": 1, "jobs": 1, "out": folder / "runs"}
+        ).values()
         return finished.record
 
     return run

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import bakeoff
 from bakeoff.models.custom.candidate import custom_candidate
-from bakeoff.parity_check.penalties import penalty_of
+from bakeoff.parity_check.verdict import penalty_of
 from bakeoff.testing import assert_parity
 from tests.support import by_name, fold_scores, note_codes
 

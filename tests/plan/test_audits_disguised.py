@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import NearestNeighbors
 
+from bakeoff.findings.near_perfect import all_but_perfect
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.options import Options
 from bakeoff.plan.audits.levels import RepeatedValues
 from bakeoff.plan.build import make_plan
-from bakeoff.protocol.near_perfect import all_but_perfect
 
 N = 400
 

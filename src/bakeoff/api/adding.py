@@ -22,8 +22,8 @@ from bakeoff.plan.build import RowsAndColumns, make_plan
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import STORE_FILE, placed_ref, saved_plan
 from bakeoff.plan.sources import PythonObjects
-from bakeoff.protocol.answers import fixed_settings
 from bakeoff.protocol.evaluation import require_runnable
+from bakeoff.protocol.questions import fixed_settings
 from bakeoff.protocol.time_limit import as_allotted
 from bakeoff.request import Request, merged_variants
 from bakeoff.runs.descriptions import Round

@@ -20,9 +20,9 @@ from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.overruling import overrule
 from bakeoff.report.formats import prediction_table, render, score_table
 from bakeoff.report.notebook import as_notebook_output
-from bakeoff.report.outline import compose
+from bakeoff.report.outlines import compose
 from bakeoff.request import Request, models_as_objects
-from bakeoff.runs.breakdowns import SegmentScore
+from bakeoff.runs.descriptions import SegmentScore
 from bakeoff.runs.evidence import Decision
 from bakeoff.runs.results import CheckResult, ComparisonResult, ParityResult
 from bakeoff.runs.stored_run import StoredRun

@@ -1,4 +1,4 @@
-"""A benchmark's suite file: options for every table, then a [datasets.NAME] table for each."""
+"""Suite files: options for every entry, then a benchmark's [datasets.NAME] tables or the [[pair]]s of parity checks."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,21 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.benchmarking.run import run_benchmark, table_request
-from bakeoff.benchmarking.suite import data_of, merged, options_in
+from bakeoff.benchmarking.suite import Suite, data_of, merged, options_in
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, shell_word
 from bakeoff.options import Options, options_for
-from bakeoff.plan.saved import read_toml
+from bakeoff.parity_check.verdict import BASELINE, MINE
+from bakeoff.plan.saved import placed_ref, read_toml
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.request import Request
-from bakeoff.runs.folder import RUNS_FOLDER
+from bakeoff.runs.folder import RUNS_FOLDER, folder_name
 from bakeoff.runs.stored_run import StoredRun
 
 KEYS = ("data", *options_for("run"))
 FORM = 'Give each table a section such as [datasets.churn], with data = "churn.csv" and target = "churned".'
+REQUIRED = ("data", MINE, BASELINE)
+# A pair names its models as mine and baseline. Request.for_parity judges the other options.
+PAIR_KEYS = ("name", *REQUIRED, *(option for option in Options.model_fields if option != "models"))
+PAIR_FORM = (
+    'Give each pair a [[pair]] table with name, data, mine and baseline; other keys are options, such as target = "y".'
+)
 
 
-def run_suite_file(path: Path, overrides: Mapping[str, Any], notes: tuple[Note, ...] = ()) -> StoredRun:
+def run_benchmark_suite(path: Path, overrides: Mapping[str, Any], notes: tuple[Note, ...] = ()) -> StoredRun:
     """Run the benchmark that a file describes. `overrides` apply to every table, whatever the file says."""
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path} is not a suite's .toml file.", FORM)
@@ -45,3 +52,49 @@ def _request(shared: Mapping[str, Any], own: Mapping[str, Any], given: Mapping[s
     data, y, source = data_of(written, folder)
     objects = PythonObjects(arrays={} if y is None or "target" in values else {"target": y})
     return table_request(data, values, objects, source=source, log=True)
+
+
+def run_parity_suite(path: Path, overrides: Mapping[str, Any]) -> dict[str, StoredRun]:
+    """
+    Run each parity check of a suite file, and return the runs by name.
+
+    Keys above the first [[pair]] apply to every pair. Every pair is planned before any is fitted.
+    """
+    shared = read_toml(path)
+    pairs = shared.pop("pair", None)
+    if not isinstance(pairs, list) or not pairs or not all(isinstance(pair, dict) for pair in pairs):
+        if "datasets" in shared:
+            raise InputError(f"{path} has no [[pair]].", f"It is a benchmark: bakeoff benchmark {shell_word(path)}")
+        is_plan = "models" in shared and "data" in shared
+        raise InputError(
+            f"{path} has no [[pair]].", f"It is a plan: bakeoff run {shell_word(path)}" if is_plan else PAIR_FORM
+        )
+    suite = Suite(f"{path}, pair")
+    for number, pair in enumerate(pairs, 1):
+        name = str(pair.get("name", f"pair {number}"))
+        if name in suite.plans:
+            raise InputError(f"{suite.label} {name!r}: Two pairs have this name.", "Give each its own.")
+        suite.add(name, partial(_pair_request, name, shared, pair, overrides, path))
+    return dict(suite.run())
+
+
+def _pair_request(
+    name: str, shared: Mapping[str, Any], pair: Mapping[str, Any], overrides: Mapping[str, Any], path: Path
+) -> Request:
+    folder, written = path.parent, {**shared, **pair}
+    given = Options.of(overrides).model_dump(exclude_unset=True)
+    values = merged(options_in(shared, PAIR_KEYS, folder), options_in(pair, PAIR_KEYS, folder), given)
+    for key in REQUIRED:
+        if not isinstance(written.get(key), str):
+            raise InputError(
+                f"Its {key} is {written[key]!r}, not text." if key in written else f"It has no {key}.", PAIR_FORM
+            )
+    root = Path(values.pop("out", None) or RUNS_FOLDER / path.stem)
+    data, y, source = data_of(written["data"], folder)
+    objects = PythonObjects(
+        models={side: placed_ref(written[side], folder.joinpath) for side in (MINE, BASELINE)},
+        arrays={} if y is None or "target" in values else {"target": y},
+    )
+    return Request.for_parity(
+        data, values, objects, default_folder=lambda _, hash: root / folder_name(name, hash), source=source
+    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.fitting.model_result import SIMPLEST_FIRST
-from bakeoff.runs.breakdowns import CurvePoint, Forecast, ForecastAnswer
+from bakeoff.runs.descriptions import CurvePoint, Forecast, ForecastAnswer
 from bakeoff.stats.resampled import variance_of_mean
 
 # A forecast is for this many times the rows, which is as far as benchmarks/learning_curve.py checks.

@@ -18,7 +18,7 @@ from uuid import uuid4
 import joblib
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
-from bakeoff.engine.pool import Submit
+from bakeoff.engine.job import Submit
 from bakeoff.engine.process import WorkerProcess
 from bakeoff.engine.worker import DATASET_FILE, SharedDataset
 from bakeoff.errors import InputError, RunError

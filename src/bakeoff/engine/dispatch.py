@@ -13,9 +13,8 @@ from types import ModuleType
 
 import cloudpickle
 
-from bakeoff.engine.job import Job
+from bakeoff.engine.job import Job, PendingJob, Submit
 from bakeoff.engine.pace import Pace
-from bakeoff.engine.pool import PendingJob, Submit
 from bakeoff.errors import InputError
 from bakeoff.runs.outcome import Outcome
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from loky import cpu_count
 
-from bakeoff.engine.pool import Submit
+from bakeoff.engine.job import Submit
 from bakeoff.engine.process import WORKER_VARIABLES, WorkerProcess
 from bakeoff.engine.worker import DATASET_FILE, CallerEnvironment, SharedDataset
 from bakeoff.notes import Note

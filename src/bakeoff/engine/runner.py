@@ -8,9 +8,8 @@ from typing import Any
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.engine.dispatch import Dispatcher
-from bakeoff.engine.job import Job
+from bakeoff.engine.job import Job, Pool
 from bakeoff.engine.pace import Pace
-from bakeoff.engine.pool import Pool
 from bakeoff.engine.progress import progress
 from bakeoff.notes import Note
 from bakeoff.runs.outcome import Outcome

@@ -11,11 +11,11 @@ from bakeoff.engine.job import Job
 from bakeoff.engine.local import LocalPool
 from bakeoff.engine.runner import Engine
 from bakeoff.errors import RunError
+from bakeoff.findings.summaries import versions
 from bakeoff.fitting.blending import EarlierFit, Refitter
 from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.holdout.final_fit import stored_preparation
 from bakeoff.models.blend import FittedBlend
-from bakeoff.protocol.provenance import versions
 from bakeoff.runs.outcome import Outcome
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan

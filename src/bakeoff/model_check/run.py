@@ -26,9 +26,8 @@ from bakeoff.options import Options, flag_of, options_for
 from bakeoff.plan.incumbent import REVERSED
 from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.sources import PythonObjects
-from bakeoff.runs.breakdowns import SegmentScore
 from bakeoff.runs.checks import CANDIDATE, CURRENT, CheckedRows, CheckScore, Requirement
-from bakeoff.runs.descriptions import MetricSummary
+from bakeoff.runs.descriptions import MetricSummary, SegmentScore
 from bakeoff.runs.results import CheckResult
 from bakeoff.runs.stored_run import StoredRun
 

@@ -1,21 +1,26 @@
-"""The verdict of a parity check, which holds only when the whole interval lies inside the margin."""
+"""A parity check, on the same rounds as a bake-off. It holds only when the whole interval lies inside the margin."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.standings import Standings
 from bakeoff.engine.runner import Runner
+from bakeoff.findings.summaries import summarise_run
 from bakeoff.fitting.rounds import evaluate
 from bakeoff.models.candidate import Candidate
+from bakeoff.models.custom.origin import sample_of
+from bakeoff.models.families import comes_from, final_step
 from bakeoff.notes import figure, listed
 from bakeoff.options import UNSUPERVISED
-from bakeoff.parity_check.penalties import penalty_of
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation
-from bakeoff.runs.evidence import Comparison, Parity, ParityOutcome, PredictionGap
+from bakeoff.protocol.evaluation import evaluate_defaults, tune
+from bakeoff.runs.evidence import Comparison, Decision, Parity, ParityOutcome, PredictionGap
+from bakeoff.runs.results import ParityResult
 
 MINE, BASELINE, RESEEDED = "mine", "baseline", "baseline reseeded"
 OUTCOMES: dict[str, ParityOutcome] = {
@@ -39,6 +44,23 @@ SAME_WITHOUT_TARGET = {
     "clustering": "Check that both sides have the same number of starts, and move their centres until they settle.",
     "density": "Check that both sides have the same kind of covariance, number of starts and tolerance.",
 }
+ROWS = "n is the number of training rows, and w leaves out the intercept"
+BATCH = "n is the number of rows in a batch, and w leaves out the biases"
+
+
+def run_parity(plan: Plan, runner: Runner) -> tuple[ParityResult, Evaluation]:
+    """Score both sides on the same folds, tune both if there are trials, and judge whether they match."""
+    evaluation = evaluate_defaults(plan, runner)
+    if has_both_sides(evaluation.defaults):
+        evaluation = tune([side.name for side in evaluation.defaults.entries], evaluation, plan, runner)
+    comparisons = [compare_sides(plan, standings) for standings in evaluation.standings if has_both_sides(standings)]
+    parity = judge_parity(plan, runner, evaluation)
+
+    last = evaluation.standings[-1]
+    # Parity chooses no model, but every result.json has a decision.
+    no_choice = Decision(None, None, settled=False, within_noise=(), reason=parity.summary, round=last.round)
+    run = summarise_run(plan, runner, evaluation, comparisons, no_choice, last)
+    return ParityResult(**vars(run), parity=parity), evaluation
 
 
 def judge_parity(plan: Plan, runner: Runner, evaluation: Evaluation) -> Parity:
@@ -207,3 +229,29 @@ def _rounded_up(value: float) -> float:
         return 0.0
     places = 1 - math.floor(math.log10(value))
     return round((math.floor(value * 10**places) + 1) / 10**places, places)
+
+
+def penalty_of(candidate: Candidate) -> str | None:
+    """Describe in words the penalty that the model adds to its loss, or return None if none is known."""
+    estimator = final_step(sample_of(candidate))
+    if candidate.space or not comes_from(estimator, "sklearn.") or not (penalty := _penalty(estimator)):
+        return None
+    setting, term = penalty
+    return f"{type(estimator).__name__} with {setting}={getattr(estimator, setting)} adds {term}"
+
+
+def _penalty(estimator: Any) -> tuple[str, str] | None:
+    name = type(estimator).__name__
+    if name == "LogisticRegression":
+        kind = getattr(estimator, "penalty", "deprecated")
+        ratio = {"l2": 0, "l1": 1}.get(kind, estimator.l1_ratio or 0)
+        term = {0: "sum(w**2) / (2 * C * n)", 1: "sum(abs(w)) / (C * n)"}.get(ratio)
+        is_off = kind is None or math.inf == estimator.C
+        return None if is_off or not term else ("C", f"{term} to the mean log loss ({ROWS})")
+    terms = {
+        "Ridge": f"alpha * sum(w**2) / n to the mean squared error ({ROWS})",
+        "Lasso": "2 * alpha * sum(abs(w)) to the mean squared error (w leaves out the intercept)",
+        "MLPClassifier": f"alpha * sum(w**2) / (2 * n) to the mean log loss ({BATCH})",
+        "MLPRegressor": f"alpha * sum(w**2) / n to the mean squared error ({BATCH})",
+    }
+    return ("alpha", terms[name]) if name in terms and estimator.alpha else None

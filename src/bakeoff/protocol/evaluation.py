@@ -1,9 +1,10 @@
 """The two rounds that a bake-off and a parity check share: default settings, then equal tuning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bakeoff.decision.constraints import Constraints
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.resampling import resampling_of
 from bakeoff.decision.standings import ComparisonRules, Standings, require_rowwise
 from bakeoff.engine.runner import Runner
@@ -12,31 +13,11 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import evaluate, evaluate_recorded
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.builtin.catalogue import RECIPES
-from bakeoff.models.custom.prior_training import PriorTraining, prior_training
+from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import questions_of
 from bakeoff.runs.descriptions import Round
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """Every model's results in the rounds so far, and how the models stand in each round."""
-
-    results: Sequence[ModelResult]
-    standings: Sequence[Standings]
-    # The models that were already trained when they were handed over.
-    trained_before: Sequence[PriorTraining]
-    notes: Sequence[Note] = ()
-
-    @property
-    def defaults(self) -> Standings:
-        return self.standings[0]
-
-    @property
-    def latest(self) -> list[ModelResult]:
-        """List each model's result in the last round that it reached."""
-        return list({model.name: model for model in self.results}.values())
 
 
 def require_runnable(plan: Plan) -> None:

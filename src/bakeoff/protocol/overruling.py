@@ -9,12 +9,12 @@ from bakeoff.decision.resampling import resampling_of
 from bakeoff.decision.rule import decide_for
 from bakeoff.decision.standings import ComparisonRules, Standings
 from bakeoff.errors import InputError, nearest
+from bakeoff.findings.learning_curve import forecasts_for
+from bakeoff.findings.segments import with_segments
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.holdout.openings import decision_key, with_holdout
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.learning_curve import forecasts_for
-from bakeoff.protocol.segments import with_segments
 from bakeoff.protocol.time_limit import as_allotted
 from bakeoff.runs.descriptions import Round, RunModelSummary, gets_verdict
 from bakeoff.runs.evidence import Overruled

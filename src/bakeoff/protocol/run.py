@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 from bakeoff.decision.against_dummy import against_dummy
 from bakeoff.decision.constraints import Constraints, finalists
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.rule import decide
 from bakeoff.decision.standings import Standings
 from bakeoff.engine.runner import Runner
+from bakeoff.findings.learning_curve import with_learning_curve
+from bakeoff.findings.summaries import summarise_run
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.answers import compare_and_answer, tune_for_questions, with_questioned
-from bakeoff.protocol.evaluation import Evaluation, evaluate_defaults, tune
-from bakeoff.protocol.learning_curve import with_learning_curve
-from bakeoff.protocol.summaries import summarise_run
+from bakeoff.protocol.evaluation import evaluate_defaults, tune
+from bakeoff.protocol.questions import compare_and_answer, tune_for_questions, with_questioned
 from bakeoff.runs.evidence import Decision
 from bakeoff.runs.results import BakeoffResult
 

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from uuid import uuid4
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.engine.runner import Engine, Runner
+from bakeoff.findings.segments import with_segments
+from bakeoff.findings.summaries import versions
 from bakeoff.hashing import digest
 from bakeoff.holdout.openings import decision_key, identities, with_holdout
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
 from bakeoff.protocol import time_limit
-from bakeoff.protocol.evaluation import Evaluation
 from bakeoff.protocol.overruling import with_standing_choice
-from bakeoff.protocol.provenance import versions
 from bakeoff.protocol.run import conclude, run_bakeoff
-from bakeoff.protocol.segments import with_segments
 from bakeoff.runs.results import RunResult
 from bakeoff.runs.store import PlanRow, Store, pack
 from bakeoff.runs.stored_run import UNFINISHED, ArtifactKeys, StoredRun, how_to_resume

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.engine.pace import FirstRound, Pace, TunedRound, Workload
 from bakeoff.engine.runner import OutOfTime, Runner
 from bakeoff.fitting.blending import is_member
@@ -18,7 +19,7 @@ from bakeoff.fitting.tuning import Budget
 from bakeoff.notes import Note, figure, listed
 from bakeoff.plan.allotment import Allotment
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation, evaluate_defaults
+from bakeoff.protocol.evaluation import evaluate_defaults
 from bakeoff.protocol.run import conclude, finalists_of, tune_finalists
 from bakeoff.runs.outcome import Outcome, seconds_of
 from bakeoff.runs.results import BakeoffResult

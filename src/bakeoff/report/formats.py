@@ -11,7 +11,7 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.report.blocks import Report
 from bakeoff.report.latex import latex_table
 from bakeoff.report.markdown import as_markdown
-from bakeoff.report.outline import compose
+from bakeoff.report.outlines import compose
 from bakeoff.report.outlines.shared import PAGE_FILE
 from bakeoff.report.page import as_page
 from bakeoff.report.plots.ranks import RankDiagram

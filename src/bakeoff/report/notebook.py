@@ -8,12 +8,12 @@ from bakeoff.report.page import as_fragment
 
 def as_notebook_output(report: Report) -> str:
     """Show the verdicts and the first table, as the terminal words them, and fold the rest."""
-    opening = []
+    first = []
     for section in report.sections:
         if section.blocks:
-            opening.append(Section(section.title, section.blocks))
+            first.append(Section(section.title, section.blocks))
             if section.title:
                 break
-    short = as_fragment(replace(report, sections=opening))
+    short = as_fragment(replace(report, sections=first))
     summary = '<summary style="cursor: pointer; font-weight: 700">The whole report</summary>'
     return f"{short}\n<details>{summary}\n{as_fragment(report)}\n</details>"

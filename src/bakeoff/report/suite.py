@@ -12,7 +12,7 @@ from bakeoff.report.blocks import LabelledValues, Paragraph, Report, Section, Ta
 from bakeoff.report.formats import Format, as_json, formatted
 from bakeoff.report.numbers import MISSING, spread_of
 from bakeoff.report.outlines.parity import convergence_in_words
-from bakeoff.report.sections.opening import folds_in_words
+from bakeoff.report.sections.overview import folds_in_words
 from bakeoff.report.sections.pairs import TESTS, difference_digits
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
 from bakeoff.report.sections.scores import STATUS, timing_in_words

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 Status = Literal["ok", "failed", "timed_out", "unconverged"]
 Split = Literal["given", "time", "group", "stratified", "shuffled"]
+ForecastAnswer = Literal["yes", "no", "cannot_tell"]
 
 
 def gets_verdict(status: Status, *, allow_unconverged: bool) -> bool:
@@ -181,3 +182,41 @@ class RunEnvironment(Environment):
     data_hash: str
     folds_hash: str
     code: dict[str, CodeOrigin]
+
+
+@dataclass(frozen=True)
+class SegmentScore:
+    """One model on the rows that share a level of a column. None stands for an undefined score or interval."""
+
+    column: str
+    level: str
+    model: str
+    rows: int
+    value: float | None
+    low: float | None
+    high: float | None
+    # Why there is no value or no interval, as a sentence.
+    remark: str | None = None
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """One model at its default settings, trained on a share of each training fold of the first repeat."""
+
+    model: str
+    # The mean over the folds.
+    rows: int
+    mean: float
+    sd: float
+    share: float
+    scores: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Whether, on a table of `rows` rows, `model` would clearly beat `rival` or, without one, its own score today."""
+
+    model: str
+    rival: str | None
+    rows: int
+    answer: ForecastAnswer

@@ -15,19 +15,21 @@ from bakeoff.hashing import jsonable
 from bakeoff.notes import Note
 from bakeoff.options import Options
 from bakeoff.runs.across import Across, DatasetScores
-from bakeoff.runs.breakdowns import CurvePoint, Forecast, SegmentScore
 from bakeoff.runs.checks import Check, CheckedRows, ColumnDrift
 from bakeoff.runs.descriptions import (
+    CurvePoint,
     DataSummary,
     DesignSummary,
     Environment,
     FoldScore,
+    Forecast,
     Importance,
     MetricSummary,
     ModelSummary,
     RunEnvironment,
     RunFoldScore,
     RunModelSummary,
+    SegmentScore,
 )
 from bakeoff.runs.evidence import Answer, Comparison, ConfirmedHoldout, Decision, Holdout, Parity
 

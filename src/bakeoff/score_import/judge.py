@@ -13,13 +13,13 @@ from bakeoff.decision.resampling import Resampling
 from bakeoff.decision.rule import decide
 from bakeoff.decision.standings import ComparisonRules, ImportedMetric, Standings
 from bakeoff.errors import InputError, nearest
+from bakeoff.findings.summaries import versions
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.model import BLEND
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options, flag_of, group_of, options_for
-from bakeoff.protocol.provenance import versions
 from bakeoff.runs.descriptions import Environment, FoldScore, MetricSummary, ModelSummary
 from bakeoff.runs.next_step import next_step
 from bakeoff.runs.results import AcrossResult, ScoresResult

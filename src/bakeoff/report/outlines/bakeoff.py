@@ -1,15 +1,17 @@
-"""The report of a bake-off, in the order of the protocol."""
+"""The reports that choose a model: of a bake-off, and of fold scores that another tool made."""
 
+from datetime import date
 from pathlib import Path
 
-from bakeoff.notes import shell_word
-from bakeoff.report.blocks import Report, Section
+from bakeoff.notes import counted, shell_word
+from bakeoff.report.blocks import LabelledValues, Report, Section
 from bakeoff.report.outlines import shared
-from bakeoff.report.sections import breakdowns, opening, pairs, questions, scores
+from bakeoff.report.sections import breakdowns, overview, pairs, questions, scores
 from bakeoff.report.sections.answer import answer
 from bakeoff.report.sections.holdout import holdout
-from bakeoff.report.view import BakeoffView
-from bakeoff.runs.results import BakeoffResult
+from bakeoff.report.sections.provenance import software
+from bakeoff.report.view import BakeoffView, ComparisonView
+from bakeoff.runs.results import BakeoffResult, ScoresResult
 from bakeoff.runs.stored_run import StoredRun
 
 
@@ -18,8 +20,8 @@ def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
     sections = [
         questions.answers(view),
         answer(view),
-        opening.cautions(view),
-        opening.decision(view),
+        overview.cautions(view),
+        overview.decision(view),
         _scores(view),
         questions.variants(view),
         shared.comparisons(view),
@@ -29,13 +31,13 @@ def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
         breakdowns.learning_curve(view),
         holdout(view),
         shared.importance(view),
-        opening.remarks(view),
+        overview.remarks(view),
         shared.costs_and_predictions(view, run),
         shared.tuning_budget(view),
         shared.each_fold(view),
         *shared.for_review(view),
     ]
-    design = opening.design_line(view, "held out" if result.holdout.opened else "sealed")
+    design = overview.design_line(view, "held out" if result.holdout.opened else "sealed")
     onward = [shared.where_the_rest_is(run.folder)]
     if command := _command(view, run.folder):
         onward.append(command)
@@ -77,3 +79,23 @@ def _command(view: BakeoffView, folder: Path | None) -> tuple[str, str] | None:
     if folder is not None and view.models[model].fitted:
         return "To predict", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"
     return None
+
+
+def scores_report(result: ScoresResult, run: StoredRun) -> Report:
+    view = ComparisonView(result)
+    sections = [
+        answer(view),
+        overview.cautions(view),
+        overview.decision(view),
+        shared.mean_scores(view),
+        shared.comparisons(view),
+        overview.remarks(view),
+        shared.each_fold(view),
+        Section("Provenance", more=[LabelledValues([software(view)])]),
+    ]
+    design = f"{counted(len(view.models), 'model')} · {overview.count_of_folds(view)} · {view.direction}"
+    onward = [("More", "--format md prints the whole report, with the score on each fold")]
+    title = f"Scores: {view.title}" + (f" in {result.source}" if result.source else "")
+    if result.judged_on:
+        title = shared.dated(title, date.fromisoformat(result.judged_on))
+    return Report(title, design, sections, onward=onward)

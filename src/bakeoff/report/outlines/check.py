@@ -5,7 +5,7 @@ from itertools import groupby
 from bakeoff.notes import counted, listed
 from bakeoff.report.blocks import Block, Paragraph, Report, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
-from bakeoff.report.sections import opening
+from bakeoff.report.sections import overview
 from bakeoff.report.view import ResultView
 from bakeoff.runs.checks import CANDIDATE, CURRENT, Check
 from bakeoff.runs.results import CheckResult
@@ -20,11 +20,11 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
     digits = NumberFormat.for_scores(score.value for score in check.scores)
     sections = [
         Section("", [Paragraph(check.summary, "verdict" if check.holds else "verdict unmet", _lead(check))]),
-        opening.warnings(view),
+        overview.warnings(view),
         Section("Scores", [_scores(view, check, digits)]),
         Section("Segments", _segments(view, result, digits)),
         Section("Drift", _drift(result)),
-        opening.remarks(view),
+        overview.remarks(view),
     ]
     table = f" in {result.data.source}" if result.data.source else ""
     return Report(f"Check: {result.plan.target}{table}", _design(view, result), sections)

@@ -7,7 +7,7 @@ import numpy as np
 from bakeoff.report.blocks import Block, Bullets, LabelledValues, Paragraph, Report, Section
 from bakeoff.report.numbers import NumberFormat
 from bakeoff.report.outlines import shared
-from bakeoff.report.sections import opening
+from bakeoff.report.sections import overview
 from bakeoff.report.sections.answer import about_the_metric
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
 from bakeoff.report.sections.scores import column_name, fold_table, timing_in_words
@@ -28,7 +28,7 @@ INPUTS = {"numeric": "standardised", "unscaled": "unscaled", "raw": "raw"}
 def parity_report(result: ParityResult, run: StoredRun) -> Report:
     view = ParityView(result)
     sections = [
-        opening.warnings(view),
+        overview.warnings(view),
         _verdict(view),
         Section(shared.fold_title(view), _by_fold(view)),
         shared.mean_scores(view),
@@ -37,14 +37,14 @@ def parity_report(result: ParityResult, run: StoredRun) -> Report:
         _advice(view),
         shared.periods(view),
         shared.importance(view),
-        opening.remarks(view),
+        overview.remarks(view),
         shared.costs_and_predictions(view, run),
     ]
     if view.tuned:
         sections.append(shared.tuning_budget(view))
     sections += shared.for_review(view)
     onward = [shared.where_the_rest_is(run.folder)]
-    return Report(shared.title("Parity", view), opening.design_line(view), sections, onward=onward)
+    return Report(shared.title("Parity", view), overview.design_line(view), sections, onward=onward)
 
 
 def _by_fold(view: ParityView) -> list[Block]:
@@ -70,7 +70,7 @@ def _verdict(view: ParityView) -> Section:
     is_fragile = any(pair.fragile for pair in view.pairs(view.decision.round))
     doubt = " A second estimate is less sure of that." if is_fragile else ""
     meaning = Paragraph(MEANINGS[parity.outcome] + doubt, lead="In plain words:")
-    return Section("", [verdict, meaning, about_the_metric(view), *opening.questions(view)])
+    return Section("", [verdict, meaning, about_the_metric(view), *overview.questions(view)])
 
 
 def _two_sides(view: ParityView) -> Section:

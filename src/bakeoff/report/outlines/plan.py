@@ -7,7 +7,7 @@ from bakeoff.plan.saved import PLAN_FILE
 from bakeoff.report.blocks import Block, Bullets, LabelledValues, Report, Section, TableBlock, TableRow
 from bakeoff.report.outlines import shared
 from bakeoff.report.sections.budget import search_in_words
-from bakeoff.report.sections.opening import (
+from bakeoff.report.sections.overview import (
     GUESS_NOTES,
     constraints,
     design_line,

@@ -15,7 +15,7 @@ from bakeoff.report.blocks import Block, Paragraph, Plot, Section, TableBlock, T
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
 from bakeoff.report.plots import of_scores
 from bakeoff.report.view import BakeoffView
-from bakeoff.runs.breakdowns import Forecast, SegmentScore
+from bakeoff.runs.descriptions import Forecast, SegmentScore
 from bakeoff.runs.stored_run import StoredRun
 
 # By level, each model's score.

@@ -4,7 +4,7 @@ from bakeoff.notes import counted, listed
 from bakeoff.report.blocks import Checklist, ChecklistItem
 from bakeoff.report.sections.budget import why_untuned
 from bakeoff.report.sections.holdout import times_in_words, where_opened
-from bakeoff.report.sections.opening import QUESTIONS
+from bakeoff.report.sections.overview import QUESTIONS
 from bakeoff.report.sections.pairs import TESTS
 from bakeoff.report.view import BakeoffView, RunView
 from bakeoff.runs.descriptions import Round

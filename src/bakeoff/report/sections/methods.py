@@ -4,7 +4,7 @@ from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Paragraph
 from bakeoff.report.sections.budget import search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
-from bakeoff.report.sections.opening import constraints, group_key
+from bakeoff.report.sections.overview import constraints, group_key
 from bakeoff.report.sections.pairs import TESTS
 from bakeoff.report.view import ParityView, RunView
 from bakeoff.runs.descriptions import Round

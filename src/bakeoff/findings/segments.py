@@ -16,8 +16,7 @@ from bakeoff.metrics.metric import Scorer, numbers_of
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.notes import Note, counted, figure
 from bakeoff.plan.metric_choice import choose_metrics, is_ref
-from bakeoff.runs.breakdowns import SegmentScore
-from bakeoff.runs.descriptions import gets_verdict
+from bakeoff.runs.descriptions import SegmentScore, gets_verdict
 from bakeoff.runs.results import BakeoffResult, RunResult
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun

@@ -1,13 +1,23 @@
 """Describe a plan and its evaluation in the typed records that a result is made of."""
 
+import platform
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from loky import cpu_count
+from threadpoolctl import threadpool_info
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.standings import Standings
+from bakeoff.engine.job import Pool
 from bakeoff.engine.runner import Runner
+from bakeoff.findings.notes import findings
+from bakeoff.fitting.costs import LATENCY_ROWS, LATENCY_RUNS
 from bakeoff.fitting.importance import measure_importance
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.tuning import Budget
@@ -16,23 +26,24 @@ from bakeoff.models.blend import Blend
 from bakeoff.models.custom.origin import built_as
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation
-from bakeoff.protocol.findings import findings
-from bakeoff.protocol.provenance import environment
 from bakeoff.runs.descriptions import (
+    CodeOrigin,
     DataSummary,
     DesignSummary,
     FoldSize,
     Importance,
     MetricSummary,
+    RunEnvironment,
     RunFoldScore,
     RunModelSummary,
     Split,
+    TimingMethod,
     TuningSummary,
 )
 from bakeoff.runs.evidence import Comparison, Decision, Holdout
 from bakeoff.runs.results import PlanResult, RunResult
 from bakeoff.splits.design import Design
+from bakeoff.version import __version__
 
 
 def summarise_plan(plan: Plan, notes: Iterable[Note] = ()) -> PlanResult:
@@ -190,3 +201,41 @@ def _tuning(plan: Plan, model: ModelResult) -> TuningSummary | None:
         rule=candidate.tuning_note if candidate else None,
         best_by_trial=tuple(best_so_far.mean(axis=0)),
     )
+
+
+def versions(plan: Plan | None = None) -> dict[str, str]:
+    found = {"python": platform.python_version(), "bakeoff": __version__}
+    found |= {library: version(library) for library in ("numpy", "scipy", "pandas", "scikit-learn")}
+    for candidate in plan.candidates if plan else ():
+        found |= candidate.versions
+    if plan and plan.options.trials and plan.options.search == "tpe":
+        found["optuna"] = version("optuna")
+    return found
+
+
+def environment(plan: Plan, pool: Pool) -> RunEnvironment:
+    blas = (library for library in threadpool_info() if library["user_api"] == "blas")
+    return RunEnvironment(
+        versions=versions(plan),
+        system=f"{platform.system()} {platform.machine()}",
+        cpu=_processor(),
+        cores=cpu_count(),
+        blas=", ".join(sorted({f"{library['internal_api']} {library['version']}" for library in blas})) or None,
+        workers=pool.worker_count,
+        on_cluster=pool.is_remote,
+        threads_per_worker=1,
+        timing=TimingMethod(
+            fit_runs=plan.options.timing_runs or 1, latency_runs=LATENCY_RUNS, latency_rows=LATENCY_ROWS
+        ),
+        seed=plan.options.seed,
+        data_hash=plan.data_digest,
+        folds_hash=plan.folds.digest,
+        code={candidate.name: CodeOrigin(**candidate.code) for candidate in plan.candidates if candidate.code},
+    )
+
+
+def _processor() -> str:
+    # platform.processor() is empty on Linux.
+    described = Path("/proc/cpuinfo")
+    named = described.exists() and re.search(r"model name\s*: (.+)", described.read_text(encoding="utf-8"))
+    return named[1] if named else platform.processor() or platform.machine()

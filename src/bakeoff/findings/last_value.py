@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.fitting.training import choose_thresholds
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import Note
 from bakeoff.options import UNSUPERVISED
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.engine.runner import version_warnings_of
+from bakeoff.findings.last_value import last_value_notes
+from bakeoff.findings.near_perfect import near_perfect_notes
 from bakeoff.fitting.blending import composition_notes
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation
-from bakeoff.protocol.last_value import last_value_notes
-from bakeoff.protocol.near_perfect import near_perfect_notes
 from bakeoff.runs.descriptions import Round
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.questions import answer_in_words, pair_alone, planned_comparison
 from bakeoff.decision.standings import ComparisonRules, Standings
 from bakeoff.engine.runner import Runner
@@ -12,7 +13,7 @@ from bakeoff.notes import Note, listed
 from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import Question, questions_of
-from bakeoff.protocol.evaluation import Evaluation, tune
+from bakeoff.protocol.evaluation import tune
 from bakeoff.runs.evidence import Answer, Comparison
 from bakeoff.runs.results import BakeoffResult
 from bakeoff.runs.store import Store

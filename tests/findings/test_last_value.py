@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bakeoff
-from bakeoff.protocol.last_value import UNKNOWN, latest_known
+from bakeoff.findings.last_value import UNKNOWN, latest_known
 from bakeoff.splits.design import Design
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bakeoff.decision.evaluation import Evaluation
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import Note, listed
 from bakeoff.options import UNSUPERVISED
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.evaluation import Evaluation
 
 # The share of dummy's distance from a perfect score that may be left. This one is a ROC-AUC of 0.99.
 LEFT_OF_A_SCORE = 0.02

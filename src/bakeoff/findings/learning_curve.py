@@ -15,8 +15,7 @@ from bakeoff.models.candidate import Candidate
 from bakeoff.models.model import BLEND
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
-from bakeoff.runs.breakdowns import CurvePoint, Forecast
-from bakeoff.runs.descriptions import Round
+from bakeoff.runs.descriptions import CurvePoint, Forecast, Round
 from bakeoff.runs.results import BakeoffResult
 from bakeoff.splits.folds import Fold, Folds
 from bakeoff.splits.shares import training_share
