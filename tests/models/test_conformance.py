@@ -261,7 +261,7 @@ def test_balanced_class_weights_are_scikit_learns():
 def test_a_large_table_caps_the_rows_of_each_tree_and_says_so():
     shape = replace(prepare(NUMERIC, awkward(), TRAIN, 0).shape, rows=80_000)
     assert RECIPES["rf"].settings({}, shape) == {"max_samples": 50_000}
-    assert RECIPES["rf"].opening("regression", 80_000)["max_samples"] == 50_000 / 80_000
+    assert RECIPES["rf"].starting_settings("regression", 80_000)["max_samples"] == 50_000 / 80_000
     assert "50,000" in candidate_for("rf").size_note(80_000)
     assert candidate_for("rf").size_note(5_000) is None
     assert candidate_for("rf", param="m.max_samples=0.5").size_note(80_000) is None

@@ -53,7 +53,10 @@ def test_the_refit_spreads_the_pilots_boosting_and_the_final_fit_keeps_its_amoun
     candidate = regressor("lightgbm")
     settings = candidate.refit_settings({"learning_rate": 0.1}, [{"n_estimators": 30}, {"n_estimators": 50}])
     assert settings == {"n_estimators": 200, "learning_rate": pytest.approx(1.3 * 0.1 * 40 / 200)}
-    assert candidate.finer(settings) == {"n_estimators": 1000, "learning_rate": pytest.approx(1.3 * 0.1 * 40 / 1000)}
+    assert candidate.in_smaller_steps(settings) == {
+        "n_estimators": 1000,
+        "learning_rate": pytest.approx(1.3 * 0.1 * 40 / 1000),
+    }
 
 
 @pytest.mark.parametrize(
@@ -66,13 +69,13 @@ def test_the_refit_spreads_the_pilots_boosting_and_the_final_fit_keeps_its_amoun
     ],
 )
 def test_a_fixed_setting_reaches_even_the_final_fit_as_given(name, fixed):
-    result = trained(regressor(name, **fixed), tuned=True, finer=True)
+    result = trained(regressor(name, **fixed), tuned=True, takes_smaller_steps=True)
     assert result.fitted.estimator.get_params().items() >= fixed.items()
     assert None not in result.facts["tuning"]["trial_scores"]
 
 
 def test_a_fixed_depth_is_not_undone_by_our_small_trees():
-    assert "num_leaves" not in regressor("lightgbm", max_depth=8).opening("regression", 500)
+    assert "num_leaves" not in regressor("lightgbm", max_depth=8).starting_settings("regression", 500)
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "hgb", "catboost"])

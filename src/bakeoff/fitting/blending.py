@@ -43,7 +43,7 @@ def why_no_blend(blend: Blend, members: Sequence[ModelResult]) -> str | None:
 
 def blend_folds(plan: Plan, store: Store, members: Sequence[ModelResult]) -> list[str]:
     """Store the blend's outcome on each fold, and give their keys."""
-    cutting = [scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold]
+    threshold_metrics = [scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold]
     rounds = {member.name: member.round for member in members}
     by_fold = [dict(zip(rounds, keys, strict=True)) for keys in zip(*(member.keys for member in members), strict=True)]
     keys = [job_key("blend", fits, rounds, plan.metric.name) for fits in by_fold]
@@ -51,7 +51,7 @@ def blend_folds(plan: Plan, store: Store, members: Sequence[ModelResult]) -> lis
     for key, fits in zip(keys, by_fold, strict=True):
         if key in finished:
             continue
-        facts = blend_facts(plan, store, fits, cutting) | {"member_rounds": rounds}
+        facts = blend_facts(plan, store, fits, threshold_metrics) | {"member_rounds": rounds}
         weights = with_weight(facts["params"])
         for cost in COST_COLUMNS:
             measured = [store.facts(fits[name])[cost] for name in weights]
@@ -61,7 +61,9 @@ def blend_folds(plan: Plan, store: Store, members: Sequence[ModelResult]) -> lis
     return keys
 
 
-def blend_facts(plan: Plan, store: Store, fits: Mapping[str, str], cutting: Sequence[Scorer]) -> dict[str, Any]:
+def blend_facts(
+    plan: Plan, store: Store, fits: Mapping[str, str], threshold_metrics: Sequence[Scorer]
+) -> dict[str, Any]:
     """
     Learn a blend's weights and thresholds from the inner predictions of its members' fits, whose keys `fits` gives.
 
@@ -78,7 +80,9 @@ def blend_facts(plan: Plan, store: Store, fits: Mapping[str, str], cutting: Sequ
     unconverged = [repr(name) for name, facts in used.items() if facts["converged"] is False]
     return {
         "params": weights,
-        "thresholds": choose_thresholds(cutting, y, average(predictions, list(weights.values())), row_weights),
+        "thresholds": choose_thresholds(
+            threshold_metrics, y, average(predictions, list(weights.values())), row_weights
+        ),
         "member_keys": dict(fits),
         # Every model has the same seed on the same rows.
         "seed": next(iter(used.values()))["seed"],

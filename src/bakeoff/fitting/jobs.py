@@ -19,11 +19,13 @@ from bakeoff.version import __version__
 
 
 def fold_jobs(plan: Plan, candidate: Candidate, *, tuned: bool, keeps_inner: bool = False) -> list[Job]:
-    cutting = tuple(scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold)
+    threshold_metrics = tuple(scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold)
     budget, timing_runs = Budget.of(plan.options), plan.options.timing_runs or 1
     jobs = []
     for position, fold in enumerate(plan.folds.folds):
-        trainer = Trainer(candidate, plan.metric, budget, tuned, cutting, seed_of(plan, fold), keeps_inner=keeps_inner)
+        trainer = Trainer(
+            candidate, plan.metric, budget, tuned, threshold_metrics, seed_of(plan, fold), keeps_inner=keeps_inner
+        )
         key = job_key(*_key_parts(plan, trainer), plan.fold_digests[position], timing_runs)
         work = on_fold(plan, fold, FoldWork, trainer, timing_runs)
         cost = candidate.cost * len(fold.train) / len(plan.development)
@@ -46,10 +48,10 @@ def _key_parts(plan: Plan, trainer: Trainer) -> list[object]:
     """List all that decides what a trainer gives on given rows. None stands for a Python object."""
     parts: list[object] = [plan.data_digest, trainer.candidate.reuse_key, trainer.seed]
     task, rows = plan.dataset.task, len(plan.development)
-    if opening := trainer.candidate.opening(task, rows, trainer.metric.name):
-        parts += [opening]
-    if trainer.cutting:
-        parts += [[scorer.name for scorer in trainer.cutting], trainer.budget.inner_folds]
+    if start := trainer.candidate.starting_settings(task, rows, trainer.metric.name):
+        parts += [start]
+    if trainer.threshold_metrics:
+        parts += [[scorer.name for scorer in trainer.threshold_metrics], trainer.budget.inner_folds]
     if trainer.keeps_inner:
         parts += ["inner predictions", trainer.budget.inner_folds]
     if trainer.candidate.variant.calibrate or trainer.candidate.has_pilot:

@@ -46,24 +46,24 @@ class Trainer:
     budget: Budget
     tuned: bool
     # The metrics that apply a threshold to rows, which must therefore be chosen without those rows' labels.
-    cutting: tuple[Scorer, ...]
+    threshold_metrics: tuple[Scorer, ...]
     seed: int
     # Complete settings from an earlier fit of this model, to choose among in place of a search.
     stored: tuple[Mapping[str, Any], ...] = ()
     # Whether to leave predictions of the inner folds, from which a blend learns its weights.
     keeps_inner: bool = False
     # Whether the model may be fitted in smaller steps than the folds took, which only the final fit can afford.
-    finer: bool = False
+    takes_smaller_steps: bool = False
 
     def train(self, context: WorkerContext, fold: Fold) -> TrainingResult:
         candidate, dataset = self.candidate, context.dataset
         candidate.import_libraries(dataset.task)
-        opening = candidate.opening(dataset.task, len(fold.train), self.metric.name)
-        trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), opening, self.seed)
+        start = candidate.starting_settings(dataset.task, len(fold.train), self.metric.name)
+        trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), start, self.seed)
         watched = folds_to_watch(len(trials.folds), len(fold.train))
         changes, settings, facts = self._settle(trials, fold, watched)
-        if self.finer:
-            settings = candidate.finer(settings)
+        if self.takes_smaller_steps:
+            settings = candidate.in_smaller_steps(settings)
         fitted, seconds = self.fit(context, fold, settings)
         if fitted.calibration:
             facts["calibration"] = asdict(fitted.calibration)
@@ -76,10 +76,10 @@ class Trainer:
             "evidence": fitted.evidence,
         }
         thresholds, kept = {}, None
-        if self.cutting:
+        if self.threshold_metrics:
             winner = None if candidate.has_rough_trials else changes
             rows, pooled = _inner_predictions(trials, len(trials.folds), winner, settings, fitted)
-            thresholds = choose_thresholds(self.cutting, dataset.y[rows], pooled, dataset.weights_of(rows))
+            thresholds = choose_thresholds(self.threshold_metrics, dataset.y[rows], pooled, dataset.weights_of(rows))
         if self.keeps_inner:
             rows, pooled = _inner_predictions(trials, watched, changes, settings, fitted)
             kept = InnerPredictions(np.sort(rows), pooled.values[np.argsort(rows)])
@@ -89,7 +89,7 @@ class Trainer:
         return fit_candidate(context, self.candidate, fold, settings, self.seed, self.budget.inner_folds)
 
     def _inner_folds(self, context: WorkerContext, fold: Fold) -> Sequence[Fold]:
-        are_needed = self.tuned or self.cutting or self.keeps_inner or len(self.stored) > 1
+        are_needed = self.tuned or self.threshold_metrics or self.keeps_inner or len(self.stored) > 1
         if not (are_needed or self.candidate.has_pilot):
             return ()
         try:
@@ -115,7 +115,7 @@ class Trainer:
             spent = {"fits": found.fits + 1, "seconds": seconds, "trial_scores": found.trial_scores}
             return found.changes, found.settings, {"tuning": spent | {"failure": found.failure}}
         if not candidate.has_pilot:
-            return {} if candidate.has_rough_trials else None, dict(trials.opening), {}
+            return {} if candidate.has_rough_trials else None, dict(trials.start), {}
         settings, seconds = timed(lambda: trials.refit_settings({}, watched))
         return {}, settings, {"pilot_seconds": seconds}
 

@@ -15,7 +15,7 @@ Settings = Mapping[str, Any]
 # From this many training rows, one inner fold tells a pilot or a blend all that it needs.
 MANY_ROWS = 10_000
 # Round 1's trials in each worker, which are also the first trials of round 2.
-_OPENING_TRIALS: WeakKeyDictionary[WorkerContext, dict[Hashable, Trial]] = WeakKeyDictionary()
+_FIRST_TRIALS: WeakKeyDictionary[WorkerContext, dict[Hashable, Trial]] = WeakKeyDictionary()
 
 
 def folds_to_watch(inner_folds: int, training_rows: int) -> int:
@@ -32,22 +32,22 @@ class InnerTrials:
         candidate: Candidate,
         outer: Fold,
         inner: Sequence[Fold],
-        opening: Settings,
+        start: Settings,
         seed: int,
     ) -> None:
         self.context, self.candidate, self.outer, self.seed = context, candidate, outer, seed
         # Under --time the fold with the most history is the most like the outer one, so the race starts there.
         self.folds = sorted(inner, key=lambda fold: -len(fold.train))
-        self.opening = opening
+        self.start = start
         self._runners: dict[int, TrialRunner] = {}
         self._done: dict[Hashable, Trial] = {}
 
     def run(self, changes: Settings, position: int, *, afresh: bool = False) -> Trial:
         """Give what round 1's settings, with these changes, predict for one inner fold."""
-        fold, settings = self.folds[position], {**self.opening, **changes}
+        fold, settings = self.folds[position], {**self.start, **changes}
         done, candidate = self._done, self.candidate
         if not changes and candidate.fingerprint and not candidate.is_exact and len(self.context.dataset) < MANY_ROWS:
-            done = _OPENING_TRIALS.setdefault(self.context, {})
+            done = _FIRST_TRIALS.setdefault(self.context, {})
         key = candidate.fingerprint, repr(settings), digest(self.outer.train, fold.train, fold.test), self.seed
         if afresh or key not in done:
             run = self._runner(position)
@@ -58,7 +58,7 @@ class InnerTrials:
     def refit_settings(self, changes: Settings, count: int) -> dict[str, Any]:
         """Complete the settings with what they found on the first `count` inner folds."""
         found = [self.run(changes, position).found for position in range(count)]
-        return self.candidate.refit_settings({**self.opening, **changes}, found)
+        return self.candidate.refit_settings({**self.start, **changes}, found)
 
     def _runner(self, position: int) -> TrialRunner:
         if position not in self._runners:

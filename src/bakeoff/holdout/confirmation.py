@@ -19,7 +19,14 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import recorded_thresholds
 from bakeoff.fitting.training import Trainer
 from bakeoff.hashing import digest, jsonable
-from bakeoff.holdout.final_fit import FinalFit, HoldoutWork, _has_changed, final_cutting, final_trainer, serving_of
+from bakeoff.holdout.final_fit import (
+    FinalFit,
+    HoldoutWork,
+    _has_changed,
+    final_threshold_metrics,
+    final_trainer,
+    serving_of,
+)
 from bakeoff.holdout.openings import record_opening, require_permission, with_holdout
 from bakeoff.holdout.scores import StoredConfirmation, score_holdout
 from bakeoff.metrics.operating import rates_at_threshold
@@ -118,7 +125,9 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
     for name, its_members in blends.items():
         member_fits = {member: fits[member] for member in its_members}
         fits[name] = digest("final blend", member_fits)
-        run.store.add_outcome(fits[name], Outcome(facts=blend_facts(plan, run.store, member_fits, final_cutting(plan))))
+        run.store.add_outcome(
+            fits[name], Outcome(facts=blend_facts(plan, run.store, member_fits, final_threshold_metrics(plan)))
+        )
     return fits
 
 
@@ -128,7 +137,8 @@ def _final_fit_key(plan: Plan, run: StoredRun, trainer: Trainer) -> str:
     # Store format 1 began with this key, under which an interrupted confirmation may have left its fits.
     if run.store.finished([by_decision := digest("final fit", run.keys.decision, identity)]):
         return by_decision
-    how = asdict(trainer.budget), trainer.tuned, trainer.finer, trainer.stored, trainer.keeps_inner, trainer.seed
+    search = asdict(trainer.budget), trainer.tuned
+    how = *search, trainer.takes_smaller_steps, trainer.stored, trainer.keeps_inner, trainer.seed
     return digest("final fit", identity, plan.data_digest, plan.metrics.fingerprint or run.keys.decision, how)
 
 

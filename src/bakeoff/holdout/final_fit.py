@@ -91,17 +91,19 @@ def final_trainer(plan: Plan, run: StoredRun, candidate: Candidate, round: Round
     """Train as this round did, or else the deciding one. A built-in that has changed takes its stored settings."""
     round = round or run.run_result.decision.round
     tuned = round == Round.TUNED and bool(candidate.space)
-    trainer = Trainer(candidate, plan.metric, Budget.of(plan.options), tuned, final_cutting(plan), seed_of(plan, None))
+    trainer = Trainer(
+        candidate, plan.metric, Budget.of(plan.options), tuned, final_threshold_metrics(plan), seed_of(plan, None)
+    )
     if not isinstance(candidate, BuiltinCandidate) or not _has_changed(run, candidate):
         options = plan.options
         # A limit on a cost was checked on the folds' model, which a finer one would outgrow.
         limits = options.max_latency, options.max_size, options.max_fit_seconds
-        return replace(trainer, finer=all(limit is None for limit in limits))
+        return replace(trainer, takes_smaller_steps=all(limit is None for limit in limits))
     as_judged = candidate.exactly(stored_preparation(run, candidate.name))
     return replace(trainer, candidate=as_judged, tuned=False, stored=_stored_settings(run, candidate.name, round))
 
 
-def final_cutting(plan: Plan) -> tuple[Scorer, ...]:
+def final_threshold_metrics(plan: Plan) -> tuple[Scorer, ...]:
     """List the metrics for which a final fit needs a threshold: the primary one, if it has an operating point."""
     return (plan.metric,) if plan.metric.has_operating_point else ()
 

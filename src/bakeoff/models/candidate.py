@@ -143,7 +143,7 @@ class Candidate(ABC):
         """Tell whether the estimator's score is a sum of one curve for each column."""
         return False
 
-    def opening(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
         """Give round 1's settings for a training fold of this size, and for the primary metric of this name."""
         return {}
 
@@ -151,7 +151,7 @@ class Candidate(ABC):
         """List the changes to round 1's settings that a search tries before it draws any."""
         return []
 
-    def finer(self, settings: Params) -> dict[str, Any]:
+    def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
         """Give the settings of the same model in smaller steps, such as more trees at a lower rate."""
         return dict(settings)
 

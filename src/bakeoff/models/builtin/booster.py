@@ -55,7 +55,7 @@ class Booster(Recipe):
         amount = rounds * settings.get(RATE, PILOT_RATE)
         return self._spread(amount, max(REFIT_TREES, math.ceil(amount / HIGHEST_REFIT_RATE)))
 
-    def finer(self, settings: Params, fixed: Params) -> dict[str, Any]:
+    def in_smaller_steps(self, settings: Params, fixed: Params) -> dict[str, Any]:
         if RATE in fixed or self.rounds in fixed or settings.get(self.rounds, FINAL_TREES) >= FINAL_TREES:
             return {}
         return self._spread(settings[self.rounds] * settings[RATE], FINAL_TREES)

@@ -58,12 +58,14 @@ class BuiltinCandidate(Candidate):
     def _has_our_choices(self) -> bool:
         return not (self.is_exact or self.is_reference)
 
-    def opening(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
         recipe = self.recipe
         if not self._has_our_choices:
             return {}
         unpiloted = {} if self.has_pilot else recipe.without_pilot()
-        return self._free({**recipe.opening(task, rows), **unpiloted, **recipe.objectives.get(metric or "", {})})
+        return self._free(
+            {**recipe.starting_settings(task, rows), **unpiloted, **recipe.objectives.get(metric or "", {})}
+        )
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         if not self._has_our_choices:
@@ -83,8 +85,8 @@ class BuiltinCandidate(Candidate):
             return super().refit_settings(params, found)
         return {**params, **self.recipe.settle({**params, **self.fixed}, values, self.fixed), **self.fixed}
 
-    def finer(self, settings: Params) -> dict[str, Any]:
-        return {**settings, **(self.recipe.finer(settings, self.fixed) if self._has_our_choices else {})}
+    def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
+        return {**settings, **(self.recipe.in_smaller_steps(settings, self.fixed) if self._has_our_choices else {})}
 
     def as_reference(self) -> Self:
         recipe = self.recipe
@@ -162,8 +164,8 @@ class BuiltinCandidate(Candidate):
 
     def _free(self, choices: Params) -> dict[str, Any]:
         """Leave out those of our choices that the user has fixed, or that would undo what the user has fixed."""
-        displaced = {ours for key in self.fixed for ours in self.recipe.displaces.get(key, "").split()}
-        return {key: value for key, value in choices.items() if key not in self.fixed and key not in displaced}
+        conflicting = {ours for key in self.fixed for ours in self.recipe.conflicts.get(key, "").split()}
+        return {key: value for key, value in choices.items() if key not in self.fixed and key not in conflicting}
 
     def _with_fixed(self, params: Params) -> dict[str, Any]:
         merged = {**params, **self.fixed}
@@ -173,13 +175,15 @@ class BuiltinCandidate(Candidate):
         recipe, units = self.recipe, {}
         if prepared.weights is not None:
             units[RESCALE_WEIGHTS] = True
-        may_rescale = recipe.minds_target_unit and self.fixed.keys().isdisjoint(recipe.in_target_unit.split())
+        may_rescale = recipe.needs_ordinary_target and self.fixed.keys().isdisjoint(recipe.in_target_unit.split())
         if prepared.task == "regression" and may_rescale and has_awkward_unit(prepared.y):
             units[STANDARDISE_TARGET] = True
         if self.is_reference:
             ours: Params = {**(recipe.reference or {}), **params}
         else:
-            ours = recipe.suited_to({**self.opening(prepared.task, len(prepared.y)), **params}, prepared.shape)
+            ours = recipe.suited_to(
+                {**self.starting_settings(prepared.task, len(prepared.y)), **params}, prepared.shape
+            )
         return recipe.settings(units | self._with_fixed(ours), prepared.shape)
 
     def _fit_exactly(self, prepared: Prepared, settings: dict[str, Any], seed: int) -> FittedModel:

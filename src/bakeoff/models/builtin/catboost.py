@@ -36,11 +36,11 @@ class CatBoost(Booster):
     in_target_unit = "loss_function"
     is_random = True
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "depth": 4 if rows < SMALL_TABLE else 6}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
-        depth = self.opening(task, rows)["depth"]
+        depth = self.starting_settings(task, rows)["depth"]
         return [
             {"depth": depth + 2, "learning_rate": 0.12},
             {"depth": depth - 1, "learning_rate": 0.2, "l2_leaf_reg": 10.0, "rsm": 0.5},

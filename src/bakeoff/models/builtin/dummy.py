@@ -8,7 +8,7 @@ class Dummy(Recipe):
     regressor = "sklearn.dummy.DummyRegressor"
     simplicity = None
     cost = 0.1
-    minds_target_unit = False
+    needs_ordinary_target = False
     takes_seed = False
     is_random = False
     is_dummy = True

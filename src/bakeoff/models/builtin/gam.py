@@ -20,7 +20,7 @@ class Gam(Penalised):
     cost = 3.0
     defaults: ClassVar = {"max_iter": 1_000}
     space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True)}
-    minds_target_unit = False
+    needs_ordinary_target = False
     has_curves = True
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:

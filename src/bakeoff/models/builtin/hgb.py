@@ -23,7 +23,7 @@ class Hgb(Booster):
         "max_features": 0.4,
     }
     reference: ClassVar = {"max_iter": 100}
-    displaces: ClassVar = {"max_depth": "max_leaf_nodes"}
+    conflicts: ClassVar = {"max_depth": "max_leaf_nodes"}
     objectives: ClassVar = {"mae": {"loss": "absolute_error"}}
     # Left alone, it would stop on random rows of a large table, ignoring groups and time.
     baseline: ClassVar = {"early_stopping": False}
@@ -38,7 +38,7 @@ class Hgb(Booster):
     in_target_unit = "loss"
     rounds = "max_iter"
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "max_leaf_nodes": leaves_for(rows)}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:

@@ -46,7 +46,7 @@ class LightGbm(Booster):
     cost = 10.0
     defaults: ClassVar = {"subsample": 0.8, "max_cat_to_onehot": 8}
     reference: ClassVar = {"n_estimators": 100}
-    displaces: ClassVar = {"max_depth": "num_leaves"}
+    conflicts: ClassVar = {"max_depth": "num_leaves"}
     objectives: ClassVar = {"mae": {"objective": "l1"}}
     # LightGBM ignores subsample unless subsample_freq is set.
     baseline: ClassVar = {"subsample_freq": 1}
@@ -68,7 +68,7 @@ class LightGbm(Booster):
     in_target_unit = "objective min_split_gain reg_alpha max_delta_step"
     stand_in = "hgb"
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         by_size = {"num_leaves": leaves_for(rows), "max_cat_threshold": levels_in_a_split(rows)}
         # LightGBM ignores a level with fewer rows than cat_smooth, which on a small table is most levels.
         by_size |= dict.fromkeys(FEWEST_ROWS, 2 if rows < SMALL_TABLE else 10)

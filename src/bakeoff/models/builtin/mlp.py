@@ -30,7 +30,7 @@ class Mlp(Recipe):
     }
     other_settings = "activation batch_size beta_1 beta_2 epsilon tol n_iter_no_change"
     # Its blueprint standardises every target.
-    minds_target_unit = False
+    needs_ordinary_target = False
     rounds = "max_iter"
     most_rounds = 5_000
 

@@ -76,9 +76,9 @@ class Recipe:
     """
     The declaration of one built-in model.
 
-    `opening` gives round 1's settings, `settings` completes any settings, and a run stores the result. `blueprint` and
-    `fit_keywords` then describe a fit of exactly those. A later release fits stored settings through those two, so they
-    must keep their meaning: a new choice belongs in `defaults`, `opening` or `settings`.
+    `starting_settings` gives round 1's settings, `settings` completes any settings, and a run stores the result.
+    `blueprint` and `fit_keywords` then describe a fit of exactly those. A later release fits stored settings through
+    those two, so they must keep their meaning: a new choice belongs in `defaults`, `starting_settings` or `settings`.
     """
 
     library: ClassVar[Library] = SCIKIT_LEARN
@@ -92,7 +92,7 @@ class Recipe:
     reference: ClassVar[Params | None] = None
     reference_preparation: ClassVar[Preparation | None] = None
     # A setting that a user may fix, and those of our choices that would undo it.
-    displaces: ClassVar[Mapping[str, str]] = {}
+    conflicts: ClassVar[Mapping[str, str]] = {}
     # By the name of a primary metric, the settings that optimise it.
     objectives: ClassVar[Mapping[str, Params]] = {}
     # What makes a trial cheaper than the refit.
@@ -105,7 +105,7 @@ class Recipe:
     # What --param may set, beside the keys of `defaults` and `space`.
     other_settings: ClassVar[str] = ""
     # Whether the library has tolerances that assume a target of ordinary size.
-    minds_target_unit: ClassVar[bool] = True
+    needs_ordinary_target: ClassVar[bool] = True
     # A user who fixes one of these means it in the target's own unit, so the target is then left as it is.
     in_target_unit: ClassVar[str] = ""
     takes_seed: ClassVar[bool] = True
@@ -150,7 +150,7 @@ class Recipe:
     def settings(self, params: Params, shape: TrainingShape) -> dict[str, Any]:
         return {**self.baseline, **params}
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         """Give round 1's settings for a training fold of this many rows."""
         return dict(self.defaults)
 
@@ -166,7 +166,7 @@ class Recipe:
         """Give what stands in for a pilot's findings, where the user fixed them or the rows cannot be split."""
         return {}
 
-    def finer(self, settings: Params, fixed: Params) -> dict[str, Any]:
+    def in_smaller_steps(self, settings: Params, fixed: Params) -> dict[str, Any]:
         """Give the changes that make the same model in smaller steps, for the one final fit."""
         return {}
 

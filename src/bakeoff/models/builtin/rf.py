@@ -21,14 +21,14 @@ class Forest(Recipe):
     cost = 20.0
     defaults: ClassVar = {"n_estimators": REFIT_TREES}
     reference: ClassVar = {}
-    displaces: ClassVar = {"bootstrap": "max_samples", "max_samples": "bootstrap"}
+    conflicts: ClassVar = {"bootstrap": "max_samples", "max_samples": "bootstrap"}
     in_trials: ClassVar = {"n_estimators": TRIAL_TREES}
     space: ClassVar = {"max_features": Range(0.1, 0.7, log=True), "min_samples_leaf": Range(1, 20, log=True)}
     other_settings = """criterion max_depth min_samples_split min_weight_fraction_leaf max_leaf_nodes
         min_impurity_decrease bootstrap ccp_alpha max_samples"""
     in_target_unit = "criterion min_impurity_decrease ccp_alpha"
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         if task == "multiclass":
             # Where every tree's leaf lacks the true class, its probability is 0, and one such row ruins a log loss.
             return {**self.defaults, **_deep(rows), "min_samples_leaf": 3, "max_features": 0.33}
@@ -41,7 +41,7 @@ class Forest(Recipe):
         other = _deep(rows) if _suits_smoothing(task, rows) else _smooth(rows)
         return [extra | {"min_samples_leaf": 3}, other, extra | {"min_samples_leaf": 8, "max_features": 0.7}]
 
-    def finer(self, settings: Params, fixed: Params) -> dict[str, Any]:
+    def in_smaller_steps(self, settings: Params, fixed: Params) -> dict[str, Any]:
         return {} if "n_estimators" in fixed else {"n_estimators": FINAL_TREES}
 
     def settings(self, params: Params, shape: TrainingShape) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class Ridge(Penalised):
     space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True), "l1_ratio": [0, 1]}
     other_settings = "fit_intercept positive solver tol"
     dense_solvers = ("svd", "cholesky", "saga")
-    minds_target_unit = False
+    needs_ordinary_target = False
     counterpart = "logreg"
 
     def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:

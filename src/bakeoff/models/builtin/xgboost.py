@@ -30,7 +30,7 @@ class XgBoost(Booster):
         "max_cat_to_onehot": 8,
     }
     reference: ClassVar = {"n_estimators": 100}
-    displaces: ClassVar = {"max_depth": "max_leaves grow_policy"}
+    conflicts: ClassVar = {"max_depth": "max_leaves grow_policy"}
     objectives: ClassVar = {"mae": {"objective": "reg:absoluteerror"}}
     plumbing: ClassVar = {"n_jobs": 1, "verbosity": 0}
     space: ClassVar = {
@@ -45,7 +45,7 @@ class XgBoost(Booster):
         reg_alpha scale_pos_weight base_score max_cat_threshold tree_method"""
     in_target_unit = "objective gamma max_delta_step reg_alpha base_score"
 
-    def opening(self, task: Task, rows: int) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         by_size = {
             "max_leaves": leaves_for(rows),
             "max_cat_threshold": levels_in_a_split(rows),
