@@ -6,6 +6,8 @@ import pytest
 
 import bakeoff
 from bakeoff.cli.commands import predict
+from bakeoff.data.read import read_like, read_table, with_missing_codes
+from bakeoff.data.table import save_table
 from bakeoff.options import Options
 from bakeoff.plan.build import make_plan
 from tests.support import QUICK
@@ -35,3 +37,15 @@ def test_predict_scores_a_code_as_it_does_a_blank(table, saved, tmp_path):
     predict(str(run), str(saved("area,rooms\n-9999,3\n,3\n40,3\n")), out=str(scores))
     coded, blank, small = pd.read_csv(scores).iloc[:, -1]
     assert coded == blank > small
+
+
+def test_a_code_for_one_column_spares_the_others_in_training_and_after(table, saved, tmp_path):
+    path, copy = saved(table.to_csv(index=False)), tmp_path / "data.parquet"
+    plain, options = read_table(path, Options()), Options(missing=["AREA=-9999"])
+    save_table(plain, copy)
+    expected = table.astype(float).replace({"area": {-9999: np.nan}})
+    for read in (read_table(path, options), read_table(copy, options), with_missing_codes(plain, {"area": ["-9999"]})):
+        pd.testing.assert_frame_equal(read.frame, expected)
+        pd.testing.assert_frame_equal(read_like(path, read.reading, list(table), Options()).frame, expected)
+    with pytest.raises(bakeoff.InputError, match="no column 'aera' for --missing"):
+        read_table(path, Options(missing=["aera=-9999"]))

@@ -1,17 +1,18 @@
 """Read a table from a file, a frame or an array; and read new rows as it was read."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.columns import missing_codes
 from bakeoff.data.columns.conversion import type_columns
 from bakeoff.data.columns.dates import check_format
 from bakeoff.data.columns.kinds import ColumnHints
 from bakeoff.data.dataset import Kind
-from bakeoff.data.files.cells import Cells, trimmed
+from bakeoff.data.files.cells import Cells, mask, trimmed
 from bakeoff.data.files.frames import pandas_column
 from bakeoff.data.files.layout import WantedNames
 from bakeoff.data.files.sources import open_source
@@ -43,9 +44,9 @@ def read_like(source: object, reading: Reading, required: Sequence[str], options
     cells = _with_known_names(cells, reading.columns, required)
     hints_by_name = dict.fromkeys(cells.columns, ColumnHints("category", is_used=False, is_kept=True))
     needed = set(required)
-    # A code that the training file was told of applies to the same columns as there, and a new one to all.
-    known_codes = {code for like in reading.columns.values() for code in like.missing_codes}
-    new_codes = tuple(code for code in options.missing if code not in known_codes)
+    # A code that training applied to several columns spares those that it spared there.
+    applied = Counter(code for like in reading.columns.values() for code in like.missing_codes)
+    codes = _missing_codes([code for code in options.missing if applied[code] < 2], reading.columns, options.keep)
     for name in cells.columns.keys() & reading.columns.keys():
         like = reading.columns[name]
         if cells.reading.separator != reading.separator:
@@ -59,7 +60,7 @@ def read_like(source: object, reading: Reading, required: Sequence[str], options
             is_target=is_target,
             date_format=date_format,
             like=like,
-            missing_codes=like.missing_codes + new_codes,
+            missing_codes=like.missing_codes + codes[name],
         )
     return type_columns(cells, hints_by_name, options)
 
@@ -95,6 +96,37 @@ def stack(table: Table, more: Table) -> Table:
     return Table(pd.DataFrame(columns), table.kinds, table.reading, (*table.notes, *told.values()), column_notes)
 
 
+def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
+    """Read each of these codes as blank in its own column, and record that for new rows."""
+    for name, given in codes.items():
+        how = table.reading.columns[name]
+        if not (new := tuple(code for code in dict.fromkeys(given) if code not in how.missing_codes)):
+            continue
+        column, count = missing_codes.blank_codes(pandas_column(table.frame[name]), new)
+        values = table.frame[name].mask(mask(column.values.is_null()))
+        if how.kind == "category":
+            values = values.cat.remove_unused_categories()
+            how = replace(how, levels=tuple(level for level in how.levels if level in values.cat.categories))
+        notes = (*table.column_notes.get(name, ()), *([missing_codes.about_declared(name, count)] if count else []))
+        reading = Reading(columns={name: replace(how, missing_codes=how.missing_codes + new)})
+        table = table.with_columns(Table(values.to_frame(), {name: how.kind}, reading, notes, {name: notes}))
+    return table
+
+
+def _missing_codes(
+    given: Sequence[str], names: Collection[str], exempt: Collection[str] = ()
+) -> dict[str, tuple[str, ...]]:
+    """Share out the values of --missing: COL=CODE to that column, and a bare code to all that are not exempt."""
+    codes: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
+    for text in given:
+        column, _, code = text.rpartition("=")
+        # A code may hold an equals sign itself, as <=0 does.
+        is_bare = not (matching(column, names) or any(map(str.isalpha, column)))
+        for name in codes.keys() - set(exempt) if is_bare else matching(column, names):
+            codes[name] += (text if is_bare else code,)
+    return codes
+
+
 def _wanted_names(options: Options) -> WantedNames:
     return WantedNames([] if options.target is None else [options.target], options.drop)
 
@@ -107,7 +139,10 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
     target, time, group, kept = named("target"), named("time"), named("group"), named("keep")
     quantities = named("weight") | named("incumbent_column") | (target if options.task == "regression" else set())
     unused = named("drop") - target - time - quantities
-    without_codes = kept | time | group | (quantities - target)
+    codes = _missing_codes(options.missing, names, exempt=kept | time | group | (quantities - target))
+    for column in (text.rpartition("=")[0] for text in options.missing):
+        if any(map(str.isalpha, column)):
+            find_column(column, names, "missing")
     kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "category")
     for name in named("text"):
         if name in kinds or name in target:
@@ -124,7 +159,7 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
             is_group=name in group,
             is_quantity=name in quantities,
             date_format=None if name in target else options.date_format,
-            missing_codes=() if name in without_codes else options.missing,
+            missing_codes=codes[name],
         )
         for name in names
     }
@@ -136,23 +171,16 @@ def _revised(saved: Table, options: Options) -> Table:
 
     def is_stale(name: str, hints: ColumnHints) -> bool:
         how = saved.reading.columns.get(name)
-        if how is not None and set(hints.missing_codes) - set(how.missing_codes):
-            return True
         if hints.kind is not None:
             return hints.kind != saved.kinds[name]
         if hints.is_time:
             return saved.kinds[name] != "date" and (saved.kinds[name] != "number" or bool(hints.date_format))
         return how is not None and how.unsettled and hints.is_used and not hints.is_group
 
-    stale = [name for name, hints in hints_by_name.items() if is_stale(name, hints)]
-    if not stale:
-        return saved
-    for name in stale:
-        hints = hints_by_name[name]
-        if hints.missing_codes and hints.kind is None and saved.kinds[name] in ("category", "text"):
-            how = saved.reading.columns.get(name)
-            hints_by_name[name] = hints if how and how.unsettled else replace(hints, kind=saved.kinds[name])
-    return saved.with_columns(type_columns(_as_cells(replace(saved, frame=saved.frame[stale])), hints_by_name, options))
+    if stale := [name for name, hints in hints_by_name.items() if is_stale(name, hints)]:
+        cells = _as_cells(replace(saved, frame=saved.frame[stale]))
+        saved = saved.with_columns(type_columns(cells, hints_by_name, options))
+    return with_missing_codes(saved, {name: hints.missing_codes for name, hints in hints_by_name.items()})
 
 
 def _as_cells(opened: Cells | Table) -> Cells:

@@ -1,7 +1,7 @@
 """
 The methods of a served model, which turn whatever its estimator returns into labels and one column for each class.
 
-The source of this module travels in model.pkl (see serving/portable.py), so it imports nothing of this package.
+The source of this module travels in model.pkl (see serving/by_source.py), so it imports nothing of this package.
 The estimator knows class i of `labels` as i.
 """
 

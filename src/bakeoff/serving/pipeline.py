@@ -22,7 +22,7 @@ from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
-from bakeoff.serving.portable import Portable
+from bakeoff.serving.by_source import PickledBySource
 from bakeoff.serving.reader import LOST_BY_READ_CSV, read_rows, value_of
 
 
@@ -69,14 +69,14 @@ def _read_step(fits: Sequence[FittedModel], serving: Serving) -> Any:
     read = FunctionTransformer(table_reader(columns, learnt, serving.complete))
     # As plain data: the run folder keeps only its latest table, and a later plan may have replaced this one.
     read.columns_ = {name: asdict(how) for name, how in columns.items()}
-    read.get_feature_names_out = Portable(served_methods.feature_names_out, list(columns))
+    read.get_feature_names_out = PickledBySource(served_methods.feature_names_out, list(columns))
     return read
 
 
 def _fitted_steps(fitted: FittedModel, serving: Serving) -> list[tuple[str, Any]]:
     preparation = copy.copy(fitted.transformer)
     if names := prepared_names(preparation):
-        preparation.get_feature_names_out = Portable(served_methods.feature_names_out, names)
+        preparation.get_feature_names_out = PickledBySource(served_methods.feature_names_out, names)
     model = _model_step(fitted.estimator, fitted.coding, fitted.candidate.variant, fitted.calibration, serving)
     return [("prepare", preparation), ("model", model)]
 
@@ -115,7 +115,7 @@ def _model_step(
         own |= _classifier(estimator, coefficients, np.array(serving.labels)[coding.classes], serving.threshold)
         own["score"] = partial(ClassifierMixin.score, model)
     elif coding.task == "regression":
-        own["predict"] = Portable(
+        own["predict"] = PickledBySource(
             served_methods.predict_from_log if variant.target else served_methods.predict_numbers, estimator
         )
         own["score"] = partial(RegressorMixin.score, model)
@@ -125,7 +125,7 @@ def _model_step(
 
 def table_reader(
     columns: Mapping[str, ColumnReading], learnt: Mapping[str, Collection[object]], complete: Collection[str] = ()
-) -> Portable:
+) -> PickledBySource:
     """Make the function that types a raw table. `learnt` has the levels that the preparation saw in each category."""
     marks = {how.decimal for how in columns.values()} - {None}
     readings = {}
@@ -139,7 +139,7 @@ def table_reader(
             reading |= _spellings(how, learnt.get(name, ()))
             reading["has_blanks"] = name not in complete
         readings[name] = reading
-    return Portable(read_rows, readings)
+    return PickledBySource(read_rows, readings)
 
 
 def lost_levels(how: ColumnReading) -> list[str]:
@@ -188,11 +188,11 @@ def _classifier(
 ) -> dict[str, Any]:
     own = {
         "classes_": labels,
-        "predict": Portable(served_methods.predict_labels, estimator, calibration, labels, threshold),
+        "predict": PickledBySource(served_methods.predict_labels, estimator, calibration, labels, threshold),
     }
     if calibration or hasattr(estimator, "predict_proba"):
-        own["predict_proba"] = Portable(served_methods.class_scores, estimator, calibration)
-        own["predict_log_proba"] = Portable(served_methods.predict_log_proba, estimator, calibration)
+        own["predict_proba"] = PickledBySource(served_methods.class_scores, estimator, calibration)
+        own["predict_log_proba"] = PickledBySource(served_methods.predict_log_proba, estimator, calibration)
     if hasattr(estimator, "decision_function"):
-        own["decision_function"] = Portable(served_methods.decision_function, estimator)
+        own["decision_function"] = PickledBySource(served_methods.decision_function, estimator)
     return own

@@ -2,7 +2,7 @@
 From a raw table to the typed columns that a preparation takes.
 
 It follows data.read.read_like for what is written as the training file was. What it cannot be sure of, it refuses.
-The source of this module travels in model.pkl (see portable.py), so it imports nothing of this package. A column's
+The source of this module travels in model.pkl (see by_source.py), so it imports nothing of this package. A column's
 `how` is plain data: the fields of its ColumnReading, and what serving.table_reader adds to them.
 """
 
