@@ -68,8 +68,6 @@ class Usage:
     # What --help calls its value. A switch needs none, and an option with choices lists them.
     value: str | None = None
     commands: tuple[str, ...] = FITTING
-    # Commands that accept the flag for the sake of existing scripts, and warn that they do not use it.
-    ignored_by: tuple[str, ...] = ()
 
 
 def _option(usage: Usage, description: str, default: Any = None, **limits: Any) -> Any:
@@ -104,7 +102,7 @@ class Options(BaseModel):
     categorical: Texts = _option(Usage("Data", "COL"), "Read this column as categories.", ())
     text: Texts = _option(Usage("Data", "COL"), "Read this column as free text.", ())
     missing: Texts = _option(
-        Usage("Data", "CODE", (*SCORING, "predict"), ignored_by=("scores",)),
+        Usage("Data", "CODE", (*SCORING, "predict")),
         "A code that means missing, such as -9999. Repeat for more.",
         (),
     )
@@ -129,7 +127,7 @@ class Options(BaseModel):
         Usage("Files", "NAME", READING), "The text encoding, such as cp1250. By default it is detected."
     )
     date_format: Text = _option(
-        Usage("Files", "DATE_FORMAT", (*SCORING, "predict"), ignored_by=("scores",)),
+        Usage("Files", "DATE_FORMAT", (*SCORING, "predict")),
         "How dates are written, such as %d/%m/%Y. By default it is detected.",
     )
 

@@ -39,7 +39,7 @@ def test_a_flag_of_another_command_is_refused_as_such(line):
 
 def test_every_option_names_real_commands_and_its_value():
     for name, field in Options.model_fields.items():
-        assert {*usage_of(name).commands, *usage_of(name).ignored_by} <= {command.name for command in COMMANDS}
+        assert set(usage_of(name).commands) <= {command.name for command in COMMANDS}
         assert (value_name(name) is None) == (field.annotation is bool), name
 
 

@@ -14,6 +14,7 @@ from bakeoff.options import Options
 from bakeoff.report.markdown import as_markdown
 from bakeoff.report.outlines import compose
 from bakeoff.report.terminal import as_text
+from bakeoff.runs.results import read_result
 from bakeoff.runs.stored_run import StoredRun
 
 QUICK = {"trials": 0, "folds": 5, "repeats": 1, "jobs": 1}
@@ -74,7 +75,7 @@ def test_a_holdout_that_disagrees_stands_beside_the_decision(rows, tmp_path):
     assert (note["level"], note["message"]) == ("warning", result.decision.holdout_warning)
     assert bakeoff.load(tmp_path / "run").to_dict()["notes"].count(note) == 1
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
-    report = compose(StoredRun(record))
+    report = compose(StoredRun.of(read_result(record)))
     for shown in (as_text(report), as_markdown(report), page):
         words = " ".join(shown.split())
         assert words.count("does worse on the holdout") == 1 and "(settled" not in words

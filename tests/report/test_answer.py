@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_the_answer_comes_first_in_every_format(sealed):
 def test_the_next_step_follows_the_holdout(timed, noise):
     assert timed.result.decision.next_step == "Use ridge regression (ridge) on new rows."
     assert "set aside, and it agrees." in render(timed, "md")
-    in_doubt = timed.updated(decision=timed.record["decision"] | {"holdout_warning": "Worse."})
+    in_doubt = timed.updated(decision=replace(timed.result.decision, holdout_warning="Worse."))
     assert next_step(in_doubt.result).startswith("Find out why the holdout disagrees")
     assert "Do not use ridge regression (ridge) yet." in render(in_doubt, "md")
     assert "better features" in noise.result.decision.next_step

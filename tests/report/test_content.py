@@ -14,12 +14,13 @@ from bakeoff.report.numbers import NumberFormat
 from bakeoff.report.sections.checklist import checklist
 from bakeoff.report.suite import render_suite, suite_table
 from bakeoff.report.view import BakeoffView
+from bakeoff.runs.results import read_result
 
 
 def edited(run, change):
     record = copy.deepcopy(run.record)
     change(record)
-    return replace(run, record=record)
+    return replace(run, result=read_result(record))
 
 
 def unmet(run):

@@ -17,6 +17,7 @@ from bakeoff.holdout.final_fit import final_trainer
 from bakeoff.models.builtin.lightgbm import LightGbm
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.preprocessing.treatments import CODES, NUMERIC
+from bakeoff.runs import migrations
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.workflow import restore
@@ -33,6 +34,15 @@ def folder(request, tmp_path):
     return tmp_path / "run"
 
 
+def as_far_as(written, read):
+    """Leave out of what was read the keys, at any depth, that the release did not write."""
+    if isinstance(written, dict):
+        return {key: as_far_as(value, read[key]) for key, value in written.items()}
+    if isinstance(written, list):
+        return [as_far_as(*pair) for pair in zip(written, read, strict=True)]
+    return read
+
+
 def test_every_format_has_a_fixture():
     from bakeoff.runs.store import FORMAT
 
@@ -41,7 +51,7 @@ def test_every_format_has_a_fixture():
 
 def test_it_opens_with_its_result_folds_and_predictions(folder):
     written, result = json.loads((folder / "result.json").read_text(encoding="utf-8")), bakeoff.load(folder)
-    assert {key: result.to_dict()[key] for key in written} == written
+    assert as_far_as(written, result.to_dict()) == written
     assert len(result.folds.holdout) == written["holdout"]["rows"] > 0
     for place, rows in result.predictions.groupby(["model", "round", "repeat", "fold"]):
         again = average_precision_score(rows["actual"] == "yes", rows["probability"])
@@ -139,7 +149,7 @@ def test_every_kind_of_run_opens_whole(name, tmp_path):
     folder = unpacked(name, tmp_path)
     written = json.loads((folder / "result.json").read_text(encoding="utf-8"))
     assert cli.main(["report", str(folder)]) == 0
-    assert {key: bakeoff.load(folder).to_dict()[key] for key in written} == written
+    assert as_far_as(written, bakeoff.load(folder).to_dict()) == written
 
 
 @pytest.mark.parametrize("name", AS_RELEASED)
@@ -151,3 +161,19 @@ def test_every_kind_of_run_confirms_and_predicts_as_its_release_did(name, tmp_pa
     assert scores[released["model"]] == pytest.approx(released["holdout"])
     assert cli.main(["predict", str(folder), str(folder / "data.parquet"), "--out", str(tmp_path / "scored.csv")]) == 0
     assert list(pd.read_csv(tmp_path / "scored.csv")[released["column"]][:4]) == pytest.approx(released["first_rows"])
+
+
+def test_a_result_of_the_first_release_gains_its_causes_and_the_warning_of_the_holdout(folder):
+    record = next(record for _, record, _ in open_store(folder).results() if record["holdout"]["scores"])
+    assert migrations.stored_result(record).decision.holdout_warning is None
+    record["decision"]["set_aside"] = {"a": "fades in the latest periods", "b": "is too slow"}
+    record["holdout"]["scores"][0]["agreement"] = "worse"
+    result = migrations.stored_result(record)
+    assert result.decision.set_aside_for == {"a": "fading", "b": "constraint"}
+    assert result.notes[-1].message == result.decision.holdout_warning is not None
+
+
+def test_a_job_of_the_first_release_took_as_long_as_its_fit(folder):
+    run = StoredRun.latest(open_store(folder))
+    facts = run.store.facts(run.keys.jobs["1"]["dummy"][0])
+    assert facts["job_seconds"] == facts["fit_seconds"] > 0

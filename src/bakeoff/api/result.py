@@ -128,9 +128,7 @@ class Result:
         (1, 6)
         """
         columns = ["a", "b", "round", "difference", "low", "high", "p", "verdict", "detectable_gap", "cross_check"]
-        # A result.json of the first release does not say that its pairs were unplanned.
-        rows = [row | {"planned": row.get("planned", False)} for row in self.to_dict()["comparisons"]]
-        return pd.DataFrame(rows or {name: [] for name in (*columns, "planned")})
+        return pd.DataFrame(self.to_dict()["comparisons"] or {name: [] for name in (*columns, "planned")})
 
     @property
     def segments(self) -> pd.DataFrame:

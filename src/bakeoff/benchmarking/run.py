@@ -81,7 +81,7 @@ def run_benchmark(
         tables=tuple(tables),
         environment=Environment(versions=versions),
     )
-    return publish(StoredRun(result.to_json()))
+    return publish(StoredRun.of(result))
 
 
 def _placed(make_request: Callable[[], Request], name: str, root: Path | None) -> Request:

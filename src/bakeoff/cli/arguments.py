@@ -88,7 +88,7 @@ def _add_options(sub: argparse.ArgumentParser, command: Command) -> None:
     groups: dict[str, Any] = {}
     for name, field in Options.model_fields.items():
         usage = usage_of(name)
-        if command.name not in (*usage.commands, *usage.ignored_by):
+        if command.name not in usage.commands:
             continue
         if usage.group not in groups:
             groups[usage.group] = sub.add_argument_group(usage.group)
@@ -98,8 +98,6 @@ def _add_options(sub: argparse.ArgumentParser, command: Command) -> None:
             repeated = isinstance(default, tuple | dict)
             settings = {"action": "append" if repeated else "store", "metavar": value_name(name)}
             words += "" if repeated or default is None else f" Default: {default}."
-        if command.name in usage.ignored_by:
-            words = argparse.SUPPRESS
         groups[usage.group].add_argument(flag_of(name), help=words, **settings)
 
 

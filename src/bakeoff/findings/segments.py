@@ -44,7 +44,7 @@ def with_segments(run: StoredRun, columns: Sequence[str], table: Table, dataset:
     scores = [score for one in segments for score in _scores(one, scorer, result.plan.alpha / len(segments))]
     notes = [note for note in result.notes if note.code != SEGMENT_LOSS]
     notes += _losses(segments, result, scorer)
-    return run.updated(segments=scores, notes=notes, plan=run.record["plan"] | {"by": columns})
+    return run.updated(segments=scores, notes=notes, plan=result.plan.model_copy(update={"by": tuple(columns)}))
 
 
 def segmented_later(run: StoredRun, typed_columns: Sequence[str]) -> StoredRun:
@@ -55,7 +55,7 @@ def segmented_later(run: StoredRun, typed_columns: Sequence[str]) -> StoredRun:
     table, dataset = stored.rows.table, stored.rows.dataset
     columns = list(dict.fromkeys(table.column(name, "by") for name in typed_columns))
     segmented = with_segments(run, columns, table, dataset, _primary_metric(stored))
-    return run if segmented.record == run.record else segmented.save()
+    return run if segmented.result == run.result else segmented.save()
 
 
 def _primary_metric(stored: StoredPlan) -> Scorer:

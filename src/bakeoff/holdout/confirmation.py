@@ -33,10 +33,9 @@ from bakeoff.metrics.operating import rates_at_threshold
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Blend, with_weight
 from bakeoff.models.candidate import Candidate
-from bakeoff.models.custom.building import recoded_class_weights
-from bakeoff.models.custom.origin import sample_of
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
+from bakeoff.runs import migrations
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import FinalFitInfo, OperatingPoint
 from bakeoff.runs.outcome import Outcome
@@ -116,7 +115,8 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
         )
     with engine.on(plan.development_set) as runner:
         for candidate in candidates:
-            if candidate.fingerprint is None or (_has_changed(run, candidate) and _is_recoded(plan, candidate)):
+            is_misread = migrations.may_have_misread_class_weights(candidate, plan.dataset.design.class_names)
+            if candidate.fingerprint is None or (is_misread and _has_changed(run, candidate)):
                 _require_unchanged(plan, run, runner, candidate)
         for name, outcome in runner.run("Final fits", jobs).items():
             cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
@@ -134,9 +134,8 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
 def _final_fit_key(plan: Plan, run: StoredRun, trainer: Trainer) -> str:
     """Hash all that decides a final fit, so that another decision among the same models can use it too."""
     identity = run.keys.identities[trainer.candidate.name]
-    # Store format 1 began with this key, under which an interrupted confirmation may have left its fits.
-    if run.store.finished([by_decision := digest("final fit", run.keys.decision, identity)]):
-        return by_decision
+    if run.store.finished([former := migrations.former_final_fit_key(run.keys.decision, identity)]):
+        return former
     search = asdict(trainer.budget), trainer.tuned
     how = *search, trainer.takes_smaller_steps, trainer.stored, trainer.keeps_inner, trainer.seed
     return digest("final fit", identity, plan.data_digest, plan.metrics.fingerprint or run.keys.decision, how)
@@ -146,12 +145,6 @@ def _member_rounds(run: StoredRun, blend: str) -> dict[str, Round]:
     """Give the members that a blend had in the deciding round, each with the round whose fits it took."""
     first_fold = run.keys.jobs[str(run.run_result.decision.round)][blend][0]
     return {name: Round(round) for name, round in run.store.facts(first_fold)["member_rounds"].items()}
-
-
-def _is_recoded(plan: Plan, candidate: Candidate) -> bool:
-    """Whether a user's model weights classes by label. Another release may have read those labels as codes."""
-    names = plan.dataset.design.class_names
-    return bool(recoded_class_weights(sample_of(candidate), names, range(len(names))))
 
 
 def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Candidate) -> None:

@@ -1,10 +1,7 @@
 """The fit on all the development rows, and its prediction of the holdout."""
 
-import io
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -19,32 +16,15 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Weights, assembled
 from bakeoff.models.builtin.candidate import BuiltinCandidate
-from bakeoff.models.candidate import Candidate, FittedModel
+from bakeoff.models.candidate import Candidate
 from bakeoff.plan.plan import Plan
 from bakeoff.preprocessing.treatments import PREPARATIONS, Preparation
 from bakeoff.runs.descriptions import Round
+from bakeoff.runs.migrations import stored_final_fit
 from bakeoff.runs.outcome import Outcome
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import Serving, complete_columns, serving_pipeline
 from bakeoff.splits.folds import Fold
-
-# A final fit in a released run folder is a pair: an object made of these classes, and the estimator.
-RELEASED_CLASSES = {("bakeoff.models.preparation", "Prepared"), ("bakeoff.splits.design", "Design")}
-
-
-class _FinalFitUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        return SimpleNamespace if (module, name) in RELEASED_CLASSES else super().find_class(module, name)
-
-
-def load_final_fit(candidate: Candidate, pickled: bytes) -> FittedModel:
-    """Load a stored final fit, whichever release wrote it."""
-    plain = _FinalFitUnpickler(io.BytesIO(pickled)).load()
-    if isinstance(plain, tuple):
-        prepared, estimator = plain
-        classes = np.unique(prepared.y) if prepared.class_count else np.empty(0, dtype=int)
-        plain = vars(prepared) | {"estimator": estimator, "classes": classes}
-    return candidate.restore(plain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +38,7 @@ class FinalFit:
         trained = self.trainer.train(context, Fold(rows, rows[:0]))
         pickled = cloudpickle.dumps(trained.fitted.to_plain())
         # A model that cannot be loaded again must fail now, while the holdout is still sealed.
-        load_final_fit(self.trainer.candidate, pickled)
+        self.trainer.candidate.restore(stored_final_fit(pickled))
         facts = trained.facts | {"thresholds": trained.thresholds, "from_stored_settings": bool(self.trainer.stored)}
         if trained.inner is None:
             return Outcome(facts=facts, pickled_model=pickled)
@@ -80,7 +60,7 @@ class HoldoutWork:
     serving: Serving | None
 
     def __call__(self, context: WorkerContext) -> Outcome:
-        fitted = assembled([load_final_fit(*fit) for fit in self.fits], self.weights)
+        fitted = assembled([one.restore(stored_final_fit(pickled)) for one, pickled in self.fits], self.weights)
         with context.time_limit():
             prediction = fitted.predict(context.dataset.features)
         model = cloudpickle.dumps(serving_pipeline(fitted, self.serving)) if self.serving else None

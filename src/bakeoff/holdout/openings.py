@@ -12,7 +12,7 @@ from bakeoff.holdout.scores import StoredConfirmation, heavy_tail_note
 from bakeoff.notes import Note, counted, listed
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
+from bakeoff.runs.disagreement import HOLDOUT_DISAGREES, with_disagreement
 from bakeoff.runs.evidence import ConfirmedHoldout, Decision, Holdout, HoldoutOpening
 from bakeoff.runs.next_step import next_step
 from bakeoff.runs.results import BakeoffResult, reader_of
@@ -97,14 +97,9 @@ def with_holdout(plan: Plan, run: StoredRun) -> StoredRun:
             notes.append(_about_other_rivals(run.run_result.decision, gone))
     run = replace(run, keys=replace(run.keys, model=model_key))
     run = run.updated(notes=notes, holdout=holdout, plans_tried=_plans_tried(run))
-    return _with_next_step(run.with_disagreement())
-
-
-def _with_next_step(run: StoredRun) -> StoredRun:
-    # A released decision keeps the keys that it had.
-    if not isinstance(run.result, BakeoffResult) or "next_step" not in run.record["decision"]:
-        return run
-    return run.updated(decision=run.record["decision"] | {"next_step": next_step(run.result)})
+    result = with_disagreement(run.run_result)
+    step = next_step(result) if isinstance(result, BakeoffResult) else None
+    return run.updated(notes=result.notes, decision=replace(result.decision, next_step=step))
 
 
 def _still_in_the_run(confirmation: StoredConfirmation, run: StoredRun) -> set[str]:

@@ -76,7 +76,7 @@ def run_check(
         drift=tuple(drifted_columns(models, typed, used)),
         segments=tuple(score for column in options.by for score in _by_segment(column, rows, used, scored)),
     )
-    return StoredRun(result.to_json())
+    return StoredRun.of(result)
 
 
 def _load(current: object, candidate: object, require: Requirement) -> dict[str, TrainedModel]:

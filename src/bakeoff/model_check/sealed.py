@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -24,7 +24,6 @@ from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import DATA_FILE, FOLDS_FILE, HOLDOUT_FILE, STORE_FILE
 from bakeoff.runs.evidence import HoldoutOpening
 from bakeoff.runs.folder import RUNS_FOLDER, claimed
-from bakeoff.runs.results import as_plain
 from bakeoff.runs.store import Opening, Store
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.splits.folds import Folds
@@ -118,8 +117,8 @@ def _record(store: Store, sealed: SealedRows, seen: np.ndarray, models: str) -> 
 
 
 def _with_opening(run: StoredRun, opening: Opening) -> StoredRun:
-    holdout = run.record["holdout"]
-    openings = [*holdout["openings"], as_plain(HoldoutOpening(opening.model, opening.reason, opening.at))]
+    holdout = run.run_result.holdout
+    openings = (*holdout.openings, HoldoutOpening(opening.model, opening.reason, opening.at))
     message = f"{counted(len(opening.rows), 'holdout row')} were scored on {opening.at[:10]} by a {opening.reason}."
     notes = [*run.result.notes, Note.warning("holdout_opened", message)]
-    return run.updated(holdout=holdout | {"opened": len(openings), "openings": openings}, notes=notes)
+    return run.updated(holdout=replace(holdout, opened=len(openings), openings=openings), notes=notes)

@@ -1,9 +1,19 @@
 """The warning that the chosen model did worse on the holdout than cross-validation led one to expect."""
 
+from dataclasses import replace
+
 from bakeoff.notes import Note, figure
 from bakeoff.runs.results import BaseResult, RunResult
 
 HOLDOUT_DISAGREES = "holdout_disagrees"
+
+
+def with_disagreement(result: RunResult) -> RunResult:
+    """Add the warning that the holdout disagrees, if it is due, to the notes and to the decision."""
+    if (warning := disagreement(result)) is None:
+        return result
+    decision = replace(result.decision, holdout_warning=warning.message)
+    return replace(result, notes=(*result.notes, warning), decision=decision)
 
 
 def disagreement(result: BaseResult) -> Note | None:

@@ -28,5 +28,5 @@ class Outcome:
 
 
 def seconds_of(facts: Mapping[str, Any]) -> float:
-    """Give the wall time of a job. The first release kept only the time of the fit."""
-    return facts.get("job_seconds") or facts.get("fit_seconds") or 0.0
+    """Give the wall time of a job."""
+    return facts.get("job_seconds") or 0.0

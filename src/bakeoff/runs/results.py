@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, PlainValidator, TypeAdapter
+from pydantic import PlainValidator, TypeAdapter
 
 from bakeoff.hashing import jsonable
 from bakeoff.notes import Note
@@ -40,16 +40,6 @@ def _stored_options(values: Mapping[str, Any]) -> Options:
     """Take the options as they were stored. They were checked then, and later checks may be stricter."""
     restored = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
     return Options.model_construct(None, **restored)
-
-
-def _with_causes(decision: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Add the cause for which each model was set aside to a decision of the first release, which has only clauses."""
-    clauses = decision.get("set_aside", {})
-    causes = {name: "fading" if clause.startswith("fades") else "constraint" for name, clause in clauses.items()}
-    return {"set_aside_for": causes, **decision}
-
-
-StoredDecision = Annotated[Decision, BeforeValidator(_with_causes)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +85,7 @@ class ComparisonResult(BaseResult):
     models: tuple[ModelSummary, ...]
     scores: tuple[FoldScore, ...]
     comparisons: tuple[Comparison, ...]
-    decision: StoredDecision
+    decision: Decision
     # Why some pair has no cross-check, as a clause.
     no_cross_check: str | None
     environment: Environment

@@ -16,6 +16,7 @@ import numpy as np
 from bakeoff.errors import InputError, RunError
 from bakeoff.hashing import jsonable
 from bakeoff.metrics.prediction import InnerPredictions, Prediction
+from bakeoff.runs.migrations import stored_facts
 from bakeoff.runs.outcome import Outcome
 
 FORMAT = 1
@@ -154,7 +155,7 @@ class Store:
         return {key for (key,) in self._all("SELECT key FROM outcomes")}.intersection(keys)
 
     def facts(self, key: str) -> dict[str, Any]:
-        return self._parse(self._one("SELECT facts FROM outcomes WHERE key = ?", key)[0])
+        return stored_facts(self._parse(self._one("SELECT facts FROM outcomes WHERE key = ?", key)[0]))
 
     def prediction(self, key: str) -> Prediction:
         text, blob = self._one("SELECT facts, prediction FROM outcomes WHERE key = ?", key)

@@ -9,12 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from bakeoff.errors import InputError
-from bakeoff.hashing import jsonable
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import shell_word
 from bakeoff.plan.saved import PLAN_FILE
-from bakeoff.runs.disagreement import disagreement
-from bakeoff.runs.results import BaseResult, RunResult, as_plain, read_result
+from bakeoff.runs.migrations import stored_result
+from bakeoff.runs.results import BaseResult, RunResult, read_result
 from bakeoff.runs.store import Store
 from bakeoff.splits.folds import Fold, Folds
 
@@ -45,36 +44,41 @@ class ArtifactKeys:
 
 @dataclass(frozen=True, eq=False)
 class StoredRun:
-    """A result with the store that holds its folds and predictions. `record` is its result.json, as it was written."""
+    """A result with the store that holds its folds and predictions."""
 
-    record: dict[str, Any]
-    store: Store = field(default_factory=lambda: Store(None))
-    plan_id: int = 0
-    keys: ArtifactKeys = field(default_factory=ArtifactKeys)
+    result: BaseResult
+    store: Store
+    plan_id: int
+    keys: ArtifactKeys
 
     @classmethod
-    def of(cls, result: BaseResult, store: Store, plan_id: int, keys: ArtifactKeys | None = None) -> Self:
-        return cls(result.to_json(), store, plan_id, keys or ArtifactKeys())
+    def of(
+        cls, result: BaseResult, store: Store | None = None, plan_id: int = 0, keys: ArtifactKeys | None = None
+    ) -> Self:
+        """Take a new result through its JSON, so that it is just what a later reader of the store will find."""
+        return cls(read_result(result.to_json()), store or Store(None), plan_id, keys or ArtifactKeys())
+
+    @classmethod
+    def _stored(cls, store: Store) -> Iterator[Self]:
+        return (cls(stored_result(record), store, plan, ArtifactKeys(**keys)) for plan, record, keys in store.results())
 
     @classmethod
     def every(cls, store: Store) -> Iterator[Self]:
         """Yield the store's finished runs, the latest first."""
-        for plan_id, record, keys in store.results():
-            if (run := cls(record, store, plan_id, ArtifactKeys(**keys))).is_finished:
-                yield run.with_disagreement()
+        return (run for run in cls._stored(store) if run.is_finished)
 
     @classmethod
     def latest(cls, store: Store) -> Self:
         """Give the latest result, which is that of round 1 alone if its run was stopped in round 2."""
-        for plan_id, record, keys in store.results():
-            return cls(record, store, plan_id, ArtifactKeys(**keys)).with_disagreement()
+        if run := next(cls._stored(store), None):
+            return run
         folder = store.path.parent if store.path else Path()
         remedy = f"Run its plan first: bakeoff run {shell_word(folder / PLAN_FILE)}"
         raise InputError(f"{folder} holds no finished run.", remedy)
 
     @property
     def is_finished(self) -> bool:
-        return all(note["code"] != UNFINISHED for note in self.record["notes"])
+        return all(note.code != UNFINISHED for note in self.result.notes)
 
     def require_finished(self) -> None:
         if not self.is_finished:
@@ -82,8 +86,9 @@ class StoredRun:
             raise InputError(cause, f"{how_to_resume(self.store)} To decide on round 1, add --trials 0.")
 
     @cached_property
-    def result(self) -> BaseResult:
-        return read_result(self.record)
+    def record(self) -> dict[str, Any]:
+        """The content of result.json."""
+        return self.result.to_json()
 
     @property
     def run_result(self) -> RunResult:
@@ -92,17 +97,8 @@ class StoredRun:
         return self.result
 
     def updated(self, **fields: Any) -> Self:
-        """Return the run with these fields of its result replaced, and the rest of its JSON as it was written."""
-        return replace(self, record=self.record | jsonable(as_plain(fields)))
-
-    def with_disagreement(self) -> Self:
-        """Add the warning that the holdout disagrees, if it is due, once to the notes and once to the decision."""
-        if (warning := disagreement(self.result)) is None:
-            return self
-        others = [note for note in self.result.notes if note.code != warning.code]
-        # Written from its type, a released decision would gain keys that it never had.
-        decision = self.record["decision"] | {"holdout_warning": warning.message}
-        return self.updated(notes=[*others, warning], decision=decision)
+        """Return the run with these fields of its result replaced."""
+        return self.of(replace(self.result, **fields), self.store, self.plan_id, self.keys)
 
     def save(self) -> Self:
         self.store.add_result(self.plan_id, self.record, asdict(self.keys))

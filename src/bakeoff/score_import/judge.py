@@ -62,7 +62,7 @@ def judge_scores(
         judged_on=datetime.now(UTC).date().isoformat(),
     )
     decision = replace(result.decision, next_step=next_step(result))
-    return StoredRun(replace(result, decision=decision).to_json())
+    return StoredRun.of(replace(result, decision=decision))
 
 
 def _judge_datasets(source: Any, options: Options, higher_is_better: bool | None, objects: Iterable[str]) -> StoredRun:
@@ -76,7 +76,7 @@ def _judge_datasets(source: Any, options: Options, higher_is_better: bool | None
         tables=tuple(tables),
         environment=Environment(versions=versions()),
     )
-    return StoredRun(result.to_json())
+    return StoredRun.of(result)
 
 
 def _ignored(source: Any, options: Options, objects: Iterable[str]) -> list[Note]:
