@@ -1,7 +1,11 @@
 """Refusals and failures: the cause, then the remedy."""
 
+import re
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+
+# Between "leafs" and "leaves", which are 0.73 alike, and "region" and "reason", which are 0.67.
+LEAST_LIKENESS = 0.7
 
 
 class BakeoffError(Exception):
@@ -34,7 +38,17 @@ class RunError(BakeoffError, RuntimeError):
 def nearest(name: str, known: Iterable[str]) -> str:
     """Suggest the known name that is closest to a mistyped one, or else list the choices."""
     by_folded = {choice.casefold(): choice for choice in known}
-    if close := get_close_matches(name.casefold(), by_folded, n=1):
-        return f"Did you mean {by_folded[close[0]]!r}?"
+    for close in get_close_matches(name.casefold(), by_folded, n=10):
+        if _is_slip(name.casefold(), close):
+            return f"Did you mean {by_folded[close]!r}?"
     shown = [repr(choice) for choice in by_folded.values()]
     return f"Choose from {', '.join(shown[:20])}{', …' if len(shown) > 20 else '.'}"
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """Tell whether two names differ only by a slip. Shared words are no evidence: max_depth is not max_bin."""
+    words, known_words = (re.findall(r"[^\W_]+", name) for name in (typed, known))
+    own = "".join(word for word in words if word not in known_words)
+    other = "".join(word for word in known_words if word not in words)
+    is_cut_short = own.startswith(other) or other.startswith(own)
+    return is_cut_short or sorted(own) == sorted(other) or SequenceMatcher(None, own, other).ratio() >= LEAST_LIKENESS
