@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from bakeoff.decision.bootstrap import Bootstrap, RepeatPredictions
 from bakeoff.decision.forecasts import Extrapolation
-from bakeoff.decision.segment_bootstrap import RepeatPredictions, SegmentBootstrap
 from bakeoff.decision.segmenting import segment_labels
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.prediction import Prediction
@@ -45,7 +45,7 @@ def test_every_row_has_a_segment_and_equal_values_share_one(values):
 def mae_of(errors, design, repeats=1, weights=None):
     repeat = RepeatPredictions(np.arange(len(errors)), {"model": Prediction("value", errors)})
     scorer, y = scorer_for("mae", "regression"), np.zeros(len(errors))
-    return SegmentBootstrap([repeat] * repeats, scorer, y, weights, design, 0, 1000).score("model", 0.05)
+    return Bootstrap([repeat] * repeats, scorer, y, weights, design, 0, 1000, is_segment=True).score("model", 0.05)
 
 
 def test_an_interval_counts_a_row_once_however_often_it_is_tested_or_copied():
@@ -58,6 +58,18 @@ def test_an_interval_counts_a_row_once_however_often_it_is_tested_or_copied():
     assert mae_of(errors[copies], Design(groups=copies)).se == pytest.approx(once.se, rel=0.1)
     assert mae_of(errors, Design(groups=np.arange(100) % 4)) is None
     assert mae_of(np.sort(errors), Design(times=np.arange(100.0))).se > 2 * once.se
+
+
+@pytest.mark.parametrize(("metric", "truth"), [("mae", np.exp(0.5)), ("rmse", np.exp(1))])
+@pytest.mark.parametrize("rows", [30, 200])
+def test_a_segments_interval_covers_with_lognormal_errors(metric, truth, rows):
+    random, scorer, covered = np.random.default_rng(0), scorer_for(metric, "regression"), []
+    for errors in random.lognormal(size=(300, rows)):
+        repeat = RepeatPredictions(np.arange(rows), {"model": Prediction("value", errors)})
+        segment = Bootstrap([repeat] * 2, scorer, np.zeros(rows), None, Design(), 0, 200, is_segment=True)
+        low, high = segment.interval("model", 0.05)
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_a_share_is_whole_groups_or_the_latest_times_and_lies_inside_a_larger_one():
@@ -94,7 +106,9 @@ def test_forecasts_follow_the_curves_and_give_way_to_noise(line, trees, noise, e
 
 def auc_of(y, values, **design):
     repeat = RepeatPredictions(np.arange(len(y)), {"model": Prediction("ranking", values)})
-    bootstrap = SegmentBootstrap([repeat], scorer_for("roc_auc", "binary"), y, None, Design(y, **design), 0, 200)
+    bootstrap = Bootstrap(
+        [repeat], scorer_for("roc_auc", "binary"), y, None, Design(y, **design), 0, 200, is_segment=True
+    )
     return bootstrap.score("model", 0.05)
 
 

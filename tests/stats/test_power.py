@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from bakeoff.stats.power import rows_to_settle
+from bakeoff.stats.estimate import Interval, agreement, rows_to_fit, rows_to_settle
 
 
 @pytest.mark.parametrize("true_lead", [0.0, 0.02, 0.05])
@@ -25,3 +26,17 @@ def test_the_range_brackets_the_rows_that_settle_a_difference_of_means(true_lead
 @pytest.mark.parametrize(("behind", "margin"), [(0.0, 0.0), (-0.01, 0.0), (0.0, 0.001)])
 def test_no_figure_is_given_where_it_cannot_be_known(behind, margin):
     assert rows_to_settle(400, behind, 0.05, margin) is None
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.05, 0.2])
+def test_the_rows_that_a_check_asks_for_pass_four_times_in_five_at_any_alpha(alpha):
+    z, margin = stats.norm.isf(alpha / 2), 0.02
+    se = 1 / np.sqrt(rows_to_fit(100, z / np.sqrt(100), margin, alpha))
+    assert stats.norm.cdf(margin - z * se, scale=se) == pytest.approx(0.8)
+
+
+def test_only_the_sides_that_face_each_other_decide_whether_two_scores_agree():
+    earlier = Interval(10, 9, 14)
+    found = [agreement(Interval(value, value - 3, value + 3), earlier, 0, -1) for value in (6, 14.9, 15.1)]
+    assert found == ["better", "agrees", "worse"]
+    assert agreement(Interval(16, 13, 19), earlier, 6, -1) == "agrees"

@@ -11,6 +11,7 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.metric import Scorer
 from bakeoff.stats.estimate import mean_of
 
+# The fewest that can tell a trend from one odd period.
 LATEST_FOLDS = 2
 
 

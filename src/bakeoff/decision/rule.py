@@ -14,7 +14,7 @@ from bakeoff.decision.standings import Standings
 from bakeoff.fitting.model_result import SIMPLEST_FIRST, ModelResult
 from bakeoff.metrics.metric import Scorer
 from bakeoff.runs.evidence import Caveat, Decision, Overruled
-from bakeoff.stats.power import rows_to_settle
+from bakeoff.stats.estimate import rows_to_settle
 
 # Nobody is helped by being told to find this many rows.
 TOO_MANY_ROWS = 100_000

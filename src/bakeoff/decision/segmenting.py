@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+# The usual rule of thumb for a mean that is near normal.
 FEWEST_ROWS = 30
-MOST_LEVELS = 12
-BINS = 4
+# The months of a year each keep a segment, and a column with more numbers than that is cut into quartiles.
+MOST_LEVELS, BINS = 12, 4
 BLANK = "(blank)"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
-from bakeoff.decision.segment_bootstrap import FEWEST_UNITS, RepeatPredictions, SegmentBootstrap
+from bakeoff.decision.bootstrap import FEWEST_UNITS, Bootstrap, RepeatPredictions
 from bakeoff.decision.segmenting import segment_labels
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer, numbers_of
@@ -32,7 +32,7 @@ class Segment:
     column: str
     level: str
     rows: int
-    scores: SegmentBootstrap
+    scores: Bootstrap
 
 
 def with_segments(run: StoredRun, columns: Sequence[str], table: Table, dataset: Dataset, scorer: Scorer) -> StoredRun:
@@ -93,9 +93,8 @@ def _segments(
                 design = replace(design, groups=None)
             own = [repeat.among(members) for repeat in repeats]
             y, weights = dataset.y[rows], dataset.weights_of(rows)
-            yield Segment(
-                column, level, len(rows), SegmentBootstrap(own, scorer, y, weights, design, options.seed, draws)
-            )
+            scores = Bootstrap(own, scorer, y, weights, design, options.seed, draws, is_segment=True)
+            yield Segment(column, level, len(rows), scores)
 
 
 def _repeats(run: StoredRun, scorer: Scorer) -> list[RepeatPredictions]:
@@ -126,14 +125,14 @@ def _pooled(parts: Sequence[Prediction], scorer: Scorer) -> Prediction:
 
 def _scores(segment: Segment, scorer: Scorer, alpha: float) -> Iterator[SegmentScore]:
     for model, value in segment.scores.values.items():
-        place = (segment.column, segment.level, model, segment.rows)
+        low, high = segment.scores.interval(model, alpha / len(segment.scores.values))
+        remark = None
         if math.isnan(value):
-            yield SegmentScore(*place, None, None, None, f"{scorer.title} is undefined where {scorer.undefined_where}.")
-        elif found := segment.scores.score(model, alpha / len(segment.scores.values)):
-            yield SegmentScore(*place, value, max(found.low, scorer.bounds[0]), min(found.high, scorer.bounds[1]))
-        else:
+            remark = f"{scorer.title} is undefined where {scorer.undefined_where}."
+        elif low is None:
             remark = f"No interval: it rests on fewer than {FEWEST_UNITS} rows, groups or cases of a class."
-            yield SegmentScore(*place, value, None, None, remark)
+        defined = None if math.isnan(value) else value
+        yield SegmentScore(segment.column, segment.level, model, segment.rows, defined, low, high, remark)
 
 
 def _losses(segments: Sequence[Segment], result: RunResult, scorer: Scorer) -> Iterator[Note]:

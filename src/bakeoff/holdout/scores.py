@@ -12,11 +12,11 @@ from bakeoff.decision.standings import Standings
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import Note
-from bakeoff.runs.evidence import Agreement, FinalFitInfo, HoldoutDifference, HoldoutScore, OperatingPoint, PeriodScores
+from bakeoff.runs.evidence import FinalFitInfo, HoldoutDifference, HoldoutScore, OperatingPoint, PeriodScores
 from bakeoff.splits.bootstrap_units import periods_of
 from bakeoff.splits.design import Design
 from bakeoff.stats.bootstrap import DRAWS
-from bakeoff.stats.estimate import Estimate, estimate
+from bakeoff.stats.estimate import Agreement, Estimate, Interval, agreement, estimate, t_multiplier
 from bakeoff.stats.resampled import differences, variance_of_mean
 
 
@@ -56,7 +56,7 @@ def score_holdout(
     scorer = standings.metric
     assert isinstance(scorer, Scorer)
     bootstrap = Bootstrap(predictions, scorer, y, weights, design, seed, draws)
-    scores = tuple(_score(name, bootstrap, standings, scorer.bounds) for name in predictions)
+    scores = tuple(_score(name, bootstrap, standings) for name in predictions)
     gaps = tuple(filter(None, (_difference(a, b, bootstrap, standings) for a, b in combinations(predictions, 2))))
     found = {scores[0].agreement, *(gap.agreement for gap in gaps if gap.a == scores[0].model)} - {None}
     periods = () if design.times is None else _by_period(predictions, scorer, y, weights, design)
@@ -73,11 +73,11 @@ def heavy_tail_note(metric: str) -> Note:
     return Note.warning("heavy_tails", message)
 
 
-def _score(name: str, bootstrap: Bootstrap, standings: Standings, bounds: tuple[float, float]) -> HoldoutScore:
+def _score(name: str, bootstrap: Bootstrap, standings: Standings) -> HoldoutScore:
     found = bootstrap.score(name, standings.rules.alpha)
-    expected, agreement = _against_folds(found, _fold_scores(standings, name), standings)
-    low, high = (None, None) if found is None else (max(found.low, bounds[0]), min(found.high, bounds[1]))
-    return HoldoutScore(name, _defined(bootstrap.values[name]), low, high, expected, agreement)
+    expected, agrees = _against_folds(found, _fold_scores(standings, name), standings)
+    low, high = bootstrap.interval(name, standings.rules.alpha)
+    return HoldoutScore(name, _defined(bootstrap.values[name]), low, high, expected, agrees)
 
 
 def _difference(a: str, b: str, bootstrap: Bootstrap, standings: Standings) -> HoldoutDifference | None:
@@ -100,22 +100,19 @@ def _fold_scores(standings: Standings, name: str) -> np.ndarray | None:
 def _against_folds(
     found: Estimate | None, by_fold: np.ndarray | None, standings: Standings
 ) -> tuple[float | None, Agreement | None]:
-    """Compare a holdout estimate with the folds' mean. They come from different rows, so their variances add."""
+    """Compare a holdout estimate with the folds' mean."""
     if by_fold is None:
         return None, None
     expected = float(by_fold.mean())
     if found is None:
         return expected, None
-    resampling = standings.resampling
-    # A long tail makes the interval reach further on one side.
-    reach = found.high - found.difference if expected > found.difference else found.difference - found.low
-    shorter = min(found.high - found.difference, found.difference - found.low)
-    se = found.se * reach / shorter if shorter else found.se
-    variance = se**2 + variance_of_mean(by_fold, resampling.test_train_ratio)
-    gap = estimate(found.difference - expected, variance, min(found.df, resampling.df), standings.rules.alpha)
-    if gap.low <= 0 <= gap.high or abs(gap.difference) <= standings.margin:
-        return expected, "agrees"
-    return expected, "better" if standings.sign * gap.difference > 0 else "worse"
+    resampling, alpha, value = standings.resampling, standings.rules.alpha, found.difference
+    # Both intervals take the fewer degrees of freedom, which is the cautious reading of two variances that add.
+    df = min(found.df, resampling.df)
+    wider = t_multiplier(df, alpha) / t_multiplier(found.df, alpha)
+    there = Interval(value, value - wider * (value - found.low), value + wider * (found.high - value))
+    folds = estimate(expected, variance_of_mean(by_fold, resampling.test_train_ratio), df, alpha)
+    return expected, agreement(there, Interval(expected, folds.low, folds.high), standings.margin, standings.sign)
 
 
 def _by_period(

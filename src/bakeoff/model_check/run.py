@@ -20,7 +20,7 @@ from bakeoff.model_check.rows import LabelledRows
 from bakeoff.model_check.sealed import SealedRows, record_looks
 from bakeoff.model_check.trained import TrainedModel, load_trained
 from bakeoff.model_check.training import drifted_columns, rows_trained_on, training_notes
-from bakeoff.model_check.verdict import ScoredRows, agreement, judge_alone, judge_pair
+from bakeoff.model_check.verdict import ScoredRows, judge_alone, judge_pair
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import Options, flag_of, options_for
 from bakeoff.plan.incumbent import REVERSED
@@ -30,6 +30,7 @@ from bakeoff.runs.checks import CANDIDATE, CURRENT, CheckedRows, CheckScore, Req
 from bakeoff.runs.descriptions import MetricSummary, SegmentScore
 from bakeoff.runs.results import CheckResult
 from bakeoff.runs.stored_run import StoredRun
+from bakeoff.stats.estimate import Interval, agreement
 
 MOST_ROWS_LISTED = 1000
 
@@ -168,10 +169,10 @@ def _summed_up(role: str, model: TrainedModel, scored: ScoredRows, positive: str
     then = model.confirmation
     if then is None or then.metric != scored.scorer.name or (positive and then.positive and _flipped(model, positive)):
         return score
-    if then.value is None or then.low is None or then.high is None:
+    if then.value is None or then.low is None or then.high is None or score.low is None or score.high is None:
         return replace(score, holdout=then.value)
-    found = agreement(score, (then.value, then.low, then.high), margin, scored.sign)
-    return replace(score, holdout=then.value, agreement=found)
+    now, before = Interval(score.value, score.low, score.high), Interval(then.value, then.low, then.high)
+    return replace(score, holdout=then.value, agreement=agreement(now, before, margin, scored.sign))
 
 
 def _flipped(model: TrainedModel, positive: str) -> bool:

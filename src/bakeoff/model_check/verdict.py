@@ -14,14 +14,11 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted, figure
 from bakeoff.runs.checks import CANDIDATE, CURRENT, Check, CheckOutcome, CheckScore, Requirement
-from bakeoff.runs.evidence import Agreement
 from bakeoff.splits.design import Design
-from bakeoff.stats.estimate import Estimate
+from bakeoff.stats.estimate import Estimate, round_up, rows_to_fit
 
 # With fewer rows, or fewer of the second largest class, the bootstrap has too little to draw from.
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
-# An interval must be this much narrower than the room it has, to fit in it four times in five.
-FOR_LUCK = 1.43
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +53,13 @@ class ScoredRows:
         )
 
     def interval(self, role: str) -> tuple[float, float] | tuple[None, None]:
-        if (found := self.bootstrap.score(role, self.alpha)) is None:
-            return None, None
-        return max(found.low, self.scorer.bounds[0]), min(found.high, self.scorer.bounds[1])
+        return self.bootstrap.interval(role, self.alpha)
 
     def value(self, role: str) -> float:
         if not math.isfinite(value := self.bootstrap.values[role]):
             cause = f"{self.scorer.title} is undefined where {self.scorer.undefined_where}, as in these rows."
             raise InputError(cause, "Give more rows, or choose another --metric.")
         return value
-
-
-def agreement(score: CheckScore, holdout: tuple[float, float, float], margin: float, sign: int) -> Agreement | None:
-    """Hold a score against the holdout's value, low and high. They come from different rows, so their noise adds."""
-    if score.low is None or score.high is None:
-        return None
-    value, low, high = holdout
-    gap = score.value - value
-    # Each interval may reach further on one side, and only the sides that face each other count.
-    facing = (score.value - score.low, high - value) if gap > 0 else (score.high - score.value, value - low)
-    if abs(gap) <= max(math.hypot(*facing), margin):
-        return "agrees"
-    return "better" if sign * gap > 0 else "worse"
 
 
 def judge_alone(scored: ScoredRows, score: CheckScore, margin: float) -> Check:
@@ -100,7 +82,7 @@ def judge_pair(scored: ScoredRows, scores: tuple[CheckScore, ...], margin: float
     holds = outcome in ("better", require)
     needed = None
     if found is not None and not holds and outcome != "worse":
-        needed = _rounded_up(max(least, _rows_to_show(scored, found, margin, require))) or None
+        needed = round_up(max(least, _rows_to_show(scored, found, margin, require))) or None
     check = Check(
         holds=holds,
         outcome=outcome,
@@ -151,13 +133,7 @@ def _rows_to_show(scored: ScoredRows, found: Estimate, margin: float, require: R
     if room <= 0:
         return 0
     reach = gain - _gains(found, scored.sign)[0]
-    return len(scored.y) * max((FOR_LUCK * reach / room) ** 2, 2)
-
-
-def _rounded_up(rows: float) -> int:
-    """Round up to two significant figures."""
-    step = 10 ** max(len(str(int(rows))) - 2, 0)
-    return math.ceil(rows / step) * step
+    return max(rows_to_fit(len(scored.y), reach, room, scored.alpha), 2 * len(scored.y))
 
 
 def _summary(check: Check, scored: ScoredRows) -> str:

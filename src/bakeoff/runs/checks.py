@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bakeoff.runs.evidence import Agreement
+from bakeoff.stats.estimate import Agreement
 
 CURRENT, CANDIDATE = "current", "candidate"
 Requirement = Literal["no_worse", "better"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bakeoff.runs.descriptions import Round
+from bakeoff.stats.estimate import Agreement
 
 Cause = Literal["constraint", "fading"]
 # A flaw in the evidence that no interval shows, and that keeps a decision provisional.
@@ -101,10 +102,6 @@ class Decision:
     caveats: dict[Caveat, str] = field(default_factory=dict)
     next_step: str | None = field(default=None, compare=False)
     overruled: Overruled | None = None
-
-
-# How the holdout stands to cross-validation: "better" and "worse" mean by more than the noise of both.
-Agreement = Literal["agrees", "better", "worse"]
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,17 @@ from typing import Self
 
 import numpy as np
 
-DRAWS = 2000
-FEWEST_DRAWS = 100
-CELLS_PER_CHUNK = 500_000
-MOST_CELLS = 40_000_000
+# A standard error from d draws is itself uncertain by 1/√(2d): 1.6% for the most, and 7% for the fewest.
+DRAWS, FEWEST_DRAWS = 2000, 100
+# Draws times rows: 4 MB at a time, and in all what the most draws of 20,000 rows take.
+CELLS_PER_CHUNK, MOST_CELLS = 500_000, 40_000_000
 
-# Kurtosis: of a normal curve, of a tail that needs no allowance, and of one that the reader is told about.
+# Kurtosis. A normal curve has 3. A tail up to an exponential's, 9, needs no allowance, and the reader is told of one
+# that is on the way to a lognormal's, 114. The two limits are round numbers.
 NORMAL_TAIL, ORDINARY_TAIL, HEAVY_TAIL = 3, 10, 40
-# A heavy tail is no trouble once the variance rests on this many units.
+# A variance that rests on this many units is known to within √(1/50), or 14%, so a heavy tail is no more trouble.
 ENOUGH_IN_THE_TAIL = 50
-# Set by simulation. benchmarks/check.py measures the error rates that they give.
+# These have no derivation: they were set by simulation, and benchmarks/check.py measures the error rates they give.
 STRETCH, MOST_STRETCH = 20, 4
 
 
@@ -78,13 +79,16 @@ class Influence:
     def is_heavy_tailed(self) -> bool:
         return self._beyond(HEAVY_TAIL) > 1 / ENOUGH_IN_THE_TAIL
 
-    def stretch(self, side: int) -> float:
+    def stretch(self, side: int, *, wary: bool = False) -> float:
         """
         Say how many times further the interval must reach above (1) or below (-1).
 
         Most samples lack the far end of a long tail, and so understate both the score and its variance on that side.
+        A sample of n cannot show a kurtosis above n, so when `wary`, the tail that counts as ordinary is shorter on
+        under 100 units: on 30 it is the normal curve's.
         """
-        return min(1 + STRETCH * max(side * self.lean, 0) * self._beyond(ORDINARY_TAIL) ** 0.5, MOST_STRETCH)
+        ordinary = min(max(self.units / 10, NORMAL_TAIL), ORDINARY_TAIL) if wary else ORDINARY_TAIL
+        return min(1 + STRETCH * max(side * self.lean, 0) * self._beyond(ordinary) ** 0.5, MOST_STRETCH)
 
     def _beyond(self, kurtosis: float) -> float:
         return max(self.concentration - kurtosis / self.units, 0)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# Both are empirical, and benchmarks/calibration measures them. A weight of 0.6 lets false claims reach 6.4%.
 FIT_NOISE_WEIGHT = 0.8
-# A pull is believed when it is this many of its own standard errors above zero.
+# A pull is believed when it is this many of its own standard errors above zero, which luck gives 7% of the time.
 PULL_EVIDENCE = 1.5
 
 
