@@ -12,11 +12,10 @@ from bakeoff.errors import InputError
 from bakeoff.models.shortlist import entry_name
 from bakeoff.notes import Note, listed, shell_word
 from bakeoff.options import PARITY_DEFAULTS, Options, flag_of, options_for
-from bakeoff.plan.allotment import Allotment
 from bakeoff.plan.ignored import ignored_options
 from bakeoff.plan.plan import Plan, Purpose
 from bakeoff.plan.questions import readings_of
-from bakeoff.plan.saved import PLAN_FILE, STORE_FILE, PlanFile, read_toml, saved_plan
+from bakeoff.plan.saved import PLAN_FILE, STORE_FILE, Allotment, PlanFile, read_toml, saved_plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.runs.folder import require_intact_copy
 from bakeoff.splits.folds import Folds
@@ -36,7 +35,7 @@ class Request:
     default_folder: Callable[[str | None, str], Path] | None = None
     # Whether progress goes to a log that nobody watches.
     log: bool = False
-    # What to call data that is not a file.
+    # What to call the data in place of its file's name, if it has one. Empty text leaves it unnamed.
     source: str | None = None
     # The options that the caller gave, as against defaults and those of a saved plan.
     given: tuple[str, ...] = ()
@@ -86,7 +85,7 @@ class Request:
             objects = replace(objects, models=_with_saved_models(objects.models, saved))
         request = cls(saved.data, Options.of(merged), objects, saved.purpose, given=tuple(values), **rest)
         request._require(saved.python_objects)
-        return replace(request, allotment=saved.allotment)
+        return replace(request, allotment=saved.allotment, source=saved.source)
 
     @classmethod
     def for_parity(cls, data: Any, values: Mapping[str, Any], objects: PythonObjects, **rest: Any) -> Self:

@@ -1,5 +1,6 @@
 """From a request to a run folder: save the plan, run it, confirm it, and keep the derived files up to date."""
 
+import math
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -7,28 +8,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bakeoff.data.table import save_table
 from bakeoff.engine.job import Pool
 from bakeoff.engine.local import LocalPool
+from bakeoff.engine.pace import Clock
 from bakeoff.engine.runner import Engine
 from bakeoff.errors import InputError
 from bakeoff.findings.segments import segmented_later
-from bakeoff.findings.summaries import summarise_plan
+from bakeoff.findings.summaries import summarise_plan, versions
 from bakeoff.holdout import confirmation
 from bakeoff.holdout.openings import decision_key, holdout_notes
 from bakeoff.parity_check.verdict import run_parity
 from bakeoff.plan import saved
-from bakeoff.plan.allotment import Allotment
 from bakeoff.plan.build import make_plan
 from bakeoff.plan.plan import Plan
+from bakeoff.plan.saved import Allotment
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
-from bakeoff.protocol.storing import run_and_store, run_in_stages, run_in_time
-from bakeoff.protocol.time_limit import Clock, as_allotted
+from bakeoff.protocol.overruling import overrule
+from bakeoff.protocol.run import run_bakeoff
 from bakeoff.report.formats import report_files
 from bakeoff.request import Request
-from bakeoff.runs.folder import claimed, write
-from bakeoff.runs.store import PlanRow, Store
+from bakeoff.runs.folder import claimed, save_plan, write
+from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.served import MODEL_FILE
@@ -40,31 +41,32 @@ def plan_for(request: Request) -> Plan:
     out = request.options.out
     if out is None and request.default_folder:
         out = str(request.default_folder(plan.target.name, plan.sources.target_hash))
-    sources = replace(plan.sources, name=request.source) if request.source else plan.sources
+    sources = replace(plan.sources, name=request.source or None) if request.source is not None else plan.sources
     notes = (*plan.notes, *request.notes_for(plan))
     if request.options.time_limit and "trials" not in request.options.model_fields_set:
         plan = replace(plan, guessed=(*plan.guessed, "trials"))
     return replace(plan, sources=sources, notes=notes, options=plan.options.model_copy(update={"out": out}))
 
 
-def save_plan(plan: Plan) -> StoredRun:
+def plan_only(plan: Plan) -> StoredRun:
     """Fix the evaluation and save it, without fitting anything."""
     with _store_for(plan) as store:
-        stored = _save(plan, store)
+        stored = save_plan(plan, store)
         return StoredRun.of(summarise_plan(plan, holdout_notes(plan, store)), store, stored.id)
 
 
 def run(request: Request, plan: Plan, after: StoredRun | None = None) -> StoredRun:
     """Save the plan, carry it out, and write any folder's reports. A run that comes `after` one shares its store."""
     with _store_of(after) if after else _store_for(plan) as store, engine_for(request, store) as engine:
-        if plan.purpose == "parity":
-            return publish(run_and_store(run_parity, plan, _save(plan, store), engine))
-        if engine.deadline is None:
-            return publish(run_in_stages(plan, _save(plan, store), engine))
-        plan = replace(plan, allotment=_earlier_allotment(request, plan, store))
-        stored = _save(plan.allotted(plan.allotment) if plan.allotment else plan, store)
-        clock = Clock(engine.deadline, request.confirms)
-        return publish(run_in_time(plan, stored, engine, clock, lambda allotted: _save_choices(allotted, store)))
+        if earlier := _earlier_allotment(request, plan, store):
+            plan = replace(plan, allotment=earlier)
+        save_plan(plan.allotted(plan.allotment), store)
+        version_warnings = engine.pool.version_warnings(list(versions(plan)))
+        store.add_training(plan.digest, plan.development)
+        # The workers are given no holdout row.
+        with engine.on(plan.development_set, version_warnings) as runner:
+            finished = run_parity(plan, runner) if plan.purpose == "parity" else run_bakeoff(plan, runner)
+        return publish(finished)
 
 
 def _earlier_allotment(request: Request, plan: Plan, store: Store) -> Allotment | None:
@@ -74,18 +76,26 @@ def _earlier_allotment(request: Request, plan: Plan, store: Store) -> Allotment 
     return next((one for one in (*stored, request.allotment) if one and one.plan == wanted), None)
 
 
-def confirm(request: Request, plan: Plan, finished: StoredRun, reopen: str | None) -> StoredRun:
+def confirm(
+    request: Request,
+    plan: Plan,
+    finished: StoredRun,
+    reopen: str | None,
+    choose: str | None = None,
+    reason: str | None = None,
+) -> StoredRun:
+    """Score the decision on the holdout, or else the model that the user chose in its place."""
     finished.require_finished()
-    confirmation.require_confirmable(finished.result)
-    if not request.confirms:
-        # A confirmation that was asked for afterwards is outside the time limit.
-        request = replace(request, options=request.options.model_copy(update={"time_limit": None}))
     with _store_of(finished) as store, engine_for(request, store) as engine:
-        plan = as_allotted(plan, finished)
+        plan = plan.allotted(finished.allotment)
+        finished = overrule(plan, replace(finished, store=store), choose, reason)
+        confirmation.require_confirmable(finished.result)
         latest = store.latest_plan()
         if latest is None or latest.digest != store.plan(finished.plan_id).digest:
-            finished = replace(finished, plan_id=_save(plan, store).id)
-        return publish(confirmation.confirm(plan, replace(finished, store=store), engine, reopen))
+            finished = replace(finished, plan_id=save_plan(plan, store).id)
+        # A confirmation that was asked for afterwards is outside the time limit.
+        engine = engine if request.confirms else replace(engine, clock=Clock())
+        return publish(confirmation.confirm(plan, finished, engine, reopen))
 
 
 def restore(finished: StoredRun, objects: PythonObjects, **values: Any) -> tuple[Request, Plan]:
@@ -143,8 +153,8 @@ def engine_for(request: Request, store: Store) -> Iterator[Engine]:
                 cause = "--scheduler needs Dask, which is not installed."
                 raise InputError(cause, "Install it: pip install distributed") from None
             pool = stack.enter_context(cluster_pool(scheduler, options.jobs))
-        deadline = options.time_limit and request.started + options.time_limit
-        yield Engine(store, pool, options.timeout, log=request.log, deadline=deadline)
+        clock = Clock(request.started + (options.time_limit or math.inf), request.confirms)
+        yield Engine(store, pool, options.timeout, request.log, clock)
 
 
 def _store_for(plan: Plan) -> AbstractContextManager[Store]:
@@ -155,30 +165,3 @@ def _store_for(plan: Plan) -> AbstractContextManager[Store]:
 def _store_of(finished: StoredRun) -> AbstractContextManager[Store]:
     """Claim the run's store. A deleted folder is not made again, since the record of its holdout went with it."""
     return nullcontext(finished.store) if finished.folder is None else claimed(finished.folder)
-
-
-def _save(plan: Plan, store: Store) -> PlanRow:
-    folder, sources = store.path and store.path.parent, plan.sources
-    stored = _add_plan(plan, store)
-    if folder is not None:
-        write(folder / saved.DATA_FILE, lambda path: save_table(sources.table, path))
-        if (holdout_table := sources.holdout_table) is not None:
-            write(folder / saved.HOLDOUT_FILE, lambda path: save_table(holdout_table, path))
-    return _write_plan(plan, stored, store)
-
-
-def _save_choices(plan: Plan, store: Store) -> PlanRow:
-    """Save a plan whose tables are in the folder already."""
-    return _write_plan(plan, _add_plan(plan, store), store)
-
-
-def _add_plan(plan: Plan, store: Store) -> PlanRow:
-    toml = saved.plan_toml(plan, store.path and store.path.parent)
-    return store.add_plan(plan.digest, plan.target.name, plan.sources.target_hash, toml)
-
-
-def _write_plan(plan: Plan, stored: PlanRow, store: Store) -> PlanRow:
-    if store.path is not None:
-        write(store.path.with_name(saved.FOLDS_FILE), plan.folds.to_npz())
-        write(store.path.with_name(saved.PLAN_FILE), stored.toml)
-    return stored

@@ -95,6 +95,8 @@ def test_a_refused_addition_loses_nothing(tmp_path):
         "names 'leen', which is not in this run": {"models": {"lean": LEAN}, "question": "logreg vs leen"},
         "does not name two models": {"question": "logreg"},
         "with itself": {"question": "logreg vs logreg"},
+        "with another variant": {"models": "rf", "variant": "logreg.drop=spend"},
+        "or other settings": {"models": "logreg", "param": {"logreg.C": 3}},
         "nothing to add": {},
     }
     for message, keywords in refused.items():
@@ -171,6 +173,8 @@ def test_the_command_adds_and_resumes(tmp_path, monkeypatch, capsys, fitted):
     added = run("run/plan.toml", *flags, "--question=ridge vs log_ridge")
     assert set(fitted) == {"log_ridge"} and "skewed_target" not in {note["code"] for note in added["notes"]}
     assert added["questions"][0]["planned"] and added["questions"][0]["sentence"].startswith("A log target ")
+    assert cli.main(["run", "run/plan.toml", "--add=log_ridge=ridge", "--variant=log_ridge.drop=noise"]) == 2
+    assert "already has a model named 'log_ridge'" in capsys.readouterr().err
     resumed = run("run/plan.toml", *flags, "--confirm")
     assert (resumed["questions"], resumed["plans_tried"]) == (added["questions"], 2)
     assert cli.main(["run", "run/plan.toml", "--add=rf"]) == 2 and "is confirmed" in capsys.readouterr().err

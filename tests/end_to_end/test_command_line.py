@@ -155,3 +155,29 @@ def test_help_imports_no_heavy_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "parity" in done.stdout and done.stdout.splitlines()[-1] == "set()"
+
+
+def test_an_addition_keeps_every_option_and_the_name_of_the_table(shell):
+    flags = ["--target=churned", "--models=logreg", "--folds=2", "--repeats=1", "--trials=0", "--jobs=1", "--out=run"]
+    others = ["--seed=3", "--drop=noise", "--metric=log_loss", "--alpha=0.1", "--param=logreg.C=2", "--by=plan"]
+    assert shell("run", "churn.csv", *flags, *others, "--importance", "--max-size=10MB", "--holdout=0.3").status == 0
+    first = shell("report", "run", "--by=calls", "--format=json").json()
+    more = shell("run", "run/plan.toml", "--add=again=logreg", "--jobs=1", "--format=json").json()
+    changed = {name for name, value in first["plan"].items() if more["plan"][name] != value}
+    assert changed <= {"models", "by", "margin", "out"} and more["plan"]["by"] == ["plan", "calls"]
+    assert (more["data"], more["design"]["guessed"]) == (first["data"], first["design"]["guessed"])
+    assert more["data"]["source"] == "churn.csv"
+
+
+def test_parity_keeps_out_of_the_folder_of_a_bakeoff(shell):
+    table = ["churn.csv", "--target=churned", "--folds=2", "--repeats=1", "--trials=0", "--jobs=1"]
+    assert shell("run", *table, "--models=logreg").status == 0
+    [folder] = Path("bakeoff-runs").iterdir()
+    saved = {path: path.read_bytes() for path in folder.iterdir()}
+    parity = ["parity", *table, "--mine=logreg", "--baseline=logreg", "--timing-runs=1"]
+    refused = shell(*parity, f"--out={folder}")
+    assert refused.status == 2 and "holds a bake-off" in refused.err
+    assert shell(*parity).status == 0
+    assert {path: path.read_bytes() for path in folder.iterdir()} == saved
+    confirmed = shell("confirm", str(folder), "--jobs=1", "--format=json").json()
+    assert "holdout_trained_on" in {note["code"] for note in confirmed["notes"]}

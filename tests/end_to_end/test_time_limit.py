@@ -80,8 +80,7 @@ def test_a_run_stopped_in_round_2_reports_round_1_and_cannot_be_confirmed(shell,
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        for module in (protocol, time_limit):
-            patch.setattr(module, "tune_finalists", interrupt)
+        patch.setattr(protocol, "tune_finalists", interrupt)
         assert shell(*RUN, *limit, "--trials=2").status == 130
     report = shell("report", "run")
     assert report.status == 0 and "Tuning was not finished" in report.out
@@ -125,3 +124,30 @@ def test_the_forecast_knows_that_round_1_already_fitted_the_inner_folds(shell, m
     # Two trials add one inner fit to a pilot's three, so round 2 takes little longer than the 2,000 s of round 1.
     monkeypatch.setattr(time_limit, "seconds_of", lambda facts: 1_000.0)
     assert shell(*RUN, f"--time-limit={limit}", "--trials=2", "--format=json").json()["plan"]["trials"] == trials
+
+
+def test_an_addition_keeps_the_limit_and_what_it_allowed(shell):
+    flags = ["--models=logreg,rf", "--folds=2", "--repeats=3", "--time-limit=0.001", "--jobs=1", "--out=run"]
+    first = shell(*RUN[:3], *flags, "--format=json").json()
+    more = shell("run", "run/plan.toml", "--add=gam", "--jobs=1", "--format=json").json()
+    assert fold_scores(more) == fold_scores(first) and more["plan"]["time_limit"] == 0.001
+    assert {model["name"] for model in more["models"] if model["status"] == "timed_out"} == {"rf", "gam"}
+    assert any("1 of 3 repeats" in note["message"] for note in more["notes"])
+
+
+def test_a_newcomer_gets_the_trials_of_the_others_and_a_limit_that_starts_anew(churn, monkeypatch, tmp_path):
+    monkeypatch.setattr(time_limit, "MOST_TRIALS", 2)
+    models = {"spy": spy(tmp_path / "log", space={"C": [0.1, 1]})}
+    first = bakeoff.compare(churn, "churned", models=models, repeats=1, time_limit="1h", **SMALL)
+    fits, now = len(rows_seen(tmp_path / "log")), time.monotonic
+    monkeypatch.setattr(time_limit, "MOST_TRIALS", 9)
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 7200)
+    more = first.add("logreg")
+    assert [by_name(more)[name]["trials"] for name in ("spy", "logreg")] == [2, 2]
+    assert len(rows_seen(tmp_path / "log")) == fits and more.to_dict()["plan"]["time_limit"] == 3600
+
+
+def test_a_limit_that_never_binds_changes_nothing(churn):
+    options = {"models": ["logreg"], "repeats": 2, "trials": 2, **SMALL}
+    free, limited = (bakeoff.compare(churn, "churned", time_limit=limit, **options) for limit in (None, "1h"))
+    assert (fold_scores(free), free.decision) == (fold_scores(limited), limited.decision)

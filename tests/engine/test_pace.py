@@ -1,6 +1,7 @@
 """The forecasts and the cuts of a time limit, on a simulated clock with given timings."""
 
 import heapq
+import math
 from itertools import count
 
 import pytest
@@ -112,6 +113,6 @@ def test_tuned_jobs_correct_the_forecast():
 
 
 def test_progress_gives_the_time_left_of_the_limit_or_else_of_the_work():
-    assert time_left(0.25, 30, None) == "about 0:01:30 left"
+    assert time_left(0.25, 30, math.inf) == "about 0:01:30 left"
     assert time_left(0.25, 30, 600) == "0:10:00 left of the time limit"
     assert time_left(0.25, 30, -1) == "over the time limit"

@@ -15,16 +15,14 @@ from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.origin import built_as
 from bakeoff.models.model import Model
 from bakeoff.models.shortlist import entry_name
-from bakeoff.models.variant import model_of
 from bakeoff.options import Options
 from bakeoff.plan.audits.skew import SKEWED_TARGET
 from bakeoff.plan.build import RowsAndColumns, make_plan
 from bakeoff.plan.plan import Plan
-from bakeoff.plan.saved import STORE_FILE, placed_ref, saved_plan
+from bakeoff.plan.saved import STORE_FILE, Allotment, placed_ref, saved_plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
 from bakeoff.protocol.questions import fixed_settings
-from bakeoff.protocol.time_limit import as_allotted
 from bakeoff.request import Request, merged_variants
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import open_store
@@ -80,26 +78,45 @@ def extend(
     request: Request, plan: Plan, run: StoredRun | None, models: Mapping[str, object], values: Mapping[str, Any]
 ) -> tuple[Request, Plan]:
     """Make the plan that has these models too. `run` is its result so far, and `values` are OF_AN_ADDITION."""
-    given = Options.of(values)
     objects = replace(request.objects, models=_with_models(request, plan, models))
-    options = _with_options(plan, given)
-    if run is not None and options.time_limit and options.time_limit == run.result.plan.time_limit:
-        # A newcomer gets as many trials and repeats as the time limit gave the others.
-        allowed: dict[str, Any] = {"time_limit": None, "trials": run.result.plan.trials}
-        if len((allotted := as_allotted(plan, run)).folds) < len(plan.folds):
-            plan, allowed = allotted, allowed | {"repeats": allotted.options.repeats}
-        options = options.model_copy(update=allowed)
+    options = _with_options(plan, Options.of(values))
+    if run is not None and "by" not in request.given:
+        # `bakeoff report --by` adds columns to a result, and leaves its plan as it was.
+        since = (column for column in run.result.plan.by if column in plan.sources.table.kinds)
+        options = options.model_copy(update={"by": tuple(dict.fromkeys((*options.by, *since)))})
     notes = tuple(note for note in plan.notes if note.code not in OF_THE_SHORTLIST)
     layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes)
     # The table is not read again, since its file or frame may have changed.
     longer = make_plan(plan.sources, options, objects, plan.purpose, layout)
     require_runnable(longer)
+    _refuse_redefinition(plan, longer)
 
-    changed = {*map(model_of, given.variant), *(key.rpartition(".")[0] for key in given.param)}
     # An estimator may have been given other settings since, and the earlier candidate holds a copy from before.
-    copies = {one.name: one for one in plan.candidates if not one.source and one.reuse_key and one.name not in changed}
-    longer = replace(longer, candidates=tuple(copies.get(one.name, one) for one in longer.candidates))
+    copies = {one.name: one for one in plan.candidates if not one.source and one.reuse_key}
+    longer = replace(
+        longer,
+        candidates=tuple(copies.get(one.name, one) for one in longer.candidates),
+        guessed=(*longer.guessed, "trials") if "trials" in plan.guessed else longer.guessed,
+        allotment=_allotment_of(plan, run),
+    )
     return replace(request, options=options, objects=objects), longer
+
+
+def _refuse_redefinition(plan: Plan, longer: Plan) -> None:
+    def definitions(of: Plan) -> dict[str, str]:
+        return {one.name: digest(one.variant.in_words, fixed_settings(of.options, one.name)) for one in of.candidates}
+
+    now = definitions(longer)
+    for name, before in definitions(plan).items():
+        if now.get(name, before) != before:
+            cause = f"This run already has a model named {name!r}, with another variant or other settings."
+            raise InputError(cause, "Nothing was changed. Give the new one a name of its own.")
+
+
+def _allotment_of(plan: Plan, run: StoredRun | None) -> Allotment | None:
+    """Find what the time limit allowed the run, which is the most that a newcomer gets, unless the plan has changed."""
+    allotment = run.allotment if run else None
+    return allotment if allotment and allotment.plan == plan.whole_allotment().plan else None
 
 
 def with_fits_of(run: StoredRun, plan: Plan, longer: Plan) -> Plan:
@@ -112,8 +129,9 @@ def with_fits_of(run: StoredRun, plan: Plan, longer: Plan) -> Plan:
     # A model that is no finalist in `run` may have been tuned earlier in the chain.
     fits = dict(plan.earlier_fits)
     for round, by_model in run.keys.jobs.items():
-        fits |= {(int(round), name): tuple(keys) for name, keys in by_model.items() if keys}
-    return replace(longer, earlier_fits={(round, name): keys for (round, name), keys in fits.items() if name in same})
+        trials = run.result.plan.trials if int(round) == Round.TUNED else 0
+        fits |= {(trials, name): tuple(keys) for name, keys in by_model.items() if keys}
+    return replace(longer, earlier_fits={(trials, name): keys for (trials, name), keys in fits.items() if name in same})
 
 
 def named_models(entries: Any) -> dict[str, object]:
@@ -151,7 +169,8 @@ def _with_options(plan: Plan, given: Options) -> Options:
 
 
 def _has_same_rows(plan: Plan, run: StoredRun) -> bool:
-    return (plan.data_digest, plan.folds.digest) == (run.run_result.environment.data_hash, run.keys.folds)
+    folds = plan.allotted(run.allotment).folds
+    return (plan.data_digest, folds.digest) == (run.run_result.environment.data_hash, run.keys.folds)
 
 
 def _is_as_fitted(candidate: Candidate, plan: Plan, run: StoredRun) -> bool:

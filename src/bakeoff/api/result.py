@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
@@ -17,7 +18,6 @@ from bakeoff.errors import InputError
 from bakeoff.holdout.confirmation import require_confirmable
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.sources import PythonObjects
-from bakeoff.protocol.overruling import overrule
 from bakeoff.report.formats import prediction_table, render, score_table
 from bakeoff.report.notebook import as_notebook_output
 from bakeoff.report.outlines import compose
@@ -254,7 +254,7 @@ class Result:
         Raises
         ------
         InputError
-            If this result is confirmed, or a name is taken.
+            If this result is confirmed, a name is taken, or `param` or `variant` would change an earlier model.
 
         Examples
         --------
@@ -267,9 +267,10 @@ class Result:
         added = {} if models is None else models_as_objects(models) or adding.named_models(models)
         if not added and not question:
             raise InputError("There is nothing to add.", 'Give models, or a question such as "full vs lean".')
+        started = time.monotonic()
         request, plan = self._request_and_plan(adding.plan_of_loaded)
         values = {"question": question, "param": param or {}, "variant": variant}
-        request, longer = adding.extend(request, plan, self._run, added, values)
+        request, longer = adding.extend(replace(request, started=started), plan, self._run, added, values)
         longer = adding.with_fits_of(self._run, plan, longer)
         return Result(workflow.run(request, longer, after=self._run), (request, longer))
 
@@ -302,8 +303,8 @@ class Result:
         if self._run.run_result.confirmation is not None and not is_overruled:
             return self
         request, plan = self._request_and_plan()
-        run = overrule(plan, self._run, choose, reason)
-        return Result(workflow.confirm(replace(request, log=False), plan, run, reopen), (request, plan))
+        confirmed = workflow.confirm(replace(request, log=False), plan, self._run, reopen, choose, reason)
+        return Result(confirmed, (request, plan))
 
     def to_dict(self) -> dict[str, Any]:
         """

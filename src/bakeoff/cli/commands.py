@@ -39,7 +39,7 @@ def parity(
     from bakeoff.plan.sources import PythonObjects
     from bakeoff.report.suite import render_suite
     from bakeoff.request import Request
-    from bakeoff.runs.folder import default_folder
+    from bakeoff.runs.folder import default_parity_folder
 
     if Path(subject).suffix.lower() == ".toml" and not (mine or baseline):
         results = run_parity_suite(Path(subject), options)
@@ -49,7 +49,7 @@ def parity(
         remedy = "For example: --mine my_model.py:MyLogReg --baseline sklearn.linear_model:LogisticRegression"
         raise InputError("parity needs both --mine and --baseline, or a suite's .toml file.", remedy)
     objects = PythonObjects(models={MINE: mine, BASELINE: baseline})
-    request = Request.for_parity(subject, options, objects, default_folder=default_folder, notes=notes, log=True)
+    request = Request.for_parity(subject, options, objects, default_folder=default_parity_folder, notes=notes, log=True)
     return show(workflow.run(request, workflow.plan_for(request)), format)
 
 

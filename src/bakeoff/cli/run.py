@@ -29,7 +29,7 @@ def plan(subject: str, format: Format = "text", notes: tuple[Note, ...] = (), **
     from bakeoff.runs.folder import default_folder
 
     request = Request.of(subject, options, default_folder=default_folder, notes=notes)
-    return show(workflow.save_plan(workflow.plan_for(request)), format)
+    return show(workflow.plan_only(workflow.plan_for(request)), format)
 
 
 @command(
@@ -100,7 +100,6 @@ def confirm(
     from bakeoff import workflow
     from bakeoff.holdout.confirmation import require_confirmable
     from bakeoff.plan.sources import PythonObjects
-    from bakeoff.protocol.overruling import overrule
     from bakeoff.runs.folder import open_store
     from bakeoff.runs.stored_run import StoredRun
 
@@ -111,8 +110,7 @@ def confirm(
     if stored_run.run_result.confirmation is not None and not is_overruled:
         return show(workflow.rewrite_report(folder), format)
     request, planned = workflow.restore(stored_run, PythonObjects(), **options)
-    stored_run = overrule(planned, stored_run, choose, reason)
-    return show(workflow.confirm(replace(request, log=True), planned, stored_run, reopen), format)
+    return show(workflow.confirm(replace(request, log=True), planned, stored_run, reopen, choose, reason), format)
 
 
 @command("RUN", RUN_FOLDER, FORMAT, summary="Print a run's report again, and rewrite its files.")

@@ -2,6 +2,8 @@
 
 import heapq
 import math
+import time
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +12,26 @@ from bakeoff.engine.job import Job
 from bakeoff.runs.outcome import Outcome, seconds_of
 
 
+@dataclass(frozen=True)
+class Clock:
+    """When the time limit ends, by time.monotonic, and whether the confirmation must fit in it too."""
+
+    deadline: float = math.inf
+    confirms: bool = False
+
+    def seconds_left(self, kept: float) -> Callable[[], float]:
+        """Count down to the end of the fits. A confirmation judges and reports again, so it doubles `kept`."""
+        end = self.deadline - (2 * kept if self.confirms else kept)
+        return lambda: end - time.monotonic()
+
+
 class Pace:
     """Lets every job start and run until no time is left. By default the time never ends."""
 
     def __init__(self, seconds_left: Callable[[], float] = lambda: math.inf) -> None:
         self.seconds_left = seconds_left
+        # The models that were left with jobs undone.
+        self.unfinished: set[str] = set()
 
     def begin(self, jobs: Sequence[Job]) -> None:
         """Take note of all the jobs of a round, those that are stored already included."""
@@ -72,7 +89,7 @@ class ModelTiming:
         return max(self.stopped_at, sum(typical) / max(len(typical), 1))
 
 
-class MeasuredPace(Pace):
+class MeasuredPace(Pace, ABC):
     """Times each model as its jobs end. A round has one job for each model and fold, in the order of the folds."""
 
     def __init__(self, seconds_left: Callable[[], float], workload: Workload) -> None:
@@ -107,6 +124,13 @@ class MeasuredPace(Pace):
         sizes, timings = self.workload.sizes, [self.timings[model] for model in models]
         jobs = (one.rate * sizes[fold] for one in timings for fold in range(folds) if fold not in one.done)
         return self.workload.seconds_for(jobs) + self.workload.seconds_for_final_fits(one.rate for one in timings)
+
+    def ready(self, waiting: Sequence[Job]) -> Sequence[Job]:
+        # Holding jobs back idles workers, which gains nothing where the time cannot end.
+        return waiting if math.isinf(self.seconds_left()) else self._most_urgent(waiting)
+
+    @abstractmethod
+    def _most_urgent(self, waiting: Sequence[Job]) -> Sequence[Job]: ...
 
     def _first_jobs(self, waiting: Sequence[Job], folds: int) -> list[Job]:
         """Pick, of each model that has started nothing, the job on the largest of the first `folds` folds."""
@@ -147,7 +171,7 @@ class FirstRound(MeasuredPace):
         kept = self.rates.keys() - self.cut
         return max(stop for stop in self._stops if all(self._has_done(model, stop) for model in kept))
 
-    def ready(self, waiting: Sequence[Job]) -> Sequence[Job]:
+    def _most_urgent(self, waiting: Sequence[Job]) -> Sequence[Job]:
         fewest, left, needed = self._stops[0], self.seconds_left(), self._needed()
         early = [job for job in waiting if self._fold_of[job] < fewest]
         first = [job for job in self._first_jobs(early, fewest) if left > 0 or job.model in needed]
@@ -222,7 +246,7 @@ class TunedRound(MeasuredPace):
         self._wants_more = wants_more
         self._given_up = False
 
-    def ready(self, waiting: Sequence[Job]) -> Sequence[Job]:
+    def _most_urgent(self, waiting: Sequence[Job]) -> Sequence[Job]:
         rates, folds = self.rates, len(self.workload.sizes)
         if self.seconds_left() <= 0 or any(timing.stopped_at for timing in self.timings.values()):
             self._given_up = True

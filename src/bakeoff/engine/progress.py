@@ -17,7 +17,7 @@ Show = Callable[[float, str], None]
 
 @contextmanager
 def progress(
-    title: str, total: float, jobs: int, reused: int, *, log: bool, deadline: float | None = None
+    title: str, total: float, jobs: int, reused: int, *, log: bool, deadline: float = math.inf
 ) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the cost of each finished job, or 0 to bring the time left up to date."""
     line = f"{title}: {counted(jobs, 'job')}" + (f" to run, {reused} reused" if reused else "")
@@ -25,7 +25,7 @@ def progress(
     in_terminal = sys.stderr is not None and sys.stderr.isatty()
     if not (jobs and (in_terminal or _in_notebook())):
         if log:
-            print(line if deadline is None else f"{line}, {time_left(0, 0, deadline - started)}", file=sys.stderr)
+            print(line if math.isinf(deadline) else f"{line}, {time_left(0, 0, deadline - started)}", file=sys.stderr)
             sys.stderr.flush()
         yield lambda cost: None
         return
@@ -36,15 +36,15 @@ def progress(
             nonlocal done
             done += cost
             now, share = time.monotonic(), done / total if total else 0.0
-            show(share, time_left(share, now - started, None if deadline is None else deadline - now))
+            show(share, time_left(share, now - started, deadline - now))
 
         advance(0)
         yield advance
 
 
-def time_left(share_done: float, elapsed: float, of_limit: float | None) -> str:
+def time_left(share_done: float, elapsed: float, of_limit: float) -> str:
     """Say what is left of the time limit or, where there is none, how long the rest of the work should take."""
-    if of_limit is not None:
+    if math.isfinite(of_limit):
         return f"{_clock_face(of_limit)} left of the time limit" if of_limit > 0 else "over the time limit"
     return f"about {_clock_face(elapsed * (1 - share_done) / share_done)} left" if share_done else ""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from loky import cpu_count
@@ -45,6 +45,8 @@ from bakeoff.runs.results import PlanResult, RunResult
 from bakeoff.splits.design import Design
 from bakeoff.version import __version__
 
+Result = TypeVar("Result", bound=RunResult)
+
 
 def summarise_plan(plan: Plan, notes: Iterable[Note] = ()) -> PlanResult:
     return PlanResult(
@@ -66,12 +68,11 @@ def summarise_run(
     notes: Sequence[Note] = (),
 ) -> RunResult:
     """
-    Gather what the results of a bake-off and a parity check share, and measure importances if they were asked for.
+    Gather what the results of a bake-off and a parity check share.
 
     The holdout's openings and the number of plans tried are filled in when the result is stored.
     """
-    importance, failures = _importance(plan, runner, evaluation)
-    planned = summarise_plan(plan, [*findings(plan, evaluation, runner.version_warnings), *notes, *failures])
+    planned = summarise_plan(plan, [*findings(plan, evaluation, runner.version_warnings), *notes])
     planned = replace(planned, plan=plan.options.model_copy(update={"margin": evaluation.defaults.margin}))
     return RunResult(
         **vars(planned),
@@ -80,18 +81,19 @@ def summarise_run(
         comparisons=tuple(comparisons),
         decision=decision,
         no_cross_check=deciding.rowwise_obstacle,
-        importance=importance,
+        importance=(),
         holdout=Holdout(rows=len(plan.folds.holdout), opened=0, openings=()),
         plans_tried=1,
         environment=environment(plan, runner.pool),
     )
 
 
-def _importance(plan: Plan, runner: Runner, evaluation: Evaluation) -> tuple[tuple[Importance, ...], list[Note]]:
+def with_importance(result: Result, evaluation: Evaluation, plan: Plan, runner: Runner) -> Result:
+    """Measure how much each model leans on each column, if the plan asks for that."""
     if not plan.options.importance:
-        return (), []
+        return result
     rows, failures = measure_importance(plan, runner, [model for model in evaluation.latest if model.gets_verdict])
-    return tuple(Importance(**row) for row in rows), failures
+    return replace(result, importance=tuple(Importance(**row) for row in rows), notes=(*result.notes, *failures))
 
 
 def _data(plan: Plan) -> DataSummary:

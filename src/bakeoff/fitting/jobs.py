@@ -62,8 +62,6 @@ def _key_parts(plan: Plan, trainer: Trainer) -> list[object]:
         parts += [asdict(trainer.budget), plan.metrics.fingerprint]
         parts += trainer.candidate.portfolio(task, rows)
         parts += [version("optuna")] if trainer.budget.search == "tpe" else []
-    if plan.call_id:
-        return [(plan.call_id, trainer.candidate.name) if part is None else part for part in parts]
     return parts
 
 

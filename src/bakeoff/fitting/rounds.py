@@ -1,8 +1,8 @@
 """Steps 3 and 4: fit one round on the plan's folds, and score every model from its stored predictions."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,45 +21,62 @@ from bakeoff.runs.outcome import Outcome
 from bakeoff.runs.store import Store
 
 
+@dataclass(frozen=True, eq=False)
+class RoundFits:
+    """What fitting a round left in the store: by model, the key of each fold's fit, or else why it has none."""
+
+    round: Round
+    candidates: Sequence[Candidate]
+    keys: Mapping[str, Sequence[str]]
+    failures: Mapping[str, Outcome]
+
+
 def evaluate(
+    plan: Plan, runner: Runner, title: str, candidates: Sequence[Candidate], round: Round
+) -> list[ModelResult]:
+    """Fit and score each candidate on every fold."""
+    return score_round(fit_round(plan, runner, title, candidates, round), plan, runner.store)
+
+
+def fit_round(plan: Plan, runner: Runner, title: str, candidates: Sequence[Candidate], round: Round) -> RoundFits:
+    """Fit the candidates on the plan's folds, with its trials if the round is tuned. `title` labels the progress."""
+    trials = plan.options.trials if round == Round.TUNED else 0
+    jobs = {}
+    for one in (one for one in candidates if not isinstance(one, Blend)):
+        fresh = fold_jobs(plan, one, tuned=round == Round.TUNED, keeps_inner=is_member(plan, one))
+        earlier = dict(enumerate(plan.earlier_fits.get((trials, one.name), ())))
+        jobs[one.name] = [replace(job, key=earlier.get(fold, job.key)) for fold, job in enumerate(fresh)]
+    failures = runner.run(title, [job for of_model in jobs.values() for job in of_model])
+    return RoundFits(round, candidates, {name: [job.key for job in own] for name, own in jobs.items()}, failures)
+
+
+def score_round(
+    fits: RoundFits,
     plan: Plan,
-    runner: Runner,
-    title: str,
-    candidates: Sequence[Candidate],
-    round: Round,
-    *,
+    store: Store,
     earlier: Sequence[ModelResult] = (),
     is_affordable: Callable[[ModelResult], bool] = lambda result: True,
 ) -> list[ModelResult]:
     """
-    Fit and score each candidate on every fold. `title` labels the progress bar.
+    Score each candidate on the plan's folds, which may be only the first of those that it was fitted on.
 
     A blend comes last. It takes each member's latest result with a verdict, here or in `earlier`, if it is affordable.
     """
-    results = _fitted(plan, runner, title, [one for one in candidates if not isinstance(one, Blend)], round)
+    round = fits.round
+    results = [
+        ModelResult(name, round=round, status=failure.status, reason=failure.reason)
+        if (failure := fits.failures.get(name))
+        else _scored(plan, store, name, round, fits.keys[name][: len(plan.folds)])
+        for name in (one.name for one in fits.candidates if not isinstance(one, Blend))
+    ]
     latest = {result.name: result for result in (*earlier, *results) if result.gets_verdict}
-    for blend in (one for one in candidates if isinstance(one, Blend)):
+    for blend in (one for one in fits.candidates if isinstance(one, Blend)):
         members = [latest[name] for name in blend.members if name in latest and is_affordable(latest[name])]
         if (reason := why_no_blend(blend, members)) is None:
-            results.append(_scored(plan, runner.store, blend.name, round, blend_folds(plan, runner.store, members)))
+            results.append(_scored(plan, store, blend.name, round, blend_folds(plan, store, members)))
         elif not blend.is_optional:
             results.append(ModelResult(blend.name, round=round, status="failed", reason=reason))
     return results
-
-
-def _fitted(plan: Plan, runner: Runner, title: str, candidates: Sequence[Candidate], round: Round) -> list[ModelResult]:
-    tuned = round == Round.TUNED
-    jobs = {one.name: fold_jobs(plan, one, tuned=tuned, keeps_inner=is_member(plan, one)) for one in candidates}
-    for name, of_model in jobs.items():
-        if keys := plan.earlier_fits.get((round, name)):
-            jobs[name] = [replace(job, key=key) for job, key in zip(of_model, keys, strict=True)]
-    failures = runner.run(title, [job for of_model in jobs.values() for job in of_model])
-    return [
-        ModelResult(name, round=round, status=failures[name].status, reason=failures[name].reason)
-        if name in failures
-        else _scored(plan, runner.store, name, round, [job.key for job in of_model])
-        for name, of_model in jobs.items()
-    ]
 
 
 def evaluate_recorded(plan: Plan, store: Store) -> list[ModelResult]:

@@ -10,7 +10,8 @@ import numpy as np
 from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.standings import Standings
 from bakeoff.engine.runner import Runner
-from bakeoff.findings.summaries import summarise_run
+from bakeoff.findings.storing import store_result
+from bakeoff.findings.summaries import summarise_run, with_importance
 from bakeoff.fitting.rounds import evaluate
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.origin import sample_of
@@ -21,6 +22,7 @@ from bakeoff.plan.plan import Plan
 from bakeoff.protocol.evaluation import evaluate_defaults, tune
 from bakeoff.runs.evidence import Comparison, Decision, Parity, ParityOutcome, PredictionGap
 from bakeoff.runs.results import ParityResult
+from bakeoff.runs.stored_run import StoredRun
 
 MINE, BASELINE, RESEEDED = "mine", "baseline", "baseline reseeded"
 OUTCOMES: dict[str, ParityOutcome] = {
@@ -48,11 +50,11 @@ ROWS = "n is the number of training rows, and w leaves out the intercept"
 BATCH = "n is the number of rows in a batch, and w leaves out the biases"
 
 
-def run_parity(plan: Plan, runner: Runner) -> tuple[ParityResult, Evaluation]:
+def run_parity(plan: Plan, runner: Runner) -> StoredRun:
     """Score both sides on the same folds, tune both if there are trials, and judge whether they match."""
-    evaluation = evaluate_defaults(plan, runner)
+    plan, evaluation = evaluate_defaults(plan, runner)
     if has_both_sides(evaluation.defaults):
-        evaluation = tune([side.name for side in evaluation.defaults.entries], evaluation, plan, runner)
+        plan, evaluation = tune([side.name for side in evaluation.defaults.entries], evaluation, plan, runner)
     comparisons = [compare_sides(plan, standings) for standings in evaluation.standings if has_both_sides(standings)]
     parity = judge_parity(plan, runner, evaluation)
 
@@ -60,7 +62,8 @@ def run_parity(plan: Plan, runner: Runner) -> tuple[ParityResult, Evaluation]:
     # Parity chooses no model, but every result.json has a decision.
     no_choice = Decision(None, None, settled=False, within_noise=(), reason=parity.summary, round=last.round)
     run = summarise_run(plan, runner, evaluation, comparisons, no_choice, last)
-    return ParityResult(**vars(run), parity=parity), evaluation
+    result = with_importance(ParityResult(**vars(run), parity=parity), evaluation, plan, runner)
+    return store_result(result, evaluation, plan, runner.store)
 
 
 def judge_parity(plan: Plan, runner: Runner, evaluation: Evaluation) -> Parity:

@@ -16,8 +16,8 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
 from bakeoff.notes import Note
 from bakeoff.options import Options, group_of
-from bakeoff.plan.allotment import Allotment
 from bakeoff.plan.metric_choice import PlanMetrics
+from bakeoff.plan.saved import Allotment
 from bakeoff.plan.sources import Sources
 from bakeoff.splits.folds import Fold, Folds
 
@@ -49,9 +49,7 @@ class Plan:
     notes: tuple[Note, ...]
     # What the time limit allowed, once that is known.
     allotment: Allotment | None = None
-    # Set while one call goes over the same jobs more than once, and must know those of a Python object again.
-    call_id: str | None = None
-    # By round and model, the keys of the stored fits of a result that this plan adds to.
+    # By the number of trials and the model, the keys of the stored fits of a result that this plan adds to.
     earlier_fits: Mapping[tuple[int, str], tuple[str, ...]] = field(default_factory=dict)
 
     @property
@@ -73,18 +71,22 @@ class Plan:
     def with_options(self, **values: object) -> Self:
         return replace(self, options=self.options.model_copy(update=values))
 
-    def without_extras(self) -> Self:
-        """Leave out the fits that have no bearing on the decision."""
-        return self.with_options(importance=False, learning_curve=False)
-
     def whole_allotment(self) -> Allotment:
         """Give the allotment that takes nothing from this plan."""
         values = {"trials": self.options.trials, "repeats": self.folds.folds[-1].repeat + 1}
         asked = {name: value for name, value in values.items() if name not in self.guessed}
-        return Allotment(digest(self.digest, "trials" in asked), values["trials"], values["repeats"], asked=asked)
+        return Allotment(
+            digest(self.digest, "trials" in asked),
+            values["trials"],
+            values["repeats"],
+            asked=asked,
+            trials_are_set=False,
+        )
 
-    def allotted(self, allotment: Allotment) -> Self:
-        """Give the plan with the trials and repeats that the time limit allowed."""
+    def allotted(self, allotment: Allotment | None) -> Self:
+        """Give the plan with the trials and repeats that its time limit allowed. With no limit, nothing is taken."""
+        if allotment is None or not self.options.time_limit:
+            return self
         folds = Folds(self.folds.holdout, tuple(fold for fold in self.folds.folds if fold.repeat < allotment.repeats))
         plan = self.with_options(trials=allotment.trials, repeats=allotment.repeats)
         return replace(plan, folds=folds, allotment=allotment)

@@ -12,10 +12,14 @@ import tomli_w
 
 from bakeoff.errors import InputError
 from bakeoff.options import Options
-from bakeoff.plan.allotment import Allotment
 
 if TYPE_CHECKING:
     from bakeoff.plan.plan import Plan, Purpose
+
+from dataclasses import field
+from typing import Self
+
+from pydantic import TypeAdapter, ValidationError
 
 STORE_FILE = "store.sqlite"
 PLAN_FILE = "plan.toml"
@@ -32,6 +36,43 @@ OF_THE_CALL = ("jobs", "scheduler")
 
 
 @dataclass(frozen=True)
+class Allotment:
+    """What a time limit allowed a plan. It is kept in plan.toml, so that the run resumes and repeats as it was."""
+
+    # A hash of the plan as it was asked. Any other plan is timed afresh.
+    plan: str
+    trials: int
+    repeats: int
+    # The models that did not finish round 1.
+    cut: tuple[str, ...] = ()
+    # Whether round 2 was begun, and given up.
+    ran_late: bool = False
+    # The trials and repeats that the user gave, as against those that were left to bakeoff.
+    asked: Mapping[str, int] = field(default_factory=dict)
+    # False until round 2 has been timed: `trials` is then only what the plan asked for.
+    trials_are_set: bool = True
+
+    @classmethod
+    def read(cls, written: Mapping[str, Any]) -> Self | None:
+        """Find the allotment among the values of a plan.toml."""
+        if "allotted" not in written:
+            return None
+        try:
+            found = TypeAdapter(cls).validate_python(written["allotted"])
+        except ValidationError:
+            found = None
+        if found is None or found.trials < 0 or found.repeats < 1:
+            raise InputError("The plan's [allotted] table cannot be read.", "bakeoff writes that table: remove it.")
+        return found
+
+    def as_asked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Put back what the user asked for, wherever a value is still the allotted one."""
+        allotted = {"trials": self.trials, "repeats": self.repeats}
+        untouched = [name for name in allotted if name in self.asked and values.get(name) == allotted[name]]
+        return {**values, **{name: self.asked[name] for name in untouched}}
+
+
+@dataclass(frozen=True)
 class PlanFile:
     data: str | None
     values: dict[str, Any]
@@ -41,6 +82,8 @@ class PlanFile:
     python_objects: tuple[str, ...] = ()
     purpose: "Purpose" = "run"
     allotment: Allotment | None = None
+    # The name of the file that `data` is a run's copy of, which is empty for a frame. None if it is no such copy.
+    source: str | None = None
 
 
 def plan_toml(plan: "Plan", folder: Path | None) -> str:
@@ -61,7 +104,8 @@ def plan_toml(plan: "Plan", folder: Path | None) -> str:
     objects = [one.name for one in plan.candidates if one.source is None or not can_be_spelt(one.name)]
     if objects := objects + list(plan.metrics.python_objects) + [name for name, text in settings.items() if not text]:
         values["python_objects"] = objects
-    values = {"data": str(home / DATA_FILE)} | {name: value for name, value in values.items() if value is not None}
+    table = {"data": str(home / DATA_FILE), "source": plan.sources.name or ""}
+    values = table | {name: value for name, value in values.items() if value is not None}
     values["guessed"] = {name: values[name] for name in plan.guessed if name in values}
     if plan.allotment:
         values["allotted"] = asdict(plan.allotment)
@@ -88,7 +132,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = True) -> PlanFile:
     """Read a plan's values, with relative paths starting at `folder`. Files that moved with a run are found."""
     values = {name.replace("-", "_"): value for name, value in written.items()}
-    for name, kind in {"guessed": dict, "python_objects": list}.items():
+    for name, kind in {"guessed": dict, "python_objects": list, "source": str}.items():
         if not isinstance(values.get(name, kind()), kind):
             raise InputError(f"The plan's {name} cannot be {values[name]!r}.", "bakeoff writes that key: remove it.")
     if values.get("purpose", "run") not in ("run", "parity"):
@@ -111,11 +155,12 @@ def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = 
             return moved if moved.exists() else path
         return folder / path
 
-    data, cv = (values.pop(name, None) for name in ("data", "cv"))
+    data, cv, source = (values.pop(name, None) for name in ("data", "cv", "source"))
     objects, purpose = tuple(values.pop("python_objects", ())), values.pop("purpose", "run")
     values = _with_paths(Options.of(values).model_dump(exclude_unset=True), place)
     data, cv = (path and str(place(Path(str(path)))) for path in (data, cv))
-    return PlanFile(data, values, cv, objects, purpose, allotment)
+    is_copy = data is not None and Path(data).name == DATA_FILE
+    return PlanFile(data, values, cv, objects, purpose, allotment, source if is_copy else None)
 
 
 def placed_ref(ref: str, place: Callable[[Path], Path]) -> str:

@@ -10,14 +10,17 @@ from bakeoff.decision.standings import ComparisonRules, Standings, require_rowwi
 from bakeoff.engine.runner import Runner
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.fitting.rounds import evaluate, evaluate_recorded
+from bakeoff.fitting.rounds import evaluate_recorded, score_round
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import questions_of
+from bakeoff.protocol.time_limit import fit_defaults, fit_tuned
 from bakeoff.runs.descriptions import Round
+
+NO_SEARCH_SPACE = "no_search_space"
 
 
 def require_runnable(plan: Plan) -> None:
@@ -32,20 +35,23 @@ def require_runnable(plan: Plan) -> None:
         require_rowwise(plan.metric, resampling_of(plan))
 
 
-def evaluate_defaults(plan: Plan, runner: Runner) -> Evaluation:
-    """Score every candidate at its default settings, on the same folds."""
-    trained_before = list(filter(None, map(prior_training, plan.candidates)))
-    results = evaluate(plan, runner, "Round 1", plan.candidates, Round.DEFAULTS, is_affordable=_within_costs(plan))
+def evaluate_defaults(asked: Plan, runner: Runner) -> tuple[Plan, Evaluation]:
+    """Score every candidate at its default settings, on the same folds. Also give the plan as far as time allowed."""
+    trained_before = list(filter(None, map(prior_training, asked.candidates)))
+    plan, fits = fit_defaults(asked, runner)
+    results = score_round(fits, plan, runner.store, is_affordable=_within_costs(plan))
     results += evaluate_recorded(plan, runner.store)
     _refuse_full_reconstruction(plan, results)
     judged = {model.name: model for model in results if model.gets_verdict}
     dummy = next((judged.pop(one.name, None) for one in plan.candidates if one.is_dummy), None)
     rules = ComparisonRules.of(plan.options)
     standings = Standings(list(judged.values()), plan.metric, resampling_of(plan), rules, dummy)
-    return Evaluation(results, [standings], trained_before)
+    return plan, Evaluation(results, [standings], trained_before)
 
 
-def tune(finalists: Sequence[str], evaluation: Evaluation, plan: Plan, runner: Runner) -> Evaluation:
+def tune(
+    finalists: Sequence[str], evaluation: Evaluation, plan: Plan, runner: Runner, judging_seconds: float = 0
+) -> tuple[Plan, Evaluation]:
     """
     Add a round in which every finalist is tuned with the same budget.
 
@@ -53,28 +59,33 @@ def tune(finalists: Sequence[str], evaluation: Evaluation, plan: Plan, runner: R
     always joins, made of its members' latest fits.
     """
     if not plan.options.trials:
-        return evaluation
+        return plan, evaluation
     blends = {entry.name for entry in evaluation.defaults.entries if entry.is_blend}
     tunable = [one for one in plan.candidates if one.name in finalists and one.space]
     fixed = [name for name in finalists if name not in {one.name for one in tunable} | blends]
     if spaceless := [name for name in fixed if name != plan.incumbent]:
-        return replace(evaluation, notes=[_nobody_tuned(spaceless, plan)])
+        return plan, replace(evaluation, notes=[_nobody_tuned(spaceless, plan)])
     if not tunable:
-        return evaluation
+        return plan, evaluation
     deployed = [replace(model, round=Round.TUNED) for model in evaluation.results if model.name in fixed]
     entrants = [*tunable, *(one for one in plan.candidates if one.name in blends)]
-    results = evaluate(
-        plan, runner, "Round 2", entrants, Round.TUNED, earlier=evaluation.results, is_affordable=_within_costs(plan)
-    )
-    results += deployed
+    plan, fits = fit_tuned(entrants, evaluation, plan, runner, judging_seconds)
+    if fits is None:
+        return plan, evaluation
+    results = score_round(fits, plan, runner.store, evaluation.results, _within_costs(plan)) + deployed
     _refuse_full_reconstruction(plan, results)
     tuned = evaluation.defaults.next_round([model for model in results if model.gets_verdict])
-    return replace(
+    return plan, replace(
         evaluation,
         results=[*evaluation.results, *results],
         standings=[evaluation.defaults, tuned],
         notes=[_joins_as_deployed(name) for name in fixed],
     )
+
+
+def lacks_search_space(evaluation: Evaluation) -> bool:
+    """Tell whether a finalist could not be tuned, so that round 2 may answer questions but does not decide."""
+    return any(note.code == NO_SEARCH_SPACE for note in evaluation.notes)
 
 
 def _within_costs(plan: Plan) -> Callable[[ModelResult], bool]:
@@ -96,7 +107,7 @@ def _nobody_tuned(spaceless: Sequence[str], plan: Plan) -> Note:
         f"Nobody was tuned: {listed(map(repr, spaceless))} {verb} no search space, and tuning only the others would "
         f"not be fair. {remedy}, or pass --trials 0."
     )
-    return Note.warning("no_search_space", message)
+    return Note.warning(NO_SEARCH_SPACE, message)
 
 
 def _refuse_full_reconstruction(plan: Plan, results: Sequence[ModelResult]) -> None:

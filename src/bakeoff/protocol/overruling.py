@@ -15,7 +15,6 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.holdout.openings import decision_key, with_holdout
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.plan.plan import Plan
-from bakeoff.protocol.time_limit import as_allotted
 from bakeoff.runs.descriptions import Round, RunModelSummary, gets_verdict
 from bakeoff.runs.evidence import Overruled
 from bakeoff.runs.results import BakeoffResult, RunResult
@@ -30,14 +29,13 @@ def overrule(plan: Plan, run: StoredRun, choose: str | None, reason: str | None)
         raise InputError("--reason says why you overrule the rule, which only --choose does.", "Add --choose NAME.")
     if not isinstance(reason, str) or not reason.strip():
         raise InputError("--choose needs a reason, which every later report will show.", 'Add --reason "why".')
-    run.require_finished()
     standing = run.run_result.decision
     if choose == standing.model:
         if standing.overruled and standing.overruled.reason != reason.strip():
             cause = f"{choose!r} is chosen already, and its reason stands: {standing.overruled.reason!r}."
             raise InputError(cause, "Leave out --choose and --reason to see the result again.")
         return run
-    plan, run = as_allotted(plan, run), _as_the_rule_decided(run)
+    run = _as_the_rule_decided(run)
     result = run.run_result
     _require_choosable(result, choose)
     if choose == result.decision.model:

@@ -13,7 +13,7 @@ from bakeoff.notes import Note, listed
 from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import Question, questions_of
-from bakeoff.protocol.evaluation import tune
+from bakeoff.protocol.evaluation import NO_SEARCH_SPACE, lacks_search_space, tune
 from bakeoff.runs.evidence import Answer, Comparison
 from bakeoff.runs.results import BakeoffResult
 from bakeoff.runs.store import Store
@@ -27,17 +27,22 @@ def with_questioned(finalists: Sequence[str], plan: Plan, defaults: Standings) -
     return list(dict.fromkeys([*finalists, *questioned]))
 
 
-def tune_for_questions(evaluation: Evaluation, plan: Plan, runner: Runner) -> Evaluation:
+def tune_for_questions(
+    evaluation: Evaluation, plan: Plan, runner: Runner, judging_seconds: float
+) -> tuple[Plan, Evaluation]:
     """Tune the sides of the questions where another finalist ruled out round 2, so that it cannot move an answer."""
     questioned = with_questioned([], plan, evaluation.defaults)
-    if not questioned or all(note.code != "no_search_space" for note in evaluation.notes):
-        return evaluation
+    if not questioned or not lacks_search_space(evaluation):
+        return plan, evaluation
+    plan, tuned = tune(questioned, evaluation, plan, runner, judging_seconds)
+    if not plan.options.trials:
+        return plan, evaluation
     message = (
         "The decision is among the models at their defaults, since a finalist has no search space. Only "
         f"{listed(map(repr, questioned))} were tuned, to answer what you asked. Give a space with "
         'bakeoff.Model(build, space={"setting": [1, 10, 100]}).'
     )
-    return replace(tune(questioned, evaluation, plan, runner), notes=[Note.warning("no_search_space", message)])
+    return plan, replace(tuned, notes=[Note.warning(NO_SEARCH_SPACE, message)])
 
 
 def compare_and_answer(plan: Plan, evaluation: Evaluation, store: Store) -> tuple[list[Comparison], tuple[Answer, ...]]:

@@ -1,17 +1,21 @@
 """The run folder: whose it is, who is using it, and files that are never seen half written."""
 
 import re
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
+from bakeoff.data.table import save_table
 from bakeoff.errors import InputError, RunError
 from bakeoff.notes import listed, shell_word
-from bakeoff.plan.saved import DATA_FILE, FOLDS_FILE, HOLDOUT_FILE, STORE_FILE
-from bakeoff.runs.store import Store
+from bakeoff.plan.plan import Plan
+from bakeoff.plan.saved import DATA_FILE, FOLDS_FILE, HOLDOUT_FILE, PLAN_FILE, STORE_FILE, plan_toml
+from bakeoff.runs.store import PlanRow, Store
 
 RUNS_FOLDER = Path("bakeoff-runs")
 LOCK_FILE = ".lock"
@@ -21,6 +25,10 @@ NOT_CONTENT = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK_FILE, STORE_FILE, f
 
 def default_folder(target: str | None, target_hash: str) -> Path:
     return RUNS_FOLDER / folder_name(target or "table", target_hash)
+
+
+def default_parity_folder(target: str | None, target_hash: str) -> Path:
+    return default_folder(f"parity-{target or 'table'}", target_hash)
 
 
 def folder_name(name: str, target_hash: str) -> str:
@@ -60,6 +68,36 @@ def claimed(folder: Path, target_hash: str | None = None) -> Iterator[Store]:
             cause = f"{folder} holds the run of another target: {earlier.target or 'a table'!r}, with other values."
             raise InputError(cause, "It was left as it is. Choose another --out.")
         yield store
+
+
+def save_plan(plan: Plan, store: Store) -> PlanRow:
+    """Make this the store's latest plan, and write it into any folder with its tables."""
+    latest = store.latest_plan()
+    if plan.purpose == "parity" and latest and tomllib.loads(latest.toml).get("purpose") != "parity":
+        cause = f"{plan.options.out} holds a bake-off, whose plan and reports a parity check would replace."
+        raise InputError(cause, "It was left as it is. Choose another --out.")
+    saved = _add_plan(plan, store)
+    for name, table in {DATA_FILE: plan.sources.table, HOLDOUT_FILE: plan.sources.holdout_table}.items():
+        if store.path is not None and table is not None:
+            write(store.path.with_name(name), partial(save_table, table))
+    _write_plan(plan, saved, store)
+    return saved
+
+
+def save_choices(plan: Plan, store: Store) -> None:
+    """Save a plan whose tables are in the folder already."""
+    _write_plan(plan, _add_plan(plan, store), store)
+
+
+def _add_plan(plan: Plan, store: Store) -> PlanRow:
+    toml = plan_toml(plan, store.path and store.path.parent)
+    return store.add_plan(plan.digest, plan.target.name, plan.sources.target_hash, toml)
+
+
+def _write_plan(plan: Plan, saved: PlanRow, store: Store) -> None:
+    if store.path is not None:
+        write(store.path.with_name(FOLDS_FILE), plan.folds.to_npz())
+        write(store.path.with_name(PLAN_FILE), saved.toml)
 
 
 def write(path: Path, content: str | bytes | Callable[[Path], object]) -> None:

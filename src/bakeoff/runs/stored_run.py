@@ -1,5 +1,6 @@
 """A finished run as the store holds it. Reports are made from this alone, and never refit or unpickle."""
 
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 from bakeoff.errors import InputError
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import shell_word
-from bakeoff.plan.saved import PLAN_FILE
+from bakeoff.plan.saved import PLAN_FILE, Allotment
 from bakeoff.runs.migrations import stored_result
 from bakeoff.runs.results import BaseResult, RunResult, read_result
 from bakeoff.runs.store import Store
@@ -107,6 +108,11 @@ class StoredRun:
     @property
     def folder(self) -> Path | None:
         return self.store.path.parent if self.store.path else None
+
+    @property
+    def allotment(self) -> Allotment | None:
+        """What a time limit allowed the run's plan."""
+        return Allotment.read(tomllib.loads(self.store.plan(self.plan_id).toml))
 
     @cached_property
     def folds(self) -> Folds:
