@@ -42,6 +42,14 @@ def test_other_exports_give_the_same_table(read, content, target):
     assert read(content, target=target).frame.to_dict("list") == FRAME.to_dict("list")
 
 
+@pytest.mark.parametrize("name", ["license-plates.csv", "README.csv", "license.txt", ".table.csv", "table.md"])
+def test_a_table_in_a_zip_is_not_passed_over_for_its_name(read, name):
+    table = {name: FRAME.to_csv(index=False)}
+    assert len(read(zipped(table | {"about.pdf": ""}), target="y")) == 3
+    with pytest.raises(InputError, match=f"holds 2 files, such as '{name}'"):
+        read(zipped(table | {"codebook.txt": "y,meaning\na,stayed\n"}), target="y")
+
+
 def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
     FRAME.to_parquet(tmp_path / "parts", partition_cols=["zone"])
     (tmp_path / "parts" / "_SUCCESS").touch()
@@ -89,8 +97,18 @@ def test_the_header_decides_the_separator(read, target):
     assert read("tags,y\n" + "a|b|c,1\nd|e|f,0\n" * 9, target=target).frame["tags"][0] == "a|b|c"
 
 
-def test_one_bad_byte_spoils_one_cell(read):
-    table = read("city,n\nKöln,1\nMalmö,2\n".encode() + b"Os\xfflo,3\n")
+def test_a_mistaken_separator_is_refused_with_the_right_one(read):
+    with pytest.raises(InputError, match="--separator semicolon"):
+        read("tags;y\na|b;1\nb|b;0\n", separator="|", target="y")
+
+
+def test_one_bad_byte_never_garbles_the_other_cells(read):
+    damaged = "city,n\nKöln,1\nMalmö,2\n".encode() + b"Os\xfflo,3\n"
+    with pytest.raises(InputError, match="--encoding utf-8"):
+        read(damaged)
+    with pytest.raises(InputError, match="not text in utf-8"):
+        read("city,n\nKöln,1\n".encode("cp1252"), encoding="utf-8")
+    table = read(damaged, encoding="utf-8")
     assert table.frame["city"].tolist() == ["Köln", "Malmö", "Os\ufffdlo"]
     assert "line 4" in table.notes[0].message
 

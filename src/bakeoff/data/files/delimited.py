@@ -1,15 +1,14 @@
 """Text files of separated cells: CSV, TSV and their like."""
 
 import codecs
-import csv
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, chain, islice, product
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,131 +18,126 @@ from bakeoff.data.columns.remarks import shortened
 from bakeoff.data.files import limits
 from bakeoff.data.files.cells import Cells, Column
 from bakeoff.data.files.layout import HEAD_ROWS, WantedNames, empty_file, filled_count, find_header, skipped_above, tidy
-from bakeoff.data.files.separators import find_separator, given_separator
 from bakeoff.data.files.summaries import Row, has_total_label, is_footnote
-from bakeoff.data.reading import Reading
+from bakeoff.data.reading import SEPARATOR_NAMES, Reading
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted
+from bakeoff.notes import Note, counted, flag
 from bakeoff.options import Options
 
+# Code pages other than Windows' western one cannot be told from it on a few names, so they must be asked for.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+# Letters in UTF-8 that cp1252 would garble, without ß, whose byte may well stand before a quotation mark.
+UTF8_LETTER = re.compile(rb"[\xc2-\xde][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+NAME_THE_ENCODING = "Save it as CSV in UTF-8, or name its encoding, such as --encoding utf-16-le or --encoding cp1250."
 # Stands in for the separator of a file with one column. Text that holds it has been refused by then.
 NO_SEPARATOR = "\x1f"
+SAMPLE_BYTES = 2**14
 BLOCK_BYTES = 2**23
-Record = tuple[int, list[str]]
 
 
 def read_delimited(data: bytes, options: Options, wanted: WantedNames) -> Cells:
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
-        raise empty_file()
-    text, encoding, notes = _decode(data, options.encoding)
-    if text.count("\0", 0, 1000) > 1:
-        cause = f"Read as {encoding}, the file is not text, and it is neither a workbook nor Parquet."
-        raise InputError(cause, "Save it as CSV, or name its encoding, such as --encoding utf-16-le.")
-    if (stray := max(text.find("\0"), text.find(NO_SEPARATOR))) >= 0:
-        line = text.count("\n", 0, stray) + 1
-        raise InputError(f"Line {line} holds the control character {text[stray]!r}.", "Remove it, or export again.")
-    if not text or text.isspace():
-        raise empty_file()
-    if max(map(len, re.split(r"[,;\t|\r\n]", text[: limits.LONGEST_CELL + 65536]))) > limits.LONGEST_CELL:
-        raise limits.cell_too_long("near the top of the file")
-    with _long_cells_allowed():
-        separator = find_separator(text, wanted) if options.separator is None else given_separator(options.separator)
-    # Arrow reads UTF-8. Most large files are plain ASCII, and need no copy.
-    if encoding != "utf-8" or notes or len(text) != len(data):
-        data = text.encode(errors="replace").removeprefix(codecs.BOM_UTF8)
-    del text
+    data, encoding, notes = _as_utf8(data, options.encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    with _long_cells_allowed():
-        cells = _split(data, Reading("csv", encoding, separator or None), options.header_row, wanted)
+    if data.count(b"\0", 0, 1000) > 1:
+        cause = f"Read as {encoding}, the file is not text, and it is neither a workbook nor Parquet."
+        raise InputError(cause, NAME_THE_ENCODING)
+    if (stray := max(data.find(b"\0"), data.find(NO_SEPARATOR.encode()))) >= 0:
+        cause = f"Line {_line_at(data, stray)} holds the control character {chr(data[stray])!r}."
+        raise InputError(cause, "Remove it, or export again.")
+    if not data or data.isspace():
+        raise empty_file()
+    separator = _detected_separator(data) if options.separator is None else _given_separator(options.separator)
+    cells = _split(data, Reading("csv", encoding, separator or None), options.header_row, wanted)
     return replace(cells, notes=(*notes, *cells.notes))
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str, list[Note]]:
-    if encoding is None:
-        return _decode_unnamed(data)
+def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, str, list[Note]]:
+    """Return the text in UTF-8, which Arrow reads, with the encoding that it had and any note about that."""
+    found = given or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    forgives_damage = given == "utf-8" and UTF8_LETTER.search(data)
     try:
-        return data.decode(encoding), encoding, []
+        encoding = given or codecs.lookup(found or "utf-8").name.replace("ascii", "utf-8").removesuffix("-sig")
+        text = data.decode(encoding, "replace" if forgives_damage else "strict")
     except LookupError:
-        raise InputError(f"There is no encoding {encoding!r}.", "Usual ones are utf-8, utf-16 and cp1252.") from None
+        raise InputError(f"There is no encoding {given!r}.", "Usual ones are utf-8, utf-16 and cp1252.") from None
     except UnicodeError as error:
-        raise InputError(f"The file is not in {encoding}: {error}.", "Give another --encoding, or none.") from None
+        raise InputError(f"The file is not text in {encoding}: {error}.", NAME_THE_ENCODING) from None
+    notes = []
+    if forgives_damage and (at := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        notes.append(Note.warning("bad_bytes", f"Bytes that are not UTF-8 are read as '\ufffd', from line {line} on."))
+    if given is None and encoding == "cp1252":
+        if letter := UTF8_LETTER.search(data):
+            cause = f"Line {_line_at(data, letter.start())} looks like UTF-8, but not all of the file is."
+            raise InputError(cause, "Give --encoding utf-8 to read all but the damaged bytes, or another encoding.")
+        notes.append(Note.info("encoding", "The file is not UTF-8, and is read as cp1252. --encoding overrides that."))
+    is_unchanged = encoding == "utf-8" and not notes
+    return (data if is_unchanged else text.encode(errors="replace")).removeprefix(codecs.BOM_UTF8), encoding, notes
 
 
-def _decode_unnamed(data: bytes) -> tuple[str, str, list[Note]]:
-    import bs4
-
-    decoded = bs4.UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if encoding.startswith("utf") and not decoded.contains_replacement_characters:
-        return text, encoding, []
-    as_utf8 = data.decode(errors="replace")
-    bad = as_utf8.count("\ufffd")
-    good = len(as_utf8) - len(as_utf8.encode("ascii", errors="ignore")) - bad
-    line = as_utf8.count("\n", 0, as_utf8.find("\ufffd")) + 1
-    if good >= bad:
-        message = f"The file is UTF-8 but for {counted(bad, 'character')}, the first at line {line}, read as '\ufffd'."
-        return as_utf8, "utf-8", [Note.warning("bad_bytes", f"{message} Mend that, or give --encoding.")]
-    if decoded.contains_replacement_characters:
-        raise InputError("The file's encoding is unclear.", "Name it, such as --encoding cp1250.")
-    message = f"Line {line} is not UTF-8, so the file is read as {encoding}. --encoding overrides that."
-    return text, encoding, [Note.info("encoding", message)]
+def _line_at(data: bytes, position: int) -> int:
+    return data.count(b"\n", 0, position) + 1
 
 
-@contextmanager
-def _long_cells_allowed() -> Iterator[None]:
-    before = csv.field_size_limit(limits.LONGEST_CELL)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
+def _given_separator(given: str) -> str:
+    separator = {name: mark for mark, name in SEPARATOR_NAMES.items()}.get(given.lower(), given.replace("\\t", "\t"))
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise InputError(f"--separator cannot be {given!r}.", "Give one character such as ';', or the word tab.")
+    return separator
 
 
-def _records(data: bytes, separator: str, first_line: int = 1, *, strict: bool = False) -> Iterator[Record]:
-    """Yield each row's first line and its cells. This is slow, and is used for the top of a file and for odd rows."""
-    lines = (line.decode(errors="replace") for line in io.BytesIO(data))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise limits.cell_too_long(f"at line {line}") from None
-        cause = f"A quote that opens at line {line} is not closed at the end of a cell, so rows would run together."
-        raise InputError(cause, 'Close it, or write a quote inside a quoted cell twice ("").') from None
+def _detected_separator(data: bytes) -> str:
+    """Return the separator, or "" for a single column."""
+    import clevercsv
+
+    # The detector takes quadratic time in a cell's length, and a cell's start tells it enough.
+    top = re.sub(rb'([^,;\t|"\n ]{30})[^,;\t|"\n ]+', rb"\1", data[: BLOCK_BYTES // 8])[:SAMPLE_BYTES]
+    sample = (top.rpartition(b"\n")[0] or top).decode(errors="ignore")
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATOR_NAMES))
+    if dialect is None:
+        raise InputError("The separator between cells is unclear.", "Name it, such as --separator ';'.")
+    return dialect.delimiter or ""
 
 
 def _split(data: bytes, reading: Reading, header_line: int | None, wanted: WantedNames) -> Cells:
+    """Find the header, and read the rows under it."""
     separator = reading.separator or NO_SEPARATOR
-    head = list(islice(_records(data, separator), HEAD_ROWS + (header_line or 0)))
-    lines, rows = [line for line, _ in head], [cells for _, cells in head]
-    given = None if header_line is None else lines.index(header_line) if header_line in lines else len(lines)
+    data = _without_spaces_around_quotes(data, separator)
+    rows = _first_rows(data, separator, HEAD_ROWS + (header_line or 0))
+    _require_right_separator(rows, wanted)
+    lines = list(accumulate(map(_lines_spanned, rows), initial=1))
+    given = None if header_line is None else lines.index(header_line) if header_line in lines else len(rows)
     at = find_header(rows, wanted, given)
     is_quoted = data.startswith(b'"')
     if given is None and at == 1 and is_quoted and not wanted.is_in(rows[1]) and _has_row_names(rows[0], rows[1:]):
         at = 0
+    _require_closed_quotes(data[: _start_of_line(data, lines[at + 1])] + b"\n", separator, 1)
     reading = replace(reading, header_row=lines[at])
     has_row_names = _has_row_names(rows[at], rows[at + 1 :])
     header = ["", *rows[at]] if has_row_names else rows[at]
-    limits.check_shape(0, len(header))
+    if max(map(len, header)) > limits.LONGEST_CELL:
+        raise limits.cell_too_long("of the header")
 
-    body = data[_start_of_line(data, lines[at]) :]
-    if has_row_names:
-        body = b'""' + separator.encode() + body
-    spaced_quote = re.escape(separator.encode()) + rb' +"[^"]'
-    if separator != " " and b' "' in body and re.search(spaced_quote, body):
-        body = _without_spaces_before_quotes(body, separator)
     # Some programs end each row, but not the header, with a separator; others do the opposite.
     lengths = Counter(len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header))
     width = max(lengths, key=lengths.__getitem__, default=len(header))
-    columns, places = _parse(body, separator, header, width, lines[at])
+    columns, places = _columns(data[_start_of_line(data, lines[at + 1]) :], separator, header, width, lines[at + 1])
     notes = skipped_above(rows[:at], reading)
     if has_row_names:
         notes.append(_about_row_names(columns[0][0].as_py(), is_quoted=is_quoted))
         header, columns = header[1:], columns[1:]
     return tidy(header, Cells({}, places, reading, tuple(notes)), [Column(column) for column in columns], wanted)
+
+
+def _require_right_separator(rows: Sequence[Row], wanted: WantedNames) -> None:
+    """Refuse rows in which the wanted names are not cells, but stand inside one, between other separators."""
+    if not wanted.names or any(map(wanted.is_in, rows)):
+        return
+    for mark, cell in product(",;\t|", chain.from_iterable(rows)):
+        if mark in cell and wanted.is_in(cell.replace('"', "").split(mark)):
+            cause = f"The column names run together, as in {shortened(cell)}."
+            raise InputError(cause, f"Give {flag('separator', SEPARATOR_NAMES[mark])}.")
 
 
 def _has_row_names(header: Row, below: Sequence[Row]) -> bool:
@@ -170,9 +164,15 @@ def _start_of_line(data: bytes, line: int) -> int:
     return sum(map(len, islice(io.BytesIO(data), line - 1)))
 
 
-def _without_spaces_before_quotes(data: bytes, separator: str) -> bytes:
+def _lines_spanned(row: Row) -> int:
+    return 1 + sum(cell.count("\n") for cell in row)
+
+
+def _without_spaces_around_quotes(data: bytes, separator: str) -> bytes:
     """Remove the spaces around quoted cells, since Arrow sees a quote only straight after the separator."""
     mark = re.escape(separator.encode())
+    if separator == " " or b' "' not in data or not re.search(mark + rb' +"[^"]', data):
+        return data
     quoted_cell = rb'(^|%s) *("[^"]*(?:""[^"]*)*") *(?=%s|$)' % (mark, mark)
     return re.sub(quoted_cell, rb"\1\2", data, flags=re.MULTILINE)
 
@@ -182,79 +182,107 @@ def _fits(row: Row, header: Row) -> bool:
     return not filled_count(row[len(header) :]) and not filled_count(header[len(row) :])
 
 
-def _parse(data: bytes, separator: str, header: Row, width: int, first_line: int) -> tuple[list[pa.Array], np.ndarray]:
-    """Parse text that begins with its header, and return the columns and the line on which each row starts."""
-    data += b"" if data.endswith(b"\n") else b"\n"
-    line_count = data.count(b"\n")
-    limits.check_shape(line_count - 1, width)
+def _first_rows(data: bytes, separator: str, count: int) -> list[Row]:
+    """Give the cells of the rows in the first `count` lines."""
+    single, odd = _parse(data[: _start_of_line(data, count + 1)], separator, 1)
+    rows: list[Row] = [[cell] for cell in single.column(0).to_pylist()]
+    for at, cells in _cells_of(odd, separator).items():
+        rows.insert(at, cells)
+    return rows
+
+
+def _parse(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
+    """Return the rows that have `width` cells, and the others unparsed, by their position among all rows."""
+    odd: dict[int, pyarrow.csv.InvalidRow] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row
+        return "skip"
+
+    names = [str(number) for number in range(width)]
     try:
-        table, odd = _arrow_rows(data, separator, width)
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            # Only on one thread does Arrow give the numbers of the odd rows.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
     except pa.ArrowInvalid:
-        # A row outgrew a block. Python's reader can name the quote or the cell at fault.
-        deque(_records(data, separator, first_line, strict=True), maxlen=0)
-        raise InputError(f"A row is longer than {BLOCK_BYTES:,} bytes, which is the limit.", "Shorten it.") from None
-    count = table.num_rows + len(odd)
-    last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
-    if count == line_count and not any("\n" in row[1][-1] for row in _records(last_line, separator) if row[1]):
-        lines = np.arange(first_line, first_line + count)
-    else:
-        # Some cell runs over a line end, which is also what a quote that was left open looks like.
-        lines = np.array([line for line, _ in _records(data, separator, first_line, strict=True)])
-    if len(lines) != count:
-        raise InputError("The quotes in the file do not pair up.", 'Write a quote inside a quoted cell twice ("").')
+        cause = f"A row is longer than {BLOCK_BYTES:,} bytes, which is the limit."
+        raise InputError(cause, "Shorten it, or close the quote that it opens.") from None
+    return table, odd
+
+
+def _cells_of(odd: Mapping[int, pyarrow.csv.InvalidRow], separator: str) -> dict[int, Row]:
+    """Split rows of differing lengths, which Arrow takes once they are padded to the longest."""
+    if not odd:
+        return {}
+    width = max(row.actual_columns for row in odd.values())
+    limits.check_shape(len(odd), width, filled=sum(row.actual_columns for row in odd.values()))
+    padded = "\n".join(row.text + separator * (width - row.actual_columns) for row in odd.values())
+    rows = zip(*_parse(padded.encode(), separator, width)[0].to_pydict().values(), strict=True)
+    # A last row that was cut off inside quotes swallows its padding, and is lost.
+    return {at: cells[: row.actual_columns] for (at, row), cells in zip(odd.items(), rows, strict=False)}
+
+
+def _columns(
+    data: bytes, separator: str, header: Row, width: int, first_line: int
+) -> tuple[list[pa.Array], np.ndarray]:
+    """Parse the text under the header, and return the columns and the line on which each row starts."""
+    # An empty last row, which a quote that was left open would swallow, even on the last line.
+    data += b"\n" if data.endswith(b"\n") else b"\n\n"
+    line_count = data.count(b"\n")
+    limits.check_shape(line_count - 1, len(header), filled=len(data))
+    table, unparsed = _parse(data, separator, width)
+    spans = np.ones(table.num_rows + len(unparsed), np.int64)
+    regular = np.delete(np.arange(len(spans)), list(unparsed))
+    if len(spans) < line_count:
+        _require_closed_quotes(data, separator, first_line)
+        spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
+        spans[list(unparsed)] = [_lines_spanned([row.text]) for row in unparsed.values()]
+    lines = first_line + np.cumsum(spans) - spans
 
     columns = [column.combine_chunks() for column in table.columns[: len(header)]]
     columns += [pa.repeat("", table.num_rows)] * (len(header) - width)
-    regular = np.delete(np.arange(count), list(odd))
     for extra in table.columns[len(header) :]:
         spill = pc.not_equal(pc.utf8_trim_whitespace(extra), "").to_numpy()
         if spill.any():
             row = int(spill.argmax())
             raise _ragged(lines[regular[row]], [column[row].as_py() for column in table.columns], header, separator, 1)
-    if odd:
-        mended = _mended(odd, lines, header, separator)
+    if odd := _cells_of(unparsed, separator):
         order = np.argsort(np.concatenate([regular, list(odd)]))
-        added = (pa.array(cells, pa.string()) for cells in zip(*mended, strict=True))
+        added = (pa.array(cells, pa.string()) for cells in zip(*_mended(odd, lines, header, separator), strict=True))
         columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, added, strict=True)]
-    return [column[1:] for column in columns], lines[1:]
+    return [column[:-1] for column in columns], lines[:-1]
 
 
-def _arrow_rows(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
-    """Return the rows that have `width` cells, and the text of the others by their position among all rows."""
-    odd: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd[row.number - 1] = row.text
-        return "skip"
-
-    names = [str(number) for number in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        # Only on one thread does Arrow give the numbers of the odd rows.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        pyarrow.csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
-    )
-    return table, odd
+def _require_closed_quotes(data: bytes, separator: str, first_line: int) -> None:
+    """Refuse a cell that runs over a line end and is not closed. Arrow would join the rows without a word."""
+    mark = re.escape(separator.encode())
+    for cell in re.finditer(rb'"(?<![^\n%s]")(?:[^"]++|"")*+(" *(?=%s|\n))?' % (mark, mark), data):
+        if not cell[1] and b"\n" in cell[0]:
+            line = first_line + _line_at(data, cell.start()) - 1
+            cause = f"A quote that opens at line {line} is not closed at the end of a cell, so rows would run together."
+            raise InputError(cause, 'Close it, or write a quote inside a quoted cell twice ("").')
 
 
-def _mended(odd: dict[int, str], lines: np.ndarray, header: Row, separator: str) -> list[Row]:
+def _mended(odd: Mapping[int, Row], lines: np.ndarray, header: Row, separator: str) -> list[Row]:
     """Pad or cut rows to the header's length, and refuse any whose cells may have slipped into another column."""
-    rows = {at: next(_records(text.encode(), separator, int(lines[at])), (0, []))[1] for at, text in odd.items()}
-    last_regular = next((at for at in range(len(lines) - 1, 0, -1) if at not in odd), 0)
+    last_regular = next((at for at in range(len(lines) - 2, -1, -1) if at not in odd), len(lines))
 
     def is_harmless(at: int, row: Row) -> bool:
-        is_closing = at > last_regular > 0 and len(row) < len(header)
+        is_closing = at > last_regular and len(row) < len(header)
         return (
             not filled_count(row) or _fits(row, header) or (is_closing and (is_footnote(row) or has_total_label(row)))
         )
 
-    ragged = [at for at, row in rows.items() if not is_harmless(at, row)]
+    ragged = [at for at, row in odd.items() if not is_harmless(at, row)]
     if ragged:
-        raise _ragged(lines[ragged[0]], rows[ragged[0]], header, separator, len(ragged))
-    return [[*row, *[""] * len(header)][: len(header)] for row in rows.values()]
+        raise _ragged(lines[ragged[0]], odd[ragged[0]], header, separator, len(ragged))
+    return [[*row, *[""] * len(header)][: len(header)] for row in odd.values()]
 
 
 def _ragged(line: int, row: Row, header: Row, separator: str, count: int) -> InputError:

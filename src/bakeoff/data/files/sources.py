@@ -9,7 +9,8 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -38,7 +39,9 @@ PACKED: dict[bytes, Callable[[io.BytesIO], Any]] = {
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}
 JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?P<array>\[\s*)?\{\s*"')
-NOT_A_TABLE = re.compile(r"(?i)\.|(readme|licen[cs]e)\b|.*\.(md|pdf|names)$")
+VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4, "INT64": 8, "DOUBLE": 8, "INT96": 8}
+HIDDEN = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db)$")
+DOCUMENTATION = re.compile(r"(?i)(readme|licen[cs]e)(\.txt)?|.*\.(md|pdf|names)")
 
 
 def open_source(source: object, options: Options, wanted: WantedNames) -> Cells | Table:
@@ -55,7 +58,7 @@ def open_source(source: object, options: Options, wanted: WantedNames) -> Cells 
 def _open_file(path: Path, options: Options, wanted: WantedNames) -> Cells | Table:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return _parquet_folder(path, wanted)
-    data = _unpacked(_unzipped(_bytes_of(path)))
+    data = _unpacked(_unzipped(_bytes_of(path), wanted))
     if data.startswith(b"PAR1") and b"\0" in data:
         table = _parquet(data)
         saved = saved_table(table)
@@ -83,7 +86,7 @@ def _bytes_of(path: Path) -> bytes:
         raise InputError(f"{str(path)[:200]!r} cannot be opened: {error.strerror}.", remedy) from None
 
 
-def _unzipped(data: bytes) -> bytes:
+def _unzipped(data: bytes, wanted: WantedNames) -> bytes:
     """Take the one table out of a zip archive. A workbook is a zip archive too, and is left as it is."""
     if not (data.startswith(b"PK") and zipfile.is_zipfile(io.BytesIO(data))):
         return data
@@ -91,8 +94,8 @@ def _unzipped(data: bytes) -> bytes:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if WORKBOOK_MEMBERS.intersection(archive.namelist()):
                 return data
-            files = [member for member in archive.infolist() if not member.is_dir()]
-            tables = [member for member in files if not NOT_A_TABLE.match(PurePosixPath(member.filename).name)]
+            files = [one for one in archive.infolist() if not (one.is_dir() or HIDDEN.search(one.filename))]
+            tables = [one for one in files if len(files) == 1 or not _is_documentation(archive, one, wanted)]
             if len(tables) == 1:
                 limits.check_size(tables[0].file_size)
                 return archive.read(tables[0].filename)
@@ -102,6 +105,14 @@ def _unzipped(data: bytes) -> bytes:
         raise InputError("The zip archive holds no table.", "Check that the export finished.")
     names = listed(repr(member.filename) for member in tables[:5])
     raise InputError(f"The zip archive holds {len(tables):,} files, such as {names}.", "Unpack it, and name one table.")
+
+
+def _is_documentation(archive: zipfile.ZipFile, member: zipfile.ZipInfo, wanted: WantedNames) -> bool:
+    """Tell whether a file is named like documentation, and does not begin like the table."""
+    if not DOCUMENTATION.fullmatch(PurePosixPath(member.filename).name):
+        return False
+    with archive.open(member) as file:
+        return not wanted.is_in(re.split(r'[,;\t|"]', file.readline(2**16).decode(errors="replace")))
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -124,12 +135,42 @@ def _parquet(data: bytes) -> pa.Table:
 
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns)
-        limits.check_size(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        limits.check_size(_unpacked_size(pa.BufferReader(data)))
         return file.read()
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"The file cannot be read as Parquet: {error}", "Copy or export it again.") from None
+
+
+def _unpacked_size(source: pa.NativeFile | str) -> int:
+    """Measure a Parquet file as it would be in memory. Its own figures count a repeated value once."""
+    import pyarrow.parquet as pq
+
+    about, size = pq.read_metadata(source), 0
+    for at in range(about.num_row_groups):
+        chunks = [about.row_group(at).column(column) for column in range(about.num_columns)]
+        limits.check_size(size + about.row_group(at).total_byte_size)
+        size += sum(
+            chunk.num_values * (VALUE_BYTES.get(chunk.physical_type) or leaf.length)
+            for chunk, leaf in zip(chunks, about.schema, strict=True)
+        )
+        limits.check_size(size)
+        texts = {chunk.path_in_schema: chunk.encodings for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+        # Texts stay in their dictionary. Those that repeat the start of the one before come a few rows at a time.
+        coded = [path for path, encodings in texts.items() if not any("DELTA" in name for name in encodings)]
+        file = pq.ParquetFile(source, metadata=about, read_dictionary=coded)
+        for batch in file.iter_batches(2**20 if len(coded) == len(texts) else 2**8, [at], list(texts)):
+            size += sum(map(_text_bytes, batch.columns))
+            limits.check_size(size)
+    return size
+
+
+def _text_bytes(values: pa.Array) -> int:
+    if isinstance(values, pa.DictionaryArray):
+        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    if isinstance(values, pa.StructArray):
+        return sum(map(_text_bytes, values.flatten()))
+    return _text_bytes(values.values) if pa.types.is_nested(values.type) else values.nbytes
 
 
 def _parquet_folder(folder: Path, wanted: WantedNames) -> Cells:
@@ -144,15 +185,15 @@ def _parquet_folder(folder: Path, wanted: WantedNames) -> Cells:
         parts = list(ds.dataset(folder, format="parquet").get_fragments())
         if not parts:
             raise InputError(f"{str(folder)!r} is a folder with no Parquet files in it.", remedy)
-        groups = [group for part in parts for group in part.row_groups]
-        limits.check_size(sum(group.total_byte_size for group in groups))
+        limits.check_size(sum(_unpacked_size(part.path) for part in parts))
         schema = pa.unify_schemas([part.physical_schema for part in parts], promote_options="permissive")
         subfolders = [name for part in parts for name in Path(os.path.relpath(part.path, folder)).parent.parts]
         names = dict.fromkeys(name.partition("=")[0] for name in subfolders if "=" in name)
         # As text, so that a key such as 007 keeps its zeros.
         keys = pa.schema([(name, pa.string()) for name in names if name not in schema.names])
         schema = pa.unify_schemas([schema, keys])
-        limits.check_shape(sum(group.num_rows for group in groups), len(schema))
+        filled = sum(part.metadata.num_rows * part.metadata.num_columns for part in parts)
+        limits.check_shape(sum(part.metadata.num_rows for part in parts), len(schema), filled)
         table = ds.dataset(folder, schema, "parquet", partitioning=ds.partitioning(keys, flavor="hive")).to_table()
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{str(folder)!r} is a folder, and cannot be read as Parquet parts: {error}", remedy) from None
@@ -177,9 +218,18 @@ def _json_records(data: bytes, wanted: WantedNames, *, is_array: bool) -> Cells:
     objects = [record for record in records if isinstance(record, dict)]
     if len(objects) < len(records) or (len(objects) == 1 and _is_whole_table(objects[0])):
         raise InputError("The file is JSON, but does not hold one object for each row.", CONVERT_JSON)
-    limits.check_shape(len(objects), len({key for record in objects for key in record}))
+    fields = Counter(name for record in objects for name in _field_names(record))
+    limits.check_shape(len(objects), len(fields), fields.total())
     cells = read_frame(pd.json_normalize(objects), wanted)
     return replace(cells, places=cells.places + 1, reading=Reading("json"))
+
+
+def _field_names(record: dict[str, object], prefix: str = "") -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _field_names(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key
 
 
 def _is_whole_table(record: dict[str, object]) -> bool:
