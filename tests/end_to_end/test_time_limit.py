@@ -3,6 +3,7 @@
 import sys
 import time
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import bakeoff
 from bakeoff.engine.pace import FirstRound, TunedRound
 from bakeoff.protocol import run as protocol
 from bakeoff.protocol import time_limit
+from bakeoff.runs.store import Store
 from tests.support import by_name, fold_scores, note_codes, rows_seen, spy
 
 RUN = ["run", "churn.csv", "--target=churned", "--models=logreg", "--folds=2", "--repeats=1", "--jobs=1", "--out=run"]
@@ -122,7 +124,8 @@ with progress("Round 1", 4, 4, 0, log=False) as advance:
 @pytest.mark.parametrize(("limit", "trials"), [(4_000, 2), (2_000, 0)])
 def test_the_forecast_knows_that_round_1_already_fitted_the_inner_folds(shell, monkeypatch, limit, trials):
     # Two trials add one inner fit to a pilot's three, so round 2 takes little longer than the 2,000 s of round 1.
-    monkeypatch.setattr(time_limit, "seconds_of", lambda facts: 1_000.0)
+    read = Store.facts
+    monkeypatch.setattr(Store, "facts", lambda *given: replace(read(*given), job_seconds=1_000.0))
     assert shell(*RUN, f"--time-limit={limit}", "--trials=2", "--format=json").json()["plan"]["trials"] == trials
 
 

@@ -11,7 +11,7 @@ from bakeoff.engine.pace import FirstRound, TunedRound, Workload
 from bakeoff.engine.progress import time_left
 from bakeoff.fitting.tuning import Budget
 from bakeoff.protocol.time_limit import TuningForecast
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 
 SECONDS = {"dummy": 0.01, "linear": 0.1, "booster": 1, "forest": 4}
 
@@ -39,7 +39,7 @@ class Simulation:
                 return waiting
             self.now, _, took, job = heapq.heappop(running)
             stopped, failed = took < seconds[job.model], job.model in failing
-            pace.record(job, Outcome("failed" if failed else "ok", facts={"job_seconds": took}, stopped=stopped))
+            pace.record(job, Outcome("failed" if failed else "ok", facts=FitFacts(job_seconds=took), stopped=stopped))
             if stopped:
                 waiting.append(job)
             elif failed:

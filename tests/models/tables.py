@@ -6,6 +6,7 @@ import pandas as pd
 from bakeoff.data.dataset import Dataset
 from bakeoff.models.shortlist import shortlist
 from bakeoff.options import Options
+from bakeoff.preprocessing.preparation import LabelledRows
 from bakeoff.splits.design import Design
 
 TRAIN, TEST = np.arange(150), np.arange(150, 220)
@@ -54,4 +55,4 @@ def fit_and_predict(candidate, dataset, params=None, seed=0, train=TRAIN, test=T
 def runner_for(candidate, dataset, seed=0, train=TRAIN, test=TEST):
     prepared = candidate.prepare(dataset, train, seed)
     X = prepared.transform(dataset.features.iloc[test])
-    return candidate.trial_runner(prepared, X, dataset.y[test], dataset.weights_of(test), seed)
+    return candidate.trial_runner(prepared, {}, LabelledRows(X, dataset.y[test], dataset.weights_of(test)), {}, seed)

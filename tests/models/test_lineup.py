@@ -71,7 +71,7 @@ def test_the_refit_spreads_the_pilots_boosting_and_the_final_fit_keeps_its_amoun
 def test_a_fixed_setting_reaches_even_the_final_fit_as_given(name, fixed):
     result = trained(regressor(name, **fixed), tuned=True, takes_smaller_steps=True)
     assert result.fitted.estimator.get_params().items() >= fixed.items()
-    assert None not in result.facts["tuning"]["trial_scores"]
+    assert None not in result.facts.tuning.trial_scores
 
 
 def test_a_fixed_depth_is_not_undone_by_our_small_trees():
@@ -97,8 +97,8 @@ def test_a_search_starts_with_the_portfolio_and_does_not_repeat_round_1(search):
     assert [settings["num_leaves"] for settings in tried[3:6]] == [8, 3, 20]
     assert len(tried) <= 3 + 6
     afresh = trained(candidate, tuned=True, search=search)
-    assert reusing.facts["params"] == afresh.facts["params"]
-    assert reusing.facts["tuning"]["trial_scores"] == afresh.facts["tuning"]["trial_scores"]
+    assert reusing.facts.params == afresh.facts.params
+    assert reusing.facts.tuning.trial_scores == afresh.facts.tuning.trial_scores
 
 
 @pytest.mark.parametrize("name", ["ridge", "lightgbm", "rf"])
@@ -107,7 +107,7 @@ def test_inner_predictions_change_no_fit_and_have_not_seen_their_rows(name, many
     monkeypatch.setattr(trials, "MANY_ROWS", many_rows)
     noise = replace(NUMBERS, y=np.random.default_rng(1).normal(size=220))
     plain, keeping = (trained(regressor(name), noise, keeps_inner=keeps) for keeps in (False, True))
-    assert plain.facts["params"] == keeping.facts["params"]
+    assert plain.facts.params == keeping.facts.params
     first = inner_folds(noise.design, TRAIN, 3, 0)[0].test
     np.testing.assert_array_equal(keeping.inner.rows, TRAIN if many_rows > len(TRAIN) else np.sort(first))
     assert np.corrcoef(keeping.inner.values, noise.y[keeping.inner.rows])[0, 1] < 0.3
@@ -120,14 +120,14 @@ def test_inner_predictions_are_in_the_order_of_their_rows():
 
 def test_rows_that_cannot_be_split_still_get_round_1():
     one_group = awkward("regression", groups=np.zeros(220, int))
-    assert trained(regressor("ridge"), one_group).facts["params"]["alpha"] == 1
+    assert trained(regressor("ridge"), one_group).facts.params["alpha"] == 1
 
 
 def test_the_penalty_is_strong_on_noise_and_weak_on_a_clean_signal():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(220, 20))).add_prefix("x")
     on_noise, on_signal = (
-        trained(regressor("ridge"), dataset_of(frame, y, "regression")).facts["params"]["alpha"]
+        trained(regressor("ridge"), dataset_of(frame, y, "regression")).facts.params["alpha"]
         for y in (random.normal(size=220), frame.sum(axis=1))
     )
     assert on_noise >= 100 and on_signal <= 0.1
@@ -141,7 +141,7 @@ def test_the_walk_finds_the_lowest_loss_on_either_side(lowest):
 def test_a_parity_reference_is_the_librarys_own_estimator():
     ours, theirs = (candidate_for(model).as_reference() for model in ("logreg", LogisticRegression()))
     np.testing.assert_allclose(*(fit_and_predict(model, awkward())[1].values for model in (ours, theirs)))
-    booster = trained(regressor("lightgbm").as_reference(), metric=MAE).facts["params"]
+    booster = trained(regressor("lightgbm").as_reference(), metric=MAE).facts.params
     assert booster == {"subsample_freq": 1, "n_estimators": 100}
 
 
@@ -151,7 +151,7 @@ def test_gams_curves_are_the_shapes_that_made_the_target():
     when = pd.to_datetime("2024-01-01", utc=True) + pd.to_timedelta(random.integers(300, size=220), "D")
     y = x**2 + 3 * (level == "b") + random.normal(scale=0.1, size=220)
     dataset = dataset_of(pd.DataFrame({"x": x, "level": level, "when": when}), y, "regression")
-    number, category, date = trained(regressor("gam"), dataset).facts["curves"]
+    number, category, date = trained(regressor("gam"), dataset).facts.curves
     squares = np.square(number["x"])
     np.testing.assert_allclose(number["effects"][0], squares - squares.mean(), atol=0.2)
     by_level = dict(zip(category["x"], category["effects"][0], strict=True))

@@ -23,8 +23,7 @@ from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting.training import Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.catalogue import scorer_for
-from bakeoff.models.calibration import Calibration
-from bakeoff.models.target import LogTarget
+from bakeoff.models.steps import Calibration, LogTarget
 from bakeoff.options import Options
 from bakeoff.plan.build import make_plan
 from bakeoff.plan.sources import PythonObjects
@@ -108,9 +107,9 @@ def test_calibration_equals_a_hand_written_one_on_the_designs_inner_folds(model,
 
 def test_no_calibration_or_transform_sees_a_test_row(monkeypatch):
     logged, calibrated = [], []
-    apply, fit = LogTarget.apply, Calibration.fit
-    monkeypatch.setattr(LogTarget, "apply", lambda self, y: logged.extend(y) or apply(self, y))
-    monkeypatch.setattr(Calibration, "fit", lambda *given: calibrated.extend(given[2]) or fit(*given))
+    apply, fit = LogTarget.before, Calibration.learn
+    monkeypatch.setattr(LogTarget, "before", lambda *given: logged.extend(given[1]) or apply(*given))
+    monkeypatch.setattr(Calibration, "learn", lambda *given: calibrated.extend(given[3]) or fit(*given))
     trained(Model("ridge", target="log"), "regression", tuned=True)
     assert set(logged) == set(TARGETS["regression"][TRAIN])
     # Each row's weight is its number, so the weights tell which rows a calibration was given.

@@ -176,4 +176,4 @@ def test_a_result_of_the_first_release_gains_its_causes_and_the_warning_of_the_h
 def test_a_job_of_the_first_release_took_as_long_as_its_fit(folder):
     run = StoredRun.latest(open_store(folder))
     facts = run.store.facts(run.keys.jobs["1"]["dummy"][0])
-    assert facts["job_seconds"] == facts["fit_seconds"] > 0
+    assert facts.job_seconds == facts.fit_seconds > 0

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bakeoff.engine.job import Job
-from bakeoff.runs.outcome import Outcome, seconds_of
+from bakeoff.runs.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class MeasuredPace(Pace, ABC):
 
     def record(self, job: Job, outcome: Outcome) -> None:
         timing, fold = self.timings[job.model], self._fold_of[job]
-        rate = seconds_of(outcome.facts) / self.workload.sizes[fold]
+        rate = outcome.facts.job_seconds / self.workload.sizes[fold]
         if outcome.stopped:
             timing.stopped_at = max(timing.stopped_at, rate)
         elif outcome.status == "ok":

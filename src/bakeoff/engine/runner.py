@@ -1,10 +1,10 @@
 """Run the jobs that the store lacks, and store each outcome as it arrives."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.engine.dispatch import Dispatcher
@@ -12,7 +12,7 @@ from bakeoff.engine.job import Job, Pool
 from bakeoff.engine.pace import Clock, Pace
 from bakeoff.engine.progress import progress
 from bakeoff.notes import Note
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.store import Store
 
 STOPPED = Outcome("timed_out", "The time limit ended it.", stopped=True)
@@ -82,12 +82,12 @@ class Runner:
         return failures | dict.fromkeys(unfinished, STOPPED)
 
 
-def version_warnings_of(facts: Mapping[str, Any]) -> list[Note]:
+def version_warnings_of(facts: FitFacts) -> list[Note]:
     """Read from a stored outcome's facts how its workers' libraries differed from those of the caller."""
-    return [Note(**note) for note in facts.get("version_warnings", ())]
+    return [Note(**note) for note in facts.version_warnings]
 
 
 def _with_version_warnings(outcome: Outcome, warnings: Sequence[Note]) -> Outcome:
     if not warnings:
         return outcome
-    return replace(outcome, facts={**outcome.facts, "version_warnings": [asdict(note) for note in warnings]})
+    return replace(outcome, facts=replace(outcome.facts, version_warnings=[asdict(note) for note in warnings]))

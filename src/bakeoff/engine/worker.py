@@ -88,7 +88,7 @@ def run(shared: SharedDataset, process: str, pickled_work: bytes) -> Outcome:
     try:
         work, started = pickle.loads(pickled_work), time.perf_counter()
         outcome = work(context)
-        return replace(outcome, facts={**outcome.facts, "job_seconds": time.perf_counter() - started})
+        return replace(outcome, facts=replace(outcome.facts, job_seconds=time.perf_counter() - started))
     except BaseException as error:
         return Outcome("failed", describe(error))
 

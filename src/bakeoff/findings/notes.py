@@ -24,7 +24,7 @@ def findings(plan: Plan, evaluation: Evaluation, version_warnings: Sequence[Note
         yield from _about_failed_trials(model)
     yield from _unequal_components(plan, evaluation)
     for model in evaluation.latest:
-        if any(facts.get("own_likelihood") for facts in model.facts):
+        if any(facts.own_likelihood for facts in model.facts):
             message = (
                 f"The log-likelihood of {model.name!r} is taken on trust from its own score_samples. Give it "
                 "weights_, means_ and covariances_, and it is computed independently."
@@ -53,7 +53,7 @@ def _about_status(plan: Plan, model: ModelResult) -> Iterator[Note]:
         yield Note.warning("unconverged", message)
     elif model.status != "ok":
         yield Note.warning(model.status, f"{name} {model.status.replace('_', ' ')}. {model.reason}")
-    elif plan.candidate(model.name) and any(facts["converged"] is None for facts in model.facts):
+    elif plan.candidate(model.name) and any(facts.converged is None for facts in model.facts):
         message = (
             f"Whether {model.name!r} converged is unknown: it has no converged_, n_iter_ or loss_curve_ to look at. "
             "If it learns step by step, keep its training loss in a list named loss_curve_."
@@ -62,7 +62,7 @@ def _about_status(plan: Plan, model: ModelResult) -> Iterator[Note]:
 
 
 def _about_failed_trials(model: ModelResult) -> Iterator[Note]:
-    if failures := [failure for facts in model.facts if (failure := facts.get("tuning", {}).get("failure"))]:
+    if failures := [facts.tuning.failure for facts in model.facts if facts.tuning and facts.tuning.failure]:
         message = (
             f"{model.name!r} was not tuned in {len(failures)} of {len(model.facts)} folds: every trial but its "
             f"defaults failed. Look for a --param that conflicts with its search space. It raised {failures[0][:300]}"
@@ -71,9 +71,7 @@ def _about_failed_trials(model: ModelResult) -> Iterator[Note]:
 
 
 def _unequal_components(plan: Plan, evaluation: Evaluation) -> Iterator[Note]:
-    found = {
-        one.name: {facts["components"] for facts in one.facts if facts.get("components")} for one in evaluation.latest
-    }
+    found = {one.name: {facts.components for facts in one.facts if facts.components} for one in evaluation.latest}
     counts = {name: sorted(values) for name, values in found.items() if values}
     if len({tuple(values) for values in counts.values()}) > 1:
         each = listed(f"{name!r} has {' or '.join(map(str, values))}" for name, values in counts.items())

@@ -148,11 +148,11 @@ def _fold_scores(plan: Plan, model: ModelResult) -> Iterator[RunFoldScore]:
             repeat=fold.repeat,
             fold=fold.number,
             metrics=metrics,
-            params=facts.get("params"),
-            seed=facts.get("seed"),
-            converged=facts.get("converged"),
-            thresholds=facts["thresholds"],
-            **{cost: facts.get(cost) for cost in COST_COLUMNS},
+            params=dict(facts.params) if plan.candidate(model.name) else None,
+            seed=facts.seed if plan.candidate(model.name) else None,
+            converged=facts.converged,
+            thresholds=dict(facts.thresholds),
+            **{cost: getattr(facts, cost) for cost in COST_COLUMNS},
         )
 
 
@@ -184,21 +184,21 @@ def _role(plan: Plan, name: str) -> Literal["candidate", "incumbent", "dummy"]:
 
 def _converged(model: ModelResult) -> bool | None:
     """Return False if any fold did not converge, True if all did, and None if that is unknown."""
-    by_fold = {facts.get("converged") for facts in model.facts}
+    by_fold = {facts.converged for facts in model.facts}
     if False in by_fold:
         return False
     return True if by_fold == {True} else None
 
 
 def _tuning(plan: Plan, model: ModelResult) -> TuningSummary | None:
-    if not (tunings := [facts["tuning"] for facts in model.facts if "tuning" in facts]):
+    if not (tunings := [facts.tuning for facts in model.facts if facts.tuning]):
         return None
     candidate = plan.candidate(model.name)
-    scores = np.array([tuning["trial_scores"] for tuning in tunings], dtype=float)
+    scores = np.array([tuning.trial_scores for tuning in tunings], dtype=float)
     best_so_far = (np.fmax if plan.metric.higher_is_better else np.fmin).accumulate(scores, axis=1)
     return TuningSummary(
-        fits=sum(tuning["fits"] for tuning in tunings),
-        seconds=sum(facts["tuning"]["seconds"] + facts["fit_seconds"] for facts in model.facts),
+        fits=sum(tuning.fits for tuning in tunings),
+        seconds=sum(one.seconds for one in tunings) + sum(model.fit_seconds or ()),
         failed_trials=int(np.isnan(scores).sum()),
         rule=candidate.tuning_note if candidate else None,
         best_by_trial=tuple(best_so_far.mean(axis=0)),

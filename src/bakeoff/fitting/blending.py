@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 
 from bakeoff.engine.context import WorkerContext
+from bakeoff.errors import RunError
 from bakeoff.fitting.jobs import job_key
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.training import choose_thresholds, fit_candidate, settings_from
 from bakeoff.metrics.metric import COST_COLUMNS, Scorer
 from bakeoff.metrics.prediction import Output, Prediction
-from bakeoff.models.blend import Blend, FittedBlend, Weights, assembled, average, learn_weights, with_weight
-from bakeoff.models.candidate import Candidate, FittedModel
+from bakeoff.models.blend import Blend, Weights, assembled, average, learn_weights, with_weight
+from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.fitted import FittedModel, finished, learnt
+from bakeoff.models.steps import Step, as_records, columns_for, from_records
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
-from bakeoff.runs.outcome import Outcome
+from bakeoff.preprocessing.preparation import TargetCoding
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.store import Store
 from bakeoff.splits.folds import Fold
 
@@ -41,31 +45,34 @@ def why_no_blend(blend: Blend, members: Sequence[ModelResult]) -> str | None:
     )
 
 
-def blend_folds(plan: Plan, store: Store, members: Sequence[ModelResult]) -> list[str]:
+def blend_folds(plan: Plan, store: Store, blend: Candidate, members: Sequence[ModelResult]) -> list[str]:
     """Store the blend's outcome on each fold, and give their keys."""
     threshold_metrics = [scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold]
     rounds = {member.name: member.round for member in members}
     by_fold = [dict(zip(rounds, keys, strict=True)) for keys in zip(*(member.keys for member in members), strict=True)]
-    keys = [job_key("blend", fits, rounds, plan.metric.name) for fits in by_fold]
-    finished = store.finished(keys)
-    for key, fits in zip(keys, by_fold, strict=True):
-        if key in finished:
+    keys = [job_key("blend", fits, rounds, plan.metric.name, as_records(blend.steps)) for fits in by_fold]
+    stored = store.finished(keys)
+    for key, fits, fold in zip(keys, by_fold, plan.folds.folds, strict=True):
+        if key in stored:
             continue
-        facts = blend_facts(plan, store, fits, threshold_metrics) | {"member_rounds": rounds}
-        weights = with_weight(facts["params"])
+        facts = blend_facts(plan, store, blend, fits, threshold_metrics)
+        weights, steps = with_weight(facts.params), from_records(facts.steps)
+        used, costs = [store.facts(fits[name]) for name in weights], dict[str, Any]()
         for cost in COST_COLUMNS:
-            measured = [store.facts(fits[name])[cost] for name in weights]
-            facts[cost] = None if None in measured else sum(measured)
+            measured = [getattr(member, cost) for member in used]
+            costs[cost] = None if None in measured else sum(measured)
         blended = average([store.prediction(fits[name]) for name in weights], list(weights.values()))
-        store.add_outcome(key, Outcome(facts=facts, prediction=replace(blended, thresholds=facts["thresholds"])))
+        blended = finished(steps, blended, columns_for(steps, plan.dataset.features, fold.test), _coding(plan))
+        prediction = replace(blended, thresholds=facts.thresholds)
+        store.add_outcome(key, Outcome(facts=replace(facts, member_rounds=rounds, **costs), prediction=prediction))
     return keys
 
 
 def blend_facts(
-    plan: Plan, store: Store, fits: Mapping[str, str], threshold_metrics: Sequence[Scorer]
-) -> dict[str, Any]:
+    plan: Plan, store: Store, blend: Candidate, fits: Mapping[str, str], threshold_metrics: Sequence[Scorer]
+) -> FitFacts:
     """
-    Learn a blend's weights and thresholds from the inner predictions of its members' fits, whose keys `fits` gives.
+    Learn a blend's weights, steps and thresholds from the inner predictions of the members' fits with these keys.
 
     Those predictions cover training rows alone, so nothing is learnt from a row that scores the blend.
     """
@@ -73,29 +80,37 @@ def blend_facts(
     shared = reduce(np.intersect1d, (one.rows for one in inner))
     output: Output = "value" if plan.dataset.task == "regression" else "probability"
     predictions = [Prediction(output, one.values[np.searchsorted(one.rows, shared)]) for one in inner]
-    rows = plan.development[shared]
+    rows, coding = plan.development[shared], _coding(plan)
     y, row_weights = plan.dataset.y[rows], plan.dataset.weights_of(rows)
     weights = dict(zip(fits, learn_weights(predictions, y, row_weights, plan.metric.name), strict=True))
+    blended = average(predictions, list(weights.values()))
+    columns = columns_for(blend.steps, plan.dataset.features, rows)
+    steps = learnt(blend.steps, blended, y, row_weights, columns, coding)
+    if steps is None:
+        raise RunError(f"{blend.name!r} cannot learn its steps: no inner fold tests on a rare class.", "Add more rows.")
     used = {name: store.facts(fits[name]) for name in with_weight(weights)}
-    unconverged = [repr(name) for name, facts in used.items() if facts["converged"] is False]
-    return {
-        "params": weights,
-        "thresholds": choose_thresholds(
-            threshold_metrics, y, average(predictions, list(weights.values())), row_weights
-        ),
-        "member_keys": dict(fits),
+    unconverged = [repr(name) for name, facts in used.items() if facts.converged is False]
+    return FitFacts(
+        params=weights,
+        steps=as_records(steps),
+        thresholds=choose_thresholds(threshold_metrics, y, finished(steps, blended, columns, coding), row_weights),
+        member_keys=dict(fits),
         # Every model has the same seed on the same rows.
-        "seed": next(iter(used.values()))["seed"],
-        "converged": not unconverged,
-        "evidence": f"It gives weight to {listed(unconverged)}, which did not." if unconverged else "",
-    }
+        seed=next(iter(used.values())).seed,
+        converged=not unconverged,
+        evidence=f"It gives weight to {listed(unconverged)}, which did not." if unconverged else "",
+    )
+
+
+def _coding(plan: Plan) -> TargetCoding:
+    return TargetCoding(plan.dataset.task, np.arange(plan.dataset.class_count), plan.dataset.class_count)
 
 
 def composition_notes(results: Sequence[ModelResult]) -> list[Note]:
     """Say what each blend among the results is made of."""
     notes = []
     for blend in (result for result in results if result.is_blend and result.facts):
-        by_fold = [facts["params"] for facts in blend.facts]
+        by_fold = [facts.params for facts in blend.facts]
         means = {name: np.mean([weights[name] for weights in by_fold]) for name in by_fold[0]}
         shares = listed(f"{name!r} ({means[name]:.0%})" for name in sorted(means, key=lambda name: -means[name]))
         message = (
@@ -110,7 +125,7 @@ def composition_notes(results: Sequence[ModelResult]) -> list[Note]:
 class EarlierFit:
     """A candidate with the settings and the seed that a run stored for one of its fits."""
 
-    candidate: Candidate
+    candidate: Learner
     params: Mapping[str, Any]
     seed: int
 
@@ -122,10 +137,12 @@ class Refitter:
     fits: Sequence[EarlierFit]
     weights: Weights | None
     inner_folds: int
+    # Those of a blend, which are kept as its weights are.
+    steps: tuple[Step, ...] = ()
 
-    def fit(self, context: WorkerContext, fold: Fold) -> FittedModel | FittedBlend:
+    def fit(self, context: WorkerContext, fold: Fold) -> FittedModel:
         fitted = []
         for one in self.fits:
             settings = settings_from(one.params, one.candidate)
             fitted.append(fit_candidate(context, one.candidate, fold, settings, one.seed, self.inner_folds)[0])
-        return assembled(fitted, self.weights)
+        return assembled(fitted, self.weights, self.steps)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.models.candidate import FittedModel
+from bakeoff.models.fitted import FittedModel
 from bakeoff.quiet import quietly
 
 QUANTILES = np.linspace(0.02, 0.98, 17)
@@ -23,7 +23,7 @@ def curves_of(fitted: FittedModel, training: Dataset) -> list[dict[str, Any]]:
     otherwise one for each of `classes`. Effects are centred on the training rows. Free text has no curve.
     """
     frame, kinds = training.features, training.kinds
-    columns = [name for name in fitted.candidate.variant.columns_among(frame) if kinds[name] != "text"]
+    columns = [name for name in fitted.candidate.feature_names(frame) if kinds[name] != "text"]
     grids = {name: grid for name in columns if len(grid := _grid(frame[name], kinds[name])) > 1}
     names, curves = list(grids), []
     for start in range(0, len(names), COLUMNS_AT_ONCE):

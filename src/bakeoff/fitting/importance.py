@@ -1,6 +1,6 @@
 """Permutation importance on held-out folds: by original column, in the primary metric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,9 +16,11 @@ from bakeoff.fitting.jobs import job_key
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.metric import Scorer
 from bakeoff.models.blend import with_weight
+from bakeoff.models.candidate import Learner
+from bakeoff.models.steps import from_records
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.store import Store
 from bakeoff.splits.folds import Fold
 
@@ -34,18 +36,18 @@ class ImportanceWork:
     metric: Scorer
     columns: Sequence[str]
     fold: Fold
-    facts: Mapping[str, Any]
+    facts: FitFacts
 
     def __call__(self, context: WorkerContext) -> Outcome:
         dataset, metric = context.dataset, self.metric
         fitted = self.refitter.fit(context, self.fold)
-        random = np.random.default_rng(self.facts["seed"])
+        random = np.random.default_rng(self.facts.seed)
         rows = np.sort(random.permutation(self.fold.test)[:MOST_ROWS])
         frame, y, weights = dataset.features.iloc[rows], dataset.y[rows], dataset.weights_of(rows)
 
         def mean_score(copies: Sequence[pd.DataFrame]) -> float:
             with context.time_limit():
-                together = replace(fitted.predict(pd.concat(copies)), thresholds=self.facts["thresholds"])
+                together = replace(fitted.predict(pd.concat(copies)), thresholds=self.facts.thresholds)
             parts = np.arange(len(copies) * len(rows)).reshape(len(copies), -1)
             return float(np.mean([metric.score(y, together.take(part), weights) for part in parts]))
 
@@ -55,7 +57,7 @@ class ImportanceWork:
         for column in self.columns:
             shuffled = [_shuffled(frame, column, order) for order in orders]
             losses[column] = sign * (intact - mean_score(shuffled))
-        return Outcome(facts={"losses": losses})
+        return Outcome(facts=FitFacts(losses=losses))
 
 
 def _shuffled(frame: pd.DataFrame, column: str, order: np.ndarray) -> pd.DataFrame:
@@ -74,7 +76,7 @@ def measure_importance(
     rows = []
     for played in models:
         if played.name in jobs.keys() - failures.keys():
-            losses = pd.DataFrame([runner.store.facts(job.key)["losses"] for job in jobs[played.name]])
+            losses = pd.DataFrame([runner.store.facts(job.key).losses for job in jobs[played.name]])
             means = losses.mean().dropna().sort_values(ascending=False, kind="stable")
             spreads = losses.std().fillna(0.0)
             rows += [
@@ -89,9 +91,9 @@ def _jobs(plan: Plan, store: Store, played: ModelResult) -> list[Job]:
     candidate = plan.candidate(played.name)
     if candidate is None or candidate.is_dummy:
         return []
-    columns = candidate.variant.columns_among(plan.dataset.kinds)
+    columns = candidate.feature_names(plan.dataset.kinds)
 
-    def work(refitter: Refitter, fold: Fold, facts: Mapping[str, Any]) -> ImportanceWork:
+    def work(refitter: Refitter, fold: Fold, facts: FitFacts) -> ImportanceWork:
         return ImportanceWork(refitter, plan.metric, columns, plan.in_development_set(fold), facts)
 
     jobs = []
@@ -105,15 +107,15 @@ def _jobs(plan: Plan, store: Store, played: ModelResult) -> list[Job]:
     return jobs
 
 
-def _refitter(plan: Plan, store: Store, played: ModelResult, facts: Mapping[str, Any]) -> Refitter:
+def _refitter(plan: Plan, store: Store, played: ModelResult, facts: FitFacts) -> Refitter:
     """Collect the fits that made the model on the fold that these facts are about."""
     weights, by_model = None, {played.name: facts}
     if played.is_blend:
-        weights = with_weight(facts["params"])
-        by_model = {name: store.facts(facts["member_keys"][name]) for name in weights}
+        weights = with_weight(facts.params)
+        by_model = {name: store.facts(facts.member_keys[name]) for name in weights}
     fits = [
-        EarlierFit(one.exactly(one.preparation), by_model[one.name]["params"], by_model[one.name]["seed"])
+        EarlierFit(one.exactly(one.preparation), by_model[one.name].params, by_model[one.name].seed)
         for one in plan.candidates
-        if one.name in by_model
+        if one.name in by_model and isinstance(one, Learner)
     ]
-    return Refitter(fits, weights, plan.options.inner_folds)
+    return Refitter(fits, weights, plan.options.inner_folds, from_records(facts.steps))

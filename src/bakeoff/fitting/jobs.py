@@ -12,13 +12,13 @@ from bakeoff.fitting.best_constant import needs_own_constant
 from bakeoff.fitting.training import FoldWork, Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Learner
 from bakeoff.plan.plan import Plan
 from bakeoff.splits.folds import Fold
 from bakeoff.version import __version__
 
 
-def fold_jobs(plan: Plan, candidate: Candidate, *, tuned: bool, keeps_inner: bool = False) -> list[Job]:
+def fold_jobs(plan: Plan, candidate: Learner, *, tuned: bool, keeps_inner: bool = False) -> list[Job]:
     threshold_metrics = tuple(scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold)
     budget, timing_runs = Budget.of(plan.options), plan.options.timing_runs or 1
     jobs = []
@@ -54,7 +54,7 @@ def _key_parts(plan: Plan, trainer: Trainer) -> list[object]:
         parts += [[scorer.name for scorer in trainer.threshold_metrics], trainer.budget.inner_folds]
     if trainer.keeps_inner:
         parts += ["inner predictions", trainer.budget.inner_folds]
-    if trainer.candidate.variant.calibrate or trainer.candidate.has_pilot:
+    if trainer.candidate.has_steps_to_learn or trainer.candidate.has_pilot:
         parts += [trainer.budget.inner_folds]
     if trainer.candidate.is_dummy and needs_own_constant(trainer.metric):
         parts += [plan.metrics.fingerprint]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.model import BLEND
 from bakeoff.models.variant import ModelParts
 from bakeoff.runs.descriptions import Round, Status, gets_verdict
+from bakeoff.runs.outcome import FitFacts
 
 SIMPLEST_FIRST = ("linear", "additive", "trees", "neural", BLEND)
 
@@ -42,7 +42,7 @@ class ModelResult:
     allow_unconverged: bool = False
     # Where the store keeps each fold's outcome, what the fit reported, and the value of every metric.
     keys: tuple[str, ...] = ()
-    facts: tuple[dict[str, Any], ...] = ()
+    facts: tuple[FitFacts, ...] = ()
     metrics: tuple[dict[str, float | None], ...] = ()
     # None for scores that bakeoff did not fit.
     parts: ModelParts | None = None

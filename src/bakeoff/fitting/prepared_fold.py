@@ -11,7 +11,7 @@ import pandas as pd
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting.costs import LATENCY_ROWS, LATENCY_RUNS, pickled_size, timed
 from bakeoff.hashing import digest
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Learner
 from bakeoff.preprocessing.preparation import Prepared
 from bakeoff.splits.folds import Fold
 
@@ -26,10 +26,14 @@ class PreparedFold:
     def test(self) -> Any:
         return self.prepared.transform(self._features.iloc[self._test_rows])
 
+    @property
+    def latency_rows(self) -> np.ndarray:
+        return np.resize(self._test_rows, LATENCY_ROWS)
+
     @cached_property
     def latency_probe(self) -> tuple[Any, float]:
         """Give exactly 1,000 prepared rows, and the seconds that preparing them takes."""
-        rows = self._features.iloc[np.resize(self._test_rows, LATENCY_ROWS)]
+        rows = self._features.iloc[self.latency_rows]
         # Preparing the test rows was the warm-up.
         probes, seconds = zip(*(timed(lambda: self.prepared.transform(rows)) for _ in range(LATENCY_RUNS)), strict=True)
         return probes[0], median(seconds)
@@ -39,18 +43,18 @@ class PreparedFold:
         return pickled_size(self.prepared.transformer)
 
 
-def prepare_fold(context: WorkerContext, candidate: Candidate, fold: Fold, seed: int) -> PreparedFold:
+def prepare_fold(context: WorkerContext, candidate: Learner, fold: Fold, seed: int) -> PreparedFold:
     """Prepare a fold, or find it in the worker."""
 
     def make() -> PreparedFold:
         return PreparedFold(candidate.prepare(context.dataset, fold.train, seed), context.dataset.features, fold.test)
 
-    columns = tuple(candidate.variant.columns_among(context.dataset.features))
+    columns = tuple(candidate.feature_names(context.dataset.features))
     return context.keep((columns, candidate.preparation, digest(fold.train, fold.test), seed), make)
 
 
 def prepare_for_trials(
-    context: WorkerContext, candidate: Candidate, outer: Fold, inner: Fold, seed: int
+    context: WorkerContext, candidate: Learner, outer: Fold, inner: Fold, seed: int
 ) -> tuple[Prepared, Any]:
     """
     Give an inner fold's training rows and test rows, both prepared.

@@ -14,7 +14,7 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.training import choose_thresholds
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.blend import Blend
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.outcome import Outcome
@@ -42,7 +42,7 @@ def fit_round(plan: Plan, runner: Runner, title: str, candidates: Sequence[Candi
     """Fit the candidates on the plan's folds, with its trials if the round is tuned. `title` labels the progress."""
     trials = plan.options.trials if round == Round.TUNED else 0
     jobs = {}
-    for one in (one for one in candidates if not isinstance(one, Blend)):
+    for one in (one for one in candidates if isinstance(one, Learner)):
         fresh = fold_jobs(plan, one, tuned=round == Round.TUNED, keeps_inner=is_member(plan, one))
         earlier = dict(enumerate(plan.earlier_fits.get((trials, one.name), ())))
         jobs[one.name] = [replace(job, key=earlier.get(fold, job.key)) for fold, job in enumerate(fresh)]
@@ -67,13 +67,13 @@ def score_round(
         ModelResult(name, round=round, status=failure.status, reason=failure.reason)
         if (failure := fits.failures.get(name))
         else _scored(plan, store, name, round, fits.keys[name][: len(plan.folds)])
-        for name in (one.name for one in fits.candidates if not isinstance(one, Blend))
+        for name in (one.name for one in fits.candidates if isinstance(one, Learner))
     ]
     latest = {result.name: result for result in (*earlier, *results) if result.gets_verdict}
     for blend in (one for one in fits.candidates if isinstance(one, Blend)):
         members = [latest[name] for name in blend.members if name in latest and is_affordable(latest[name])]
         if (reason := why_no_blend(blend, members)) is None:
-            results.append(_scored(plan, store, blend.name, round, blend_folds(plan, store, members)))
+            results.append(_scored(plan, store, blend.name, round, blend_folds(plan, store, blend, members)))
         elif not blend.is_optional:
             results.append(ModelResult(blend.name, round=round, status="failed", reason=reason))
     return results
@@ -112,8 +112,8 @@ def _scored(plan: Plan, store: Store, name: str, round: Round, keys: Sequence[st
             return ModelResult(name, round=round, status="failed", reason=reason)
         metrics.append({metric: None if math.isnan(value) else value for metric, value in values.items()})
     result = _result(plan, store, name, round, keys, metrics)
-    if unconverged := [facts for facts in result.facts if facts.get("converged") is False]:
-        reason = f"It did not converge in {len(unconverged)} of {len(keys)} folds. {unconverged[0]['evidence']}"
+    if unconverged := [facts for facts in result.facts if facts.converged is False]:
+        reason = f"It did not converge in {len(unconverged)} of {len(keys)} folds. {unconverged[0].evidence}"
         return replace(result, status="unconverged", reason=reason)
     return result
 
@@ -123,7 +123,7 @@ def _result(
 ) -> ModelResult:
     candidate, facts = plan.candidate(name), tuple(map(store.facts, keys))
     calibration = np.array([fold.get("brier") for fold in metrics], dtype=float)
-    costs: dict[str, Any] = {cost: [fold.get(cost) for fold in facts] for cost in COST_COLUMNS}
+    costs: dict[str, Any] = {cost: [getattr(fold, cost) for fold in facts] for cost in COST_COLUMNS}
     return ModelResult(
         name,
         np.array([fold[plan.metric.name] for fold in metrics], dtype=float),

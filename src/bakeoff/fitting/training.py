@@ -1,8 +1,7 @@
 """What a worker does for one model: settle its settings on the training rows, fit, predict and measure."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -18,22 +17,22 @@ from bakeoff.fitting.trials import InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
 from bakeoff.hashing import jsonable
 from bakeoff.metrics.metric import Scorer
-from bakeoff.metrics.prediction import InnerPredictions, Prediction
-from bakeoff.models.calibration import Calibration
-from bakeoff.models.candidate import Candidate, FittedModel
-from bakeoff.runs.outcome import Outcome
+from bakeoff.metrics.prediction import InnerPredictions, Prediction, pool_predictions
+from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.fitted import FittedModel, finished, learnt
+from bakeoff.models.steps import as_records, columns_for
+from bakeoff.runs.outcome import FitFacts, Outcome, Search
 from bakeoff.splits.folds import Fold
 from bakeoff.splits.inner import inner_folds
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingResult:
-    """A fitted model, with the thresholds that were chosen for it and the facts that a run stores about its fit."""
+    """A fitted model, with the facts that a run stores about its fit."""
 
     fitted: FittedModel
     seconds: float
-    thresholds: Mapping[str, float]
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: FitFacts
     inner: InnerPredictions | None = None
 
 
@@ -41,7 +40,7 @@ class TrainingResult:
 class Trainer:
     """How to get from training rows to a fitted model. The same one serves an outer fold and the final fit."""
 
-    candidate: Candidate
+    candidate: Learner
     metric: Scorer
     budget: Budget
     tuned: bool
@@ -61,20 +60,10 @@ class Trainer:
         start = candidate.starting_settings(dataset.task, len(fold.train), self.metric.name)
         trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), start, self.seed)
         watched = folds_to_watch(len(trials.folds), len(fold.train))
-        changes, settings, facts = self._settle(trials, fold, watched)
+        changes, settings, search = self._settle(trials, fold, watched)
         if self.takes_smaller_steps:
             settings = candidate.in_smaller_steps(settings)
         fitted, seconds = self.fit(context, fold, settings)
-        if fitted.calibration:
-            facts["calibration"] = asdict(fitted.calibration)
-        if candidate.has_curves:
-            facts["curves"] = curves_of(fitted, dataset.take(fold.train))
-        facts |= {
-            "params": fitted.params,
-            "seed": self.seed,
-            "converged": fitted.converged,
-            "evidence": fitted.evidence,
-        }
         thresholds, kept = {}, None
         if self.threshold_metrics:
             winner = None if candidate.has_rough_trials else changes
@@ -83,7 +72,20 @@ class Trainer:
         if self.keeps_inner:
             rows, pooled = _inner_predictions(trials, watched, changes, settings, fitted)
             kept = InnerPredictions(np.sort(rows), pooled.values[np.argsort(rows)])
-        return TrainingResult(fitted, seconds, thresholds, facts, kept)
+        facts = FitFacts(
+            params=fitted.params,
+            seed=self.seed,
+            steps=as_records(fitted.steps),
+            thresholds=thresholds,
+            converged=fitted.converged,
+            evidence=fitted.evidence,
+            tuning=search,
+            from_stored_settings=bool(self.stored),
+            components=fitted.components,
+            own_likelihood=fitted.own_likelihood,
+            curves=curves_of(fitted, dataset.take(fold.train)) if candidate.preparation.has_splines else (),
+        )
+        return TrainingResult(fitted, seconds, facts, kept)
 
     def fit(self, context: WorkerContext, fold: Fold, settings: Mapping[str, Any]) -> tuple[FittedModel, float]:
         return fit_candidate(context, self.candidate, fold, settings, self.seed, self.budget.inner_folds)
@@ -101,23 +103,21 @@ class Trainer:
 
     def _settle(
         self, trials: InnerTrials, fold: Fold, watched: int
-    ) -> tuple[Settings | None, dict[str, Any], dict[str, Any]]:
-        """Give the winning trial (None if new fits serve better), the refit's settings, and facts."""
+    ) -> tuple[Settings | None, dict[str, Any], Search | None]:
+        """Give the winning trial (None if new fits serve better), the refit's settings, and what a search spent."""
         candidate, dataset = self.candidate, trials.context.dataset
         if self.stored:
-            return None, best_of(self.stored, trials, self.metric) if self.stored[1:] else dict(self.stored[0]), {}
+            return None, best_of(self.stored, trials, self.metric) if self.stored[1:] else dict(self.stored[0]), None
         if candidate.is_dummy and needs_own_constant(self.metric):
             y, weights = dataset.y[fold.train], dataset.weights_of(fold.train)
-            return None, best_constant(self.metric, y, weights, dataset.class_count), {}
+            return None, best_constant(self.metric, y, weights, dataset.class_count), None
         if self.tuned:
             portfolio = candidate.portfolio(dataset.task, len(fold.train))
             found, seconds = timed(lambda: tune(trials, portfolio, self.metric, self.budget))
-            spent = {"fits": found.fits + 1, "seconds": seconds, "trial_scores": found.trial_scores}
-            return found.changes, found.settings, {"tuning": spent | {"failure": found.failure}}
+            return found.changes, found.settings, Search(found.fits + 1, seconds, found.trial_scores, found.failure)
         if not candidate.has_pilot:
-            return {} if candidate.has_rough_trials else None, dict(trials.start), {}
-        settings, seconds = timed(lambda: trials.refit_settings({}, watched))
-        return {}, settings, {"pilot_seconds": seconds}
+            return {} if candidate.has_rough_trials else None, dict(trials.start), None
+        return {}, trials.refit_settings({}, watched), None
 
 
 def _inner_predictions(
@@ -125,49 +125,58 @@ def _inner_predictions(
 ) -> tuple[np.ndarray, Prediction]:
     """Give the test rows of the first `count` inner folds, and what the winning trial, or else new fits, predict."""
     folds = trials.folds[:count]
-    # A trial is calibrated on the very rows that it predicts.
-    if winner is None or fitted.calibration:
+    # A trial's steps learn from the very rows that it predicts.
+    if winner is None or trials.candidate.has_steps_to_learn:
         rows, pooled, _ = _predict_inner_folds(trials.context, trials.candidate, folds, settings, trials.seed)
-        return rows, fitted.calibration.apply(pooled, fitted.coding) if fitted.calibration else pooled
+        columns = columns_for(fitted.steps, trials.context.dataset.features, rows)
+        return rows, finished(fitted.steps, pooled, columns, fitted.coding)
     parts = [trials.run(winner, position).prediction for position in range(count)]
     pooled = Prediction(parts[0].output, np.concatenate([part.values for part in parts]))
     return np.concatenate([fold.test for fold in folds]), pooled
 
 
 def fit_candidate(
-    context: WorkerContext, candidate: Candidate, fold: Fold, settings: Mapping[str, Any], seed: int, inner_count: int
+    context: WorkerContext, candidate: Learner, fold: Fold, settings: Mapping[str, Any], seed: int, inner_count: int
 ) -> tuple[FittedModel, float]:
     """Fit every part of a candidate on the fold's training rows, and give the seconds that its estimators took."""
-    dataset, prepared = context.dataset, prepare_fold(context, candidate, fold, seed).prepared
-    with context.time_limit():
-        fitted, seconds = timed(lambda: candidate.fit(prepared, settings, seed))
-    if not candidate.variant.calibrate:
+    fitted, seconds = _fit_once(context, candidate, fold, settings, seed)
+    if not candidate.has_steps_to_learn:
         return fitted, seconds
+    dataset = context.dataset
     inner = inner_folds(dataset.design, fold.train, inner_count, seed)
-    # With the fit's complete settings, so that the stored ones give the same calibration again.
+    # With the fit's complete settings, so that the stored ones give the same steps again.
     exact = candidate.exactly(candidate.preparation)
     rows, pooled, inner_seconds = _predict_inner_folds(context, exact, inner, fitted.params, seed)
-    calibration = Calibration.fit(pooled, dataset.y[rows], dataset.weights_of(rows), fitted.coding)
-    if calibration is None:
-        cause = "It cannot be calibrated: a class is so rare that no inner fold tests on it."
-        raise RunError(cause, "Add rows of that class, or do without calibration.")
-    return replace(fitted, calibration=calibration), seconds + inner_seconds
+    columns = columns_for(candidate.steps, dataset.features, rows)
+    steps = learnt(candidate.steps, pooled, dataset.y[rows], dataset.weights_of(rows), columns, fitted.coding)
+    if steps is None:
+        step = next(step.words for step in candidate.steps if step.learns)
+        cause = f"Its {step} cannot be learnt: a class is so rare that no inner fold tests on it."
+        raise RunError(cause, f"Add rows of that class, or do without {step}.")
+    return replace(fitted, steps=steps), seconds + inner_seconds
+
+
+def _fit_once(
+    context: WorkerContext, candidate: Learner, fold: Fold, settings: Mapping[str, Any], seed: int
+) -> tuple[FittedModel, float]:
+    prepared = prepare_fold(context, candidate, fold, seed).prepared
+    columns = columns_for(candidate.steps, context.dataset.features, fold.train)
+    with context.time_limit():
+        return timed(lambda: candidate.fit(prepared, settings, seed, columns))
 
 
 def _predict_inner_folds(
-    context: WorkerContext, candidate: Candidate, inner: Sequence[Fold], settings: Mapping[str, Any], seed: int
+    context: WorkerContext, candidate: Learner, inner: Sequence[Fold], settings: Mapping[str, Any], seed: int
 ) -> tuple[np.ndarray, Prediction, float]:
-    """Give the inner folds' test rows, their predictions by fits that did not see them, and those fits' seconds."""
+    """Give the inner folds' test rows, what bare estimators that did not see them predict, and the fits' seconds."""
     parts, total = [], 0.0
     for fold in inner:
-        prepared_fold = prepare_fold(context, candidate, fold, seed)
+        fitted, seconds = _fit_once(context, candidate, fold, settings, seed)
+        X = prepare_fold(context, candidate, fold, seed).test
         with context.time_limit():
-            fitted, seconds = timed(partial(candidate.fit, prepared_fold.prepared, settings, seed))
-        with context.time_limit():
-            parts.append(fitted.predict_prepared(prepared_fold.test))
+            parts.append(candidate.ask(fitted.estimator, X, fitted.coding))
         total += seconds
-    rows = np.concatenate([fold.test for fold in inner])
-    return rows, Prediction(parts[0].output, np.concatenate([part.values for part in parts])), total
+    return np.concatenate([fold.test for fold in inner]), pool_predictions(parts), total
 
 
 def settings_from(stored: Mapping[str, Any], candidate: Candidate) -> dict[str, Any]:
@@ -197,22 +206,19 @@ class FoldWork:
 
     def __call__(self, context: WorkerContext) -> Outcome:
         trained = self.trainer.train(context, self.fold)
-        fitted, prepared_fold = (
-            trained.fitted,
-            prepare_fold(context, self.trainer.candidate, self.fold, self.trainer.seed),
-        )
-        test_rows = prepared_fold.test
+        fitted, facts = trained.fitted, trained.facts
+        prepared_fold = prepare_fold(context, self.trainer.candidate, self.fold, self.trainer.seed)
+        X, columns = prepared_fold.test, columns_for(fitted.steps, context.dataset.features, self.fold.test)
         with context.time_limit():
-            prediction = replace(fitted.predict_prepared(test_rows), thresholds=trained.thresholds)
+            prediction = replace(fitted.predict_prepared(X, columns), thresholds=facts.thresholds)
         size = pickled_size(fitted.estimator)
-        facts = trained.facts | {
-            "fit_seconds": self._fit_seconds(context, trained),
-            "ms_per_1k_rows": 1000 * _latency(context, fitted, prepared_fold),
-            "model_bytes": None if size is None or prepared_fold.size is None else size + prepared_fold.size,
-            "components": fitted.components,
-            "own_likelihood": fitted.own_likelihood,
-            "width": prepared_fold.prepared.X.shape[1],
-        }
+        facts = replace(
+            facts,
+            fit_seconds=self._fit_seconds(context, trained),
+            ms_per_1k_rows=1000 * _latency(context, fitted, prepared_fold),
+            model_bytes=None if size is None or prepared_fold.size is None else size + prepared_fold.size,
+            width=prepared_fold.prepared.X.shape[1],
+        )
         return Outcome(facts=facts, prediction=prediction, inner=trained.inner)
 
     def _fit_seconds(self, context: WorkerContext, trained: TrainingResult) -> float:
@@ -225,9 +231,10 @@ class FoldWork:
 def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: PreparedFold) -> float:
     # Predicting the test rows was the warm-up.
     probe, preparing = prepared_fold.latency_probe
+    columns = columns_for(fitted.steps, context.dataset.features, prepared_fold.latency_rows)
 
     def seconds() -> float:
         with context.time_limit():
-            return timed(lambda: fitted.answer_once(probe))[1]
+            return timed(lambda: fitted.answer_once(probe, columns))[1]
 
     return preparing + median(seconds() for _ in range(LATENCY_RUNS))

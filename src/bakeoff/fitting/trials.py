@@ -7,7 +7,9 @@ from weakref import WeakKeyDictionary
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting.prepared_fold import prepare_for_trials
 from bakeoff.hashing import digest
-from bakeoff.models.candidate import Candidate, Trial, TrialRunner
+from bakeoff.models.candidate import Learner, Trial, TrialRunner
+from bakeoff.models.steps import columns_for
+from bakeoff.preprocessing.preparation import LabelledRows
 from bakeoff.splits.folds import Fold
 
 Settings = Mapping[str, Any]
@@ -29,7 +31,7 @@ class InnerTrials:
     def __init__(
         self,
         context: WorkerContext,
-        candidate: Candidate,
+        candidate: Learner,
         outer: Fold,
         inner: Sequence[Fold],
         start: Settings,
@@ -63,8 +65,9 @@ class InnerTrials:
     def _runner(self, position: int) -> TrialRunner:
         if position not in self._runners:
             self._runners.clear()
-            fold, dataset = self.folds[position], self.context.dataset
+            fold, dataset, steps = self.folds[position], self.context.dataset, self.candidate.steps
             prepared, X_valid = prepare_for_trials(self.context, self.candidate, self.outer, fold, self.seed)
-            truth = dataset.y[fold.test], dataset.weights_of(fold.test)
-            self._runners[position] = self.candidate.trial_runner(prepared, X_valid, *truth, self.seed)
+            valid = LabelledRows(X_valid, dataset.y[fold.test], dataset.weights_of(fold.test))
+            seen, unseen = (columns_for(steps, dataset.features, rows) for rows in (fold.train, fold.test))
+            self._runners[position] = self.candidate.trial_runner(prepared, seen, valid, unseen, self.seed)
         return self._runners[position]

@@ -15,8 +15,9 @@ from bakeoff.findings.summaries import versions
 from bakeoff.fitting.blending import EarlierFit, Refitter
 from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.holdout.final_fit import stored_preparation
-from bakeoff.models.blend import FittedBlend
-from bakeoff.runs.outcome import Outcome
+from bakeoff.models.candidate import Learner
+from bakeoff.models.steps import from_records
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.serving.pipeline import Serving, complete_columns, serving_pipeline
@@ -45,9 +46,7 @@ class _FitOnAllRows:
             # A model whose output cannot be scored must fail here, and not in production.
             fitted.predict(context.dataset.features.iloc[:1000])
         pipeline = serving_pipeline(fitted, self.serving)
-        fits = fitted.members if isinstance(fitted, FittedBlend) else [fitted]
-        unconverged = any(fit.converged is False for fit in fits)
-        return Outcome(facts={"unconverged": unconverged}, pickled_model=cloudpickle.dumps(pipeline))
+        return Outcome(facts=FitFacts(converged=fitted.converged), pickled_model=cloudpickle.dumps(pipeline))
 
 
 def refit_on_all_rows(confirmed: ConfirmedModel) -> Refit:
@@ -55,13 +54,15 @@ def refit_on_all_rows(confirmed: ConfirmedModel) -> Refit:
     stored_plan, fits, libraries = StoredPlan.of(confirmed.run), [], versions()
     for name in confirmed.weights or [confirmed.name]:
         candidate = stored_plan.candidate(name).exactly(stored_preparation(confirmed.run, name))
+        assert isinstance(candidate, Learner)
         fits.append(EarlierFit(candidate, confirmed.fits[name].params, confirmed.fits[name].seed))
         libraries |= candidate.versions
     complete = complete_columns(stored_plan.rows.dataset.features)
     serving = Serving(confirmed.reading.columns, stored_plan.rows.target.labels, confirmed.threshold, complete)
-    work = _FitOnAllRows(Refitter(fits, confirmed.weights, stored_plan.options.inner_folds), serving)
+    steps = from_records(confirmed.run.store.facts(str(confirmed.run.keys.model)).steps)
+    work = _FitOnAllRows(Refitter(fits, confirmed.weights, stored_plan.options.inner_folds, steps), serving)
     rows, store = stored_plan.rows.dataset.take(np.flatnonzero(stored_plan.rows.usable)), Store(None)
     with Engine(store, LocalPool(1), stored_plan.options.timeout, log=True).on(rows) as runner:
         for name, outcome in runner.run("Fit on all rows", [Job(KEY, confirmed.name, lambda: work)]).items():
             raise RunError(f"{name!r} could not be fitted on all the rows. {outcome.reason}", "Leave out --all-rows.")
-    return Refit(store.pickled_model(KEY), len(rows), store.facts(KEY)["unconverged"], libraries)
+    return Refit(store.pickled_model(KEY), len(rows), store.facts(KEY).converged is False, libraries)

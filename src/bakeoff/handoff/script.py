@@ -1,6 +1,5 @@
 """A standalone script that refits every model on the saved folds, and prints the fold scores."""
 
-import inspect
 import re
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,14 @@ from bakeoff.handoff.source import Code, SourceWriter
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.custom import OWN_METRIC
 from bakeoff.metrics.metric import ScriptFormula
-from bakeoff.metrics.prediction import Output
-from bakeoff.models import served_methods
-from bakeoff.models.custom import unsupervised
+from bakeoff.metrics.prediction import Output, Prediction
+from bakeoff.models.blend import average
 from bakeoff.models.custom.refs import load_ref
+from bakeoff.models.custom.unsupervised import score_rows
 from bakeoff.models.model import BLEND
+from bakeoff.models.outputs import from_class_columns, richest_output
+from bakeoff.models.served_methods import ask
+from bakeoff.models.steps import after_fit, before_fit, columns_for
 from bakeoff.notes import Note, shell_word
 from bakeoff.options import CLASSIFICATION, UNSUPERVISED
 from bakeoff.plan import saved
@@ -67,6 +69,10 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         reasons = "\n".join(note.message for note in notes) or "No model finished every fold."
         raise InputError("A script would have no score to reproduce.", reasons)
     code = re.sub(QUOTED, "", " ".join(map(str, (*fitter.preparations, *metrics.values(), *fits))))
+    for definition in _shared_code(dataset.task, code):
+        writer.copy(definition)
+    for path in ("collections.abc.Callable", "dataclasses.dataclass", "dataclasses.field", "dataclasses.replace"):
+        writer.name(path)
     versions = {name: one for name, one in result.environment.versions.items() if name != "bakeoff"}
     constants = {"MADE_WITH": versions, **_about_the_table(stored_plan)}
     if "group_folds(" in code or "groups_as=" in code:
@@ -95,12 +101,20 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         task=dataset.task,
         classes=dataset.task in CLASSIFICATION,
         unsupervised=dataset.task in UNSUPERVISED,
-        attributes=unsupervised,
-        served_methods=served_methods,
-        source_of=inspect.getsource,
+        copies=writer.copies.values(),
         uses=lambda name: f"{name}(" in code or f"{name}=" in code,
     )
     return text, notes
+
+
+def _shared_code(task: str, fits: str) -> list[Any]:
+    """List what script.jinja calls of the very code that made the run."""
+    needed: list[Any] = [Prediction, score_rows] if task in UNSUPERVISED else [Prediction, ask]
+    if task in CLASSIFICATION:
+        needed += [richest_output, from_class_columns]
+    if "steps=" in fits:
+        needed += [columns_for, before_fit, after_fit]
+    return [*needed, average] if "members=" in fits else needed
 
 
 def _saved_folds(folder: Path) -> Folds:

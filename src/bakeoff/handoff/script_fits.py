@@ -13,9 +13,8 @@ from bakeoff.fitting.training import settings_from
 from bakeoff.handoff.source import Code, SourceWriter
 from bakeoff.hashing import jsonable
 from bakeoff.models.blend import with_weight
-from bakeoff.models.builtin.candidate import class_weights
+from bakeoff.models.builtin.candidate import weighting
 from bakeoff.models.builtin.catalogue import RECIPES
-from bakeoff.models.builtin.recipe import CLASS_WEIGHT, RESCALE_WEIGHTS
 from bakeoff.models.custom.building import (
     SEEDS,
     THREADS,
@@ -28,6 +27,7 @@ from bakeoff.models.custom.building import (
 )
 from bakeoff.models.custom.candidate import CustomCandidate
 from bakeoff.models.custom.refs import LoadedRef
+from bakeoff.models.steps import Weighting, from_records
 from bakeoff.models.variant import Variant, model_of, read_variants
 from bakeoff.options import CLASSIFICATION
 from bakeoff.preprocessing.preparation import TrainingShape, with_columns
@@ -35,10 +35,10 @@ from bakeoff.preprocessing.transformers import build_transformer
 from bakeoff.preprocessing.treatments import PREPARATIONS, ColumnTreatments, Preparation, choose_treatments
 from bakeoff.quiet import quietly
 from bakeoff.runs.descriptions import RunModelSummary
+from bakeoff.runs.migrations import stored_steps
+from bakeoff.runs.outcome import FitFacts
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.splits.folds import Fold
-
-Facts = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +58,30 @@ class FitWriter:
         self.stored_plan.require_rebuildable(name)
         own = self._own_candidate(name) if model.fitted and model.source not in RECIPES else None
         variant = self._variant(name)
-        columns = tuple(variant.columns_among(self.dataset.kinds))
         fits = []
         for round, fold, facts in self._folds_of(name):
-            how = {}
+            how: dict[str, Any] = {}
             if model.fitted:
+                steps = from_records(stored_steps(facts.steps, variant))
+                reserved = {column for step in steps for column in step.reads}
+                columns = tuple(one for one in variant.columns_among(self.dataset.kinds) if one not in reserved)
                 prepare = self._preparation(PREPARATIONS[str(model.preparation)], columns, fold, facts)
-                how = {"seed": facts["seed"], "prepare": prepare}
+                how = {"seed": facts.seed, "prepare": prepare}
                 how |= self._own(*own, fold, facts) if own else self._builtin(model, columns, fold, facts)
-                how |= {"target": variant.target, "calibration": facts.get("calibration")}
-            fits.append(self._fit(name, round, fold, how | {"thresholds": facts["thresholds"]}))
+                how["steps"] = [*how.get("steps", ()), *steps]
+            fits.append(self._fit(name, round, fold, how | {"thresholds": facts.thresholds}))
         return fits
 
     def fits_of_blend(self, name: str, in_script: Collection[str]) -> list[Code]:
         """Write a Fit for each of a blend's folds, or raise InputError if it needs a model that the script lacks."""
         fits = []
         for round, fold, facts in self._folds_of(name):
-            weights = with_weight(facts["params"])
+            weights = with_weight(facts.params)
             if missing := [member for member in weights if member not in in_script]:
                 raise InputError(f"It needs its member {missing[0]!r}, which is left out.")
-            members = {(member, facts["member_rounds"][member]): weight for member, weight in weights.items()}
-            fits.append(self._fit(name, round, fold, {"members": members, "thresholds": facts["thresholds"]}))
+            members = {(member, facts.member_rounds[member]): weight for member, weight in weights.items()}
+            how = {"members": members, "steps": list(from_records(facts.steps)), "thresholds": facts.thresholds}
+            fits.append(self._fit(name, round, fold, how))
         return fits
 
     def loader(self, ref: str, loaded: LoadedRef) -> Code:
@@ -92,7 +95,7 @@ class FitWriter:
         )
         return Code(f"{name}()")
 
-    def _folds_of(self, name: str) -> Iterator[tuple[int, Fold, Facts]]:
+    def _folds_of(self, name: str) -> Iterator[tuple[int, Fold, FitFacts]]:
         """Yield the round, the fold and the stored facts of each of a model's fits."""
         run = self.stored_plan.run
         for round, keys_by_model in sorted(run.keys.jobs.items()):
@@ -100,7 +103,7 @@ class FitWriter:
                 yield int(round), fold, run.store.facts(key)
 
     def _fit(self, name: str, round: int, fold: Fold, how: Mapping[str, Any]) -> Code:
-        given = {key: value for key, value in how.items() if value not in (None, {})}
+        given = {key: value for key, value in how.items() if value not in (None, {}, [])}
         return self.writer.call("Fit", name, round=round, repeat=fold.repeat, fold=fold.number, **given)
 
     def _variant(self, name: str) -> Variant:
@@ -115,9 +118,9 @@ class FitWriter:
             self._treatments[key] = choose_treatments(preparation, self._training_rows(columns, fold))
         return self._treatments[key]
 
-    def _preparation(self, preparation: Preparation, columns: tuple[str, ...], fold: Fold, facts: Facts) -> Code:
+    def _preparation(self, preparation: Preparation, columns: tuple[str, ...], fold: Fold, facts: FitFacts) -> Code:
         treatments = self._treatment(preparation, columns, fold)
-        transformer = build_transformer(preparation, treatments, self._training_rows(columns, fold), facts["seed"])
+        transformer = build_transformer(preparation, treatments, self._training_rows(columns, fold), facts.seed)
         # With the seed and the groups' folds as names, one function serves every fold.
         for key, value in transformer.get_params().items():
             if key.endswith("__random_state") and value is not None:
@@ -129,27 +132,24 @@ class FitWriter:
         name = f"{preparation}_{len(self.preparations) + 1}"
         return Code(self.preparations.setdefault(self.writer.value(transformer), name))
 
-    def _builtin(self, model: RunModelSummary, columns: tuple[str, ...], fold: Fold, facts: Facts) -> dict[str, Any]:
+    def _builtin(self, model: RunModelSummary, columns: tuple[str, ...], fold: Fold, facts: FitFacts) -> dict[str, Any]:
         recipe, dataset, fixed = RECIPES[str(model.source)], self.dataset, self.stored_plan.fixed(model.name)
         # JSON has no infinity, which --param can give.
-        settings = {key: fixed.get(key, value) for key, value in facts["params"].items()}
+        settings = {key: fixed.get(key, value) for key, value in facts.params.items()}
         preparation, design = PREPARATIONS[str(model.preparation)], dataset.design
         shape = TrainingShape(
             dataset.task,
             rows=len(fold.train),
-            columns=facts["width"],
+            columns=facts.width,
             categories=self._treatment(preparation, columns, fold).code_columns(preparation),
             classes=len(np.unique(dataset.y[fold.train])) if dataset.task in CLASSIFICATION else 0,
             independent=design.groups is None and design.times is None,
         )
-        by_class = settings.get(CLASS_WEIGHT)
+        weights = weighting(settings, dataset.y[fold.train], dataset.weights_of(fold.train), design.class_names)
         return {
-            "build": self.writer.value(recipe.blueprint(settings, shape, facts["seed"])).after("lambda: "),
+            "build": self.writer.value(recipe.blueprint(settings, shape, facts.seed)).after("lambda: "),
             "keywords": recipe.fit_keywords(shape),
-            "rescale_weights": settings.get(RESCALE_WEIGHTS),
-            "class_weight": list(class_weights(by_class, design.class_names))
-            if isinstance(by_class, dict)
-            else by_class,
+            "steps": [] if weights == Weighting() else [weights],
         }
 
     def _own_candidate(self, name: str) -> tuple[CustomCandidate, Code]:
@@ -157,9 +157,9 @@ class FitWriter:
         assert isinstance(candidate, CustomCandidate)
         return candidate, self.loader(self.stored_plan.ref(name), self.stored_plan.load(name))
 
-    def _own(self, candidate: CustomCandidate, loader: Code, fold: Fold, facts: Facts) -> dict[str, Any]:
-        space, seed = candidate.space or {}, facts["seed"]
-        params = settings_from(facts["params"], candidate) | candidate.fixed
+    def _own(self, candidate: CustomCandidate, loader: Code, fold: Fold, facts: FitFacts) -> dict[str, Any]:
+        space, seed = candidate.space or {}, facts.seed
+        params = settings_from(facts.params, candidate) | candidate.fixed
         with quietly(), candidate.local_code.importable():
             estimator, arguments = _watch_building(candidate.builder, params, seed)
             unseeded = settings_of(candidate.builder.build(arguments))
@@ -196,7 +196,7 @@ class FitWriter:
         }
 
 
-def _watch_building(builder: EstimatorBuilder, params: Facts, seed: int) -> tuple[Any, dict[str, Any]]:
+def _watch_building(builder: EstimatorBuilder, params: Mapping[str, Any], seed: int) -> tuple[Any, dict[str, Any]]:
     """Build the estimator, and record the arguments that its class or factory was called with."""
     arguments: dict[str, Any] = {}
     if builder.is_estimator:

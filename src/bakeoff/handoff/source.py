@@ -1,9 +1,12 @@
-"""Python source for plain values, blueprints and unfitted scikit-learn objects, so that a script can rebuild them."""
+"""Python source for a script: plain values, unfitted scikit-learn objects, and copies of bakeoff's own functions."""
 
+import ast
 import inspect
 import math
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby, takewhile
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
@@ -12,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.models.builtin.recipe import Blueprint
+from bakeoff.models.steps import Step
 
 WIDTH = 120
 INDENT = "    "
@@ -51,15 +55,38 @@ class Code:
 
 @dataclass(frozen=True)
 class SourceWriter:
-    """Collects the imports that its source needs."""
+    """Collects the imports and the definitions that its source needs."""
 
     imports: dict[str, set[str]] = field(default_factory=dict)
+    # By name, the source of what was copied from bakeoff, each after those that it uses.
+    copies: dict[str, str] = field(default_factory=dict)
 
     def name(self, path: str) -> str:
         module, _, name = path.rpartition(".")
         public = ".".join(takewhile(lambda part: not part.startswith("_"), module.split(".")))
         self.imports.setdefault(public, set()).add(name)
         return name
+
+    def copy(self, definition: Any) -> str:
+        """Copy one of bakeoff's functions or classes, with all that it uses, and give its name."""
+        self._copy(definition.__module__, definition.__name__, set())
+        return definition.__name__
+
+    def _copy(self, module: str, name: str, seen: set[tuple[str, str]]) -> None:
+        if (module, name) in seen or name not in _top_level(module):
+            return
+        seen.add((module, name))
+        statement, source = _top_level(module)[name]
+        if isinstance(statement, ast.ImportFrom):
+            if str(statement.module).startswith("bakeoff."):
+                self._copy(str(statement.module), name, seen)
+            else:
+                self.name(f"{statement.module}.{name}")
+        elif name not in ALIASES:
+            for node in ast.walk(statement):
+                if isinstance(node, ast.Name):
+                    self._copy(module, node.id, seen)
+            self.copies[name] = source
 
     def import_lines(self) -> list[str]:
         return [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(self.imports.items())]
@@ -95,6 +122,8 @@ class SourceWriter:
         kind = type(value)
         if isinstance(value, Blueprint):
             return self.call(self.name(value.path), **value.arguments)
+        if isinstance(value, Step):
+            return self.call(self.copy(kind), **vars(value))
         if isinstance(value, pd.Timestamp | pd.Timedelta):
             return Code(f"pd.{value!r}")
         if isinstance(value, attrgetter | itemgetter | methodcaller):
@@ -121,3 +150,21 @@ class SourceWriter:
         }
         first = [changed.pop(key) for key in ("func", "transformers") if key in changed]
         return self.call(self.name(f"{kind.__module__}.{kind.__name__}"), *first, **changed)
+
+
+@cache
+def _top_level(module: str) -> dict[str, tuple[ast.stmt, str]]:
+    """Give the statement that binds each name at the top of a module, with its source."""
+    text = inspect.getsource(sys.modules[module])
+    lines, found = text.splitlines(), {}
+    for statement in ast.parse(text).body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            names = [alias.asname or alias.name for alias in statement.names]
+        elif isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            names = [statement.name]
+        else:
+            assigned = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            names = [node.id for node in assigned if isinstance(node.ctx, ast.Store)]
+        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        found |= dict.fromkeys(names, (statement, "\n".join(lines[first - 1 : statement.end_lineno])))
+    return found

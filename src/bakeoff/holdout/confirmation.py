@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -32,13 +31,14 @@ from bakeoff.holdout.scores import StoredConfirmation, score_holdout
 from bakeoff.metrics.operating import rates_at_threshold
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Blend, with_weight
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.steps import as_records
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
 from bakeoff.runs import migrations
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import FinalFitInfo, OperatingPoint
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.results import BakeoffResult, BaseResult, RunResult, as_plain
 from bakeoff.runs.stored_run import StoredRun
 
@@ -87,7 +87,7 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
 
 
 def _with_note_on_stored_settings(run: StoredRun, fits: Mapping[str, str]) -> StoredRun:
-    names = [repr(name) for name, key in fits.items() if run.store.facts(key).get("from_stored_settings")]
+    names = [repr(name) for name, key in fits.items() if run.store.facts(key).from_stored_settings]
     if not names:
         return run
     was_tuned = run.run_result.decision.round == Round.TUNED
@@ -103,10 +103,10 @@ def _with_note_on_stored_settings(run: StoredRun, fits: Mapping[str, str]) -> St
 
 def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> dict[str, str]:
     """Fit each model, and each member of a blend, on all the development rows. Return the keys of the stored fits."""
-    blends = {name: _member_rounds(run, name) for name in names if isinstance(plan.candidate(name), Blend)}
+    blends = {one: _member_rounds(run, one.name) for one in map(plan.candidate, names) if isinstance(one, Blend)}
     members = {name: round for rounds in blends.values() for name, round in rounds.items()}
-    rounds = {name: run.run_result.decision.round for name in names if name not in blends} | members
-    candidates, jobs = list(filter(None, map(plan.candidate, rounds))), []
+    rounds = dict.fromkeys(names, run.run_result.decision.round) | members
+    candidates, jobs = [one for one in map(plan.candidate, rounds) if isinstance(one, Learner)], []
     for candidate in candidates:
         trainer = final_trainer(plan, run, candidate, rounds[candidate.name])
         trainer = replace(trainer, keeps_inner=candidate.name in members or is_member(plan, candidate))
@@ -122,12 +122,11 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
             cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
             raise RunError(cause, STILL_SEALED)
     fits = {job.model: job.key for job in jobs}
-    for name, its_members in blends.items():
+    for blend, its_members in blends.items():
         member_fits = {member: fits[member] for member in its_members}
-        fits[name] = digest("final blend", member_fits)
-        run.store.add_outcome(
-            fits[name], Outcome(facts=blend_facts(plan, run.store, member_fits, final_threshold_metrics(plan)))
-        )
+        fits[blend.name] = digest("final blend", member_fits, *as_records(blend.steps))
+        facts = blend_facts(plan, run.store, blend, member_fits, final_threshold_metrics(plan))
+        run.store.add_outcome(fits[blend.name], Outcome(facts=facts))
     return fits
 
 
@@ -144,10 +143,10 @@ def _final_fit_key(plan: Plan, run: StoredRun, trainer: Trainer) -> str:
 def _member_rounds(run: StoredRun, blend: str) -> dict[str, Round]:
     """Give the members that a blend had in the deciding round, each with the round whose fits it took."""
     first_fold = run.keys.jobs[str(run.run_result.decision.round)][blend][0]
-    return {name: Round(round) for name, round in run.store.facts(first_fold)["member_rounds"].items()}
+    return {name: Round(round) for name, round in run.store.facts(first_fold).member_rounds.items()}
 
 
-def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Candidate) -> None:
+def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Learner) -> None:
     """
     Refuse a model that predicts otherwise than when it was judged.
 
@@ -175,11 +174,11 @@ def _predict(
 ) -> tuple[dict[str, Prediction], str | None]:
     def work_for(candidate: Candidate) -> HoldoutWork:
         facts = run.store.facts(fits[candidate.name])
-        serving = serving_of(plan, facts["thresholds"]) if candidate.name == names[0] else None
-        weights = with_weight(facts["params"]) if isinstance(candidate, Blend) else None
+        serving = serving_of(plan, facts.thresholds) if candidate.name == names[0] else None
+        weights = with_weight(facts.params) if isinstance(candidate, Blend) else None
         fitted = filter(None, map(plan.candidate, weights or [candidate.name]))
         pickled = [(one, run.store.pickled_model(fits[one.name])) for one in fitted]
-        return HoldoutWork(pickled, weights, facts["thresholds"], serving)
+        return HoldoutWork(pickled, weights, facts, serving)
 
     candidates = list(filter(None, map(plan.candidate, names)))
     keys = {one.name: digest("holdout", run.keys.decision, fits[one.name]) for one in candidates}
@@ -208,8 +207,8 @@ def _standings(plan: Plan, result: RunResult) -> Standings:
     return Standings(entries, plan.metric, resampling_of(plan), rules)
 
 
-def _about_fit(facts: Mapping[str, Any]) -> FinalFitInfo:
-    return FinalFitInfo(facts["params"], facts["seed"], facts["converged"])
+def _about_fit(facts: FitFacts) -> FinalFitInfo:
+    return FinalFitInfo(dict(facts.params), facts.seed, facts.converged)
 
 
 def _operating_point(

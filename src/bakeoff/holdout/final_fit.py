@@ -16,12 +16,14 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Weights, assembled
 from bakeoff.models.builtin.candidate import BuiltinCandidate
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.fitted import FittedModel
+from bakeoff.models.steps import from_records
 from bakeoff.plan.plan import Plan
 from bakeoff.preprocessing.treatments import PREPARATIONS, Preparation
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.migrations import stored_final_fit
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import Serving, complete_columns, serving_pipeline
 from bakeoff.splits.folds import Fold
@@ -38,13 +40,13 @@ class FinalFit:
         trained = self.trainer.train(context, Fold(rows, rows[:0]))
         pickled = cloudpickle.dumps(trained.fitted.to_plain())
         # A model that cannot be loaded again must fail now, while the holdout is still sealed.
-        self.trainer.candidate.restore(stored_final_fit(pickled))
-        facts = trained.facts | {"thresholds": trained.thresholds, "from_stored_settings": bool(self.trainer.stored)}
+        _restored(self.trainer.candidate, pickled)
+        facts = trained.facts
         if trained.inner is None:
             return Outcome(facts=facts, pickled_model=pickled)
         # The store keeps inner predictions beside those of the test rows, of which this fit has none.
         assert self.trainer.candidate.output is not None
-        of_no_rows = Prediction(self.trainer.candidate.output, np.empty(0), thresholds=trained.thresholds)
+        of_no_rows = Prediction(self.trainer.candidate.output, np.empty(0), thresholds=facts.thresholds)
         return Outcome(facts=facts, prediction=of_no_rows, inner=trained.inner, pickled_model=pickled)
 
 
@@ -55,19 +57,24 @@ class HoldoutWork:
     # The model with its pickled fit or, if there are weights, each of a blend's members with its own.
     fits: Sequence[tuple[Candidate, bytes]]
     weights: Weights | None
-    thresholds: Mapping[str, float]
+    facts: FitFacts
     # Only for the chosen model, which becomes model.pkl.
     serving: Serving | None
 
     def __call__(self, context: WorkerContext) -> Outcome:
-        fitted = assembled([one.restore(stored_final_fit(pickled)) for one, pickled in self.fits], self.weights)
+        fitted = assembled([_restored(*fit) for fit in self.fits], self.weights, from_records(self.facts.steps))
         with context.time_limit():
             prediction = fitted.predict(context.dataset.features)
         model = cloudpickle.dumps(serving_pipeline(fitted, self.serving)) if self.serving else None
-        return Outcome(prediction=replace(prediction, thresholds=self.thresholds), pickled_model=model)
+        prediction = replace(prediction, thresholds=self.facts.thresholds)
+        return Outcome(facts=FitFacts(steps=self.facts.steps), prediction=prediction, pickled_model=model)
 
 
-def final_trainer(plan: Plan, run: StoredRun, candidate: Candidate, round: Round | None = None) -> Trainer:
+def _restored(candidate: Candidate, pickled: bytes) -> FittedModel:
+    return candidate.restore(stored_final_fit(pickled, candidate.variant))
+
+
+def final_trainer(plan: Plan, run: StoredRun, candidate: Learner, round: Round | None = None) -> Trainer:
     """Train as this round did, or else the deciding one. A built-in that has changed takes its stored settings."""
     round = round or run.run_result.decision.round
     tuned = round == Round.TUNED and bool(candidate.space)

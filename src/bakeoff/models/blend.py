@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.candidate import Candidate, FittedModel
+from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.prior_training import prior_training
+from bakeoff.models.fitted import FittedModel
 from bakeoff.models.libraries import core_versions
 from bakeoff.models.model import BLEND
+from bakeoff.models.steps import Step
 from bakeoff.options import Task
+from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.preprocessing.treatments import Preparation
 
 STEPS = 20
@@ -25,7 +28,7 @@ Weights = Mapping[str, float]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Blend(Candidate):
-    """A candidate that is never fitted itself: fitting/blending.py makes it from its members' fits."""
+    """A candidate whose estimator is its fitted members, each with its weight. See fitting/blending.py."""
 
     # The candidates that may be averaged, should they get a verdict.
     members: tuple[str, ...] = ()
@@ -54,10 +57,25 @@ class Blend(Candidate):
             is_optional=is_optional,
         )
 
-    def _has_no_estimator(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError(f"{self.name!r} is a blend, which has no estimator of its own. Fit its members.")
+    def ask(self, estimator: Mapping[FittedModel, float], X: pd.DataFrame, coding: TargetCoding) -> Prediction:
+        return average([member.predict(X) for member in estimator], list(estimator.values()))
 
-    fit_estimator = estimator_trials = ask = _has_no_estimator
+    def for_export(self, estimator: Mapping[FittedModel, float], served: Callable[[FittedModel], Any]) -> Any:
+        """Put the members in one of scikit-learn's voting ensembles."""
+        from sklearn.ensemble import VotingClassifier, VotingRegressor
+        from sklearn.preprocessing import LabelEncoder
+        from sklearn.utils import Bunch
+
+        members, weights = {member.candidate.name: served(member) for member in estimator}, list(estimator.values())
+        if self.output == "value":
+            voting = VotingRegressor(list(members.items()), weights=weights)
+        else:
+            voting = VotingClassifier(list(members.items()), voting="soft", weights=weights)
+            voting.le_ = LabelEncoder()
+            voting.classes_ = voting.le_.classes_ = next(iter(members.values()))[-1].class_order_
+        voting.estimators_, voting.named_estimators_ = list(members.values()), Bunch()
+        voting.named_estimators_.update(members)
+        return voting
 
 
 def can_be_member(candidate: Candidate) -> bool:
@@ -68,28 +86,25 @@ def can_be_member(candidate: Candidate) -> bool:
     return training is None or not training.is_kept
 
 
-@dataclass(frozen=True, eq=False)
-class FittedBlend:
-    """The fitted members that have weight, with their weights in the same order."""
-
-    members: Sequence[FittedModel]
-    weights: Sequence[float]
-
-    def predict(self, features: pd.DataFrame) -> Prediction:
-        return average([member.predict(features) for member in self.members], self.weights)
-
-
 def with_weight(weights: Weights) -> dict[str, float]:
     """Leave out the members whose weight is 0, which are neither asked nor served."""
     return {name: weight for name, weight in weights.items() if weight > 0}
 
 
-def assembled(fits: Sequence[FittedModel], weights: Weights | None) -> FittedModel | FittedBlend:
-    """Give the blend of these fits or, where there are no weights, the only fit."""
+def assembled(fits: Sequence[FittedModel], weights: Weights | None, steps: tuple[Step, ...] = ()) -> FittedModel:
+    """Give the blend of these fits, with steps of its own, or else the only fit where there are no weights."""
+    from sklearn.preprocessing import FunctionTransformer
+
     if weights is None:
         [fitted] = fits
         return fitted
-    return FittedBlend(fits, [weights[fitted.candidate.name] for fitted in fits])
+    coding, members = fits[0].coding, {fit: weights[fit.candidate.name] for fit in fits}
+    blend = Blend.named(BLEND, coding.task, is_optional=False)
+    converged = all(fit.converged is not False for fit in fits)
+    # The rows reach the members as they are, since each prepares its own.
+    return FittedModel(
+        blend, FunctionTransformer(), coding, members, converged=converged, steps=steps, members=tuple(fits)
+    )
 
 
 def average(predictions: Sequence[Prediction], weights: Sequence[float]) -> Prediction:

@@ -1,71 +1,29 @@
 """
-A model on the shortlist, and the same model once it is fitted.
+A model on the shortlist.
 
-A candidate is a pipeline: columns, preparation, target transform, estimator, output step. A subclass supplies the
+A candidate is a pipeline: columns, preparation, estimator, and the steps around that estimator. A subclass supplies the
 estimator, and this module puts the other parts around it.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.hashing import digest
 from bakeoff.metrics.prediction import Output, Prediction
-from bakeoff.models.calibration import Calibration
+from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.model import Simplicity
-from bakeoff.models.outputs import checked_values
+from bakeoff.models.steps import NO_COLUMNS, Step, StepColumns, as_records, before_fit, from_records
 from bakeoff.models.variant import ModelParts, Variant
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import Prepared, TargetCoding, prepare, with_columns
+from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCoding, prepare, with_columns
 from bakeoff.preprocessing.treatments import Preparation
-from bakeoff.quiet import quietly
 
 Params = Mapping[str, Any]
-
-
-@dataclass(frozen=True, eq=False)
-class FittedModel:
-    """A fitted candidate, which takes typed feature rows and gives a prediction."""
-
-    candidate: "Candidate"
-    transformer: Any
-    coding: TargetCoding
-    estimator: Any
-    # Fitting again with these and the same seed gives the same model.
-    params: dict[str, Any] = field(default_factory=dict)
-    # None when there is nothing to look at.
-    converged: bool | None = None
-    evidence: str = ""
-    components: int | None = None
-    # True when a density can only be scored by the model's own score_samples.
-    own_likelihood: bool = False
-    calibration: Calibration | None = None
-
-    def predict(self, features: pd.DataFrame) -> Prediction:
-        with quietly():
-            X = self.transformer.transform(features)
-        return self.predict_prepared(X)
-
-    def predict_prepared(self, X: Any) -> Prediction:
-        """Predict rows that are already prepared, as a fold's are once for all the models that share it."""
-        prediction = self.candidate.in_target_unit(self.candidate.ask(self.estimator, X, self.coding))
-        return self.calibration.apply(prediction, self.coding) if self.calibration else prediction
-
-    def answer_once(self, X: Any) -> object:
-        """Make the one call that production would make on prepared rows, so that its latency can be measured."""
-        if self.candidate.variant.extra_steps:
-            return self.predict_prepared(X)
-        return self.candidate.ask_once(self.estimator, X, self.coding)
-
-    def to_plain(self) -> dict[str, Any]:
-        """Give what predicting needs, with no class of bakeoff's in it. `Candidate.restore` reads it back."""
-        plain = {"transformer": self.transformer, "estimator": self.estimator, **vars(self.coding)}
-        return plain | {"calibration": asdict(self.calibration) if self.calibration else None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +40,7 @@ TrialRunner = Callable[[Params], Trial]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate(ABC):
-    """A model on the shortlist: what the protocol knows of it, and how a worker fits it."""
+    """A model on the shortlist: what the protocol knows of it, and how its estimator is asked."""
 
     name: str
     # The built-in name or the REF; None for a Python object.
@@ -96,6 +54,8 @@ class Candidate(ABC):
     output: Output | None
     preparation: Preparation
     variant: Variant = field(default_factory=Variant)
+    # From the estimator outwards: those of its variant, and then any that the whole run takes.
+    steps: tuple[Step, ...] = ()
     # Covers all that decides the outcome; None for a Python object.
     fingerprint: str | None
     versions: dict[str, str]
@@ -124,6 +84,10 @@ class Candidate(ABC):
         )
 
     @property
+    def has_steps_to_learn(self) -> bool:
+        return any(step.learns for step in self.steps)
+
+    @property
     def has_pilot(self) -> bool:
         """Tell whether round 1 first tries its settings on inner folds, to find the rounds or the penalty."""
         return False
@@ -136,11 +100,6 @@ class Candidate(ABC):
     @property
     def shares_preparation(self) -> bool:
         """Tell whether its trials may take their rows from the outer training fold as that was prepared."""
-        return False
-
-    @property
-    def has_curves(self) -> bool:
-        """Tell whether the estimator's score is a sum of one curve for each column."""
         return False
 
     def starting_settings(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
@@ -159,53 +118,10 @@ class Candidate(ABC):
         """Give the model as a parity check needs it: with its library's defaults, and none of our choices."""
         return self
 
-    def prepare(self, dataset: Dataset, rows: np.ndarray, seed: int) -> Prepared:
-        """Choose this model's columns, and fit its preparation on these rows."""
-        dataset = with_columns(dataset, self.variant.columns_among(dataset.features))
-        return prepare(self.preparation, dataset, rows, seed)
-
-    def fit(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
-        """Fit the estimator on the transformed target. A calibration needs inner folds: see `fit_candidate`."""
-        return self.fit_estimator(self._on_transformed_target(prepared), params, seed)
-
-    def trial_runner(
-        self, prepared: Prepared, X_valid: Any, y_valid: np.ndarray, w_valid: np.ndarray | None, seed: int
-    ) -> TrialRunner:
-        """Make the function that runs one inner fold's trials through every part that follows the preparation."""
-        y_learnt = self.variant.target_transform.apply(y_valid)
-        run_estimator = self.estimator_trials(self._on_transformed_target(prepared), X_valid, y_learnt, w_valid, seed)
-
-        def run(params: Params) -> Trial:
-            trial = run_estimator(params)
-            prediction = self.in_target_unit(trial.prediction)
-            # Inner scores only rank the trials, so each may be calibrated on the very rows that score it.
-            if self.variant.calibrate and (fit := Calibration.fit(prediction, y_valid, w_valid, prepared.coding)):
-                prediction = fit.apply(prediction, prepared.coding)
-            return replace(trial, prediction=prediction)
-
-        return run
-
-    def in_target_unit(self, prediction: Prediction) -> Prediction:
-        """Undo the target transform on what the estimator predicted."""
-        if self.variant.target is None:
-            return prediction
-        values = self.variant.target_transform.undo(prediction.values)
-        return replace(prediction, values=checked_values(values, len(values)))
-
-    def _on_transformed_target(self, prepared: Prepared) -> Prepared:
-        if self.variant.target is None:
-            return prepared
-        return replace(prepared, y=self.variant.target_transform.apply(prepared.y))
-
-    @abstractmethod
-    def fit_estimator(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
-        """Fit a new estimator, leaving `prepared` as it was."""
-
-    @abstractmethod
-    def estimator_trials(
-        self, prepared: Prepared, X_valid: Any, y_valid: np.ndarray, w_valid: np.ndarray | None, seed: int
-    ) -> TrialRunner:
-        """Make the function that runs trials of the estimator alone. It may keep state, and `{}` means the defaults."""
+    def feature_names(self, columns: Iterable[str]) -> list[str]:
+        """List the columns that the estimator learns from, in the table's order."""
+        reserved = {name for step in self.steps for name in step.reads}
+        return [name for name in self.variant.columns_among(columns) if name not in reserved]
 
     @abstractmethod
     def ask(self, estimator: Any, X: Any, coding: TargetCoding) -> Prediction:
@@ -215,11 +131,14 @@ class Candidate(ABC):
         """Call only the estimator's method with the richest output."""
         return self.ask(estimator, X, coding)
 
+    def for_export(self, estimator: Any, served: Callable[[FittedModel], Any]) -> Any:
+        """Give the estimator with no class of bakeoff's in it. `served` makes a stock pipeline of any model inside."""
+        return estimator
+
     def restore(self, plain: Mapping[str, Any]) -> FittedModel:
         """Rebuild a fitted model from what `FittedModel.to_plain` gave."""
         coding = TargetCoding(plain["task"], plain["classes"], plain["class_count"])
-        calibration = Calibration(**plain["calibration"]) if plain.get("calibration") else None
-        return FittedModel(self, plain["transformer"], coding, plain["estimator"], calibration=calibration)
+        return FittedModel(self, plain["transformer"], coding, plain["estimator"], steps=from_records(plain["steps"]))
 
     def import_libraries(self, task: Task) -> None:  # noqa: B027
         """Import the estimator's library, so that no timed fit is charged for it."""
@@ -241,7 +160,13 @@ class Candidate(ABC):
         fingerprint = self.fingerprint and digest(self.fingerprint, variant.spelt(""))
         output = "probability" if variant.calibrate else self.output
         preparation = self.preparation.for_log_target() if variant.target else self.preparation
-        return replace(self, variant=variant, fingerprint=fingerprint, output=output, preparation=preparation)
+        varied = replace(self, variant=variant, fingerprint=fingerprint, output=output, preparation=preparation)
+        return varied.with_steps(*variant.steps)
+
+    def with_steps(self, *steps: Step) -> Self:
+        """Give the model with these steps around those that it has."""
+        fingerprint = self.fingerprint and digest(self.fingerprint, as_records(steps))
+        return replace(self, steps=(*self.steps, *steps), fingerprint=fingerprint) if steps else self
 
     def reseeded(self, name: str) -> Self:
         """Give the same model with another seed, even if the user fixed one."""
@@ -254,3 +179,51 @@ class Candidate(ABC):
     def seed_for(self, seed: int) -> int:
         offset = 1_000_003 if self.is_reseeded else 0
         return (int(seed) + offset) % 2**31
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learner(Candidate):
+    """A candidate that a worker fits to training rows, as every one but a blend is."""
+
+    def prepare(self, dataset: Dataset, rows: np.ndarray, seed: int) -> Prepared:
+        """Choose this model's columns, and fit its preparation on these rows."""
+        return prepare(self.preparation, with_columns(dataset, self.feature_names(dataset.features)), rows, seed)
+
+    def fit(self, prepared: Prepared, params: Params, seed: int, columns: StepColumns = NO_COLUMNS) -> FittedModel:
+        """Fit the estimator. A step that learns needs inner folds, and is left out until `fit_candidate` adds it."""
+        fitted = self.fit_estimator(self._as_learnt(prepared, columns), params, seed)
+        return replace(fitted, steps=self._ready_steps)
+
+    def trial_runner(
+        self, prepared: Prepared, columns: StepColumns, valid: LabelledRows, valid_columns: StepColumns, seed: int
+    ) -> TrialRunner:
+        """Make the function that runs one inner fold's trials through every part that follows the preparation."""
+        as_learnt = before_fit(self.steps, valid.y, valid.weights, valid_columns)
+        run_estimator = self.estimator_trials(self._as_learnt(prepared, columns), valid.X, *as_learnt, seed)
+
+        def run(params: Params) -> Trial:
+            trial, coding = run_estimator(params), prepared.coding
+            # Inner scores only rank the trials, so a step may learn from the very rows that score it.
+            steps = learnt(self.steps, trial.prediction, valid.y, valid.weights, valid_columns, coding)
+            prediction = finished(steps or self._ready_steps, trial.prediction, valid_columns, coding)
+            return replace(trial, prediction=prediction)
+
+        return run
+
+    @abstractmethod
+    def fit_estimator(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
+        """Fit a new estimator, leaving `prepared` as it was."""
+
+    @abstractmethod
+    def estimator_trials(
+        self, prepared: Prepared, X_valid: Any, y_valid: np.ndarray, w_valid: np.ndarray | None, seed: int
+    ) -> TrialRunner:
+        """Make the function that runs trials of the estimator alone. It may keep state, and `{}` means the defaults."""
+
+    @property
+    def _ready_steps(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if not step.learns)
+
+    def _as_learnt(self, prepared: Prepared, columns: StepColumns) -> Prepared:
+        y, weights = before_fit(self.steps, prepared.y, prepared.weights, columns)
+        return replace(prepared, y=y, weights=weights) if self.steps else prepared

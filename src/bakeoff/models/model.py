@@ -6,6 +6,7 @@ from typing import Any, Final, Literal, get_args
 
 from bakeoff.errors import InputError, nearest
 from bakeoff.models.space import check_space
+from bakeoff.models.variant import Variant
 from bakeoff.options import Prepare
 
 DeclaredSimplicity = Literal["linear", "additive", "trees", "neural"]
@@ -85,5 +86,5 @@ class Model:
 
 def variant_fields(model: Model) -> dict[str, Any]:
     """Give the fields of a Variant that this Model sets."""
-    fields = {"drop": model.drop, "columns": model.columns, "target": model.target, "calibrate": model.calibrate}
+    fields = {key: getattr(model, key) for key in vars(Variant())}
     return {key: value for key, value in fields.items() if value is not None and value is not False}

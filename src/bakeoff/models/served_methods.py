@@ -1,52 +1,28 @@
 """
-The methods of a served model, which turn whatever its estimator returns into labels and one column for each class.
+Ask a fitted estimator, with no checks: the methods of model.pkl, which the script copies too.
 
-The source of this module travels in model.pkl (see serving/by_source.py), so it imports nothing of this package.
-The estimator knows class i of `labels` as i.
+The source of this module travels in model.pkl (see serving/by_source.py). The estimator knows its classes as 0, 1, ...
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from bakeoff.metrics.prediction import Output, Prediction
+from bakeoff.models.steps import Step, after_fit, columns_for
 
-def predict_numbers(estimator: Any, X: Any) -> np.ndarray:
-    return np.asarray(estimator.predict(X), dtype=float).ravel()
-
-
-def predict_from_log(estimator: Any, X: Any) -> np.ndarray:
-    return np.exp(predict_numbers(estimator, X))
+# From rows to numbers, or to a column for each of the estimator's classes.
+Answer = Callable[[Any], np.ndarray]
 
 
-def predict_labels(
-    estimator: Any, calibration: dict[str, Any] | None, labels: np.ndarray, threshold: float | None, X: Any
-) -> np.ndarray:
-    if threshold is None and calibration is None and hasattr(estimator, "predict"):
-        return labels[predict_numbers(estimator, X).astype(int)]
-    columns = class_scores(estimator, calibration, X)
-    codes = columns.argmax(axis=1) if threshold is None else columns[:, 1] >= threshold
-    return labels[codes.astype(int)]
-
-
-def class_scores(estimator: Any, calibration: dict[str, Any] | None, X: Any) -> np.ndarray:
-    """Give each class's probability, or its ranking score if the model has no probabilities."""
-    has_probabilities = hasattr(estimator, "predict_proba")
-    columns = _ask(estimator, "predict_proba" if has_probabilities else "decision_function", X)
-    return columns if calibration is None else calibrated(columns, has_probabilities, **calibration)
-
-
-def predict_log_proba(estimator: Any, calibration: dict[str, Any] | None, X: Any) -> np.ndarray:
-    return np.log(class_scores(estimator, calibration, X))
-
-
-def decision_function(estimator: Any, X: Any) -> np.ndarray:
-    """Give one column for each class or, of two classes, the positive one's alone, as scikit-learn does."""
-    columns = _ask(estimator, "decision_function", X)
-    return columns[:, 1] if columns.shape[1] == 2 else columns
-
-
-def feature_names_out(names: list[str], input_features: Any = None) -> np.ndarray:
-    return np.array(names, dtype=object)
+def ask(estimator: Any, output: Output, X: Any) -> Prediction:
+    """Get the estimator's numbers or labels, or else its probability or ranking score for each class."""
+    method = {"probability": "predict_proba", "ranking": "decision_function"}.get(output, "predict")
+    values = np.asarray(getattr(estimator, method)(X), dtype=float)
+    if method == "predict":
+        return Prediction(output, values.ravel())
+    return Prediction(output, class_columns(values, method, getattr(estimator, "classes_", None)))
 
 
 def class_columns(values: np.ndarray, method: str, order: object) -> np.ndarray:
@@ -61,23 +37,36 @@ def class_columns(values: np.ndarray, method: str, order: object) -> np.ndarray:
     return values if order is None else values[:, np.argsort(np.asarray(order))]
 
 
-def calibration_scores(columns: np.ndarray, are_probabilities: bool) -> np.ndarray:
-    """Give the inputs of a calibration: log-odds or ranking scores, and of two classes the positive one's alone."""
-    if are_probabilities:
-        # The margin keeps a forest's 0 and 1 finite, and changes no row's rank.
-        columns = np.log((columns + 1e-3) / (1 - columns + 1e-3))
-    return columns[:, 1:] if columns.shape[1] == 2 else columns
+def answer(
+    preparation: Any, estimator: Any, output: Output, builders: Sequence[Callable[[], Step]], X: Any
+) -> np.ndarray:
+    """Take rows through the estimator and the steps that `builders` make. With no preparation they come prepared."""
+    steps = [build() for build in builders]
+    prediction = ask(estimator, output, X if preparation is None else preparation.transform(X))
+    return after_fit(steps, prediction, columns_for(steps, X)).values
 
 
-def calibrated(columns: np.ndarray, are_probabilities: bool, slopes: list, intercepts: list) -> np.ndarray:
-    """Turn a model's class columns into probabilities, with the coefficients of a logistic regression."""
-    logits = calibration_scores(columns, are_probabilities) @ np.transpose(slopes) + intercepts
-    if logits.shape[1] == 1:
-        logits = np.column_stack([np.zeros(len(logits)), logits])
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+def predict_labels(scores: Answer, labels: np.ndarray, threshold: float | None, X: Any) -> np.ndarray:
+    """Name each row's class, from the estimator's own codes or from a score for each class."""
+    codes = scores(X)
+    if codes.ndim == 2:
+        codes = codes.argmax(axis=1) if threshold is None else codes[:, 1] >= threshold
+    return labels[codes.astype(int)]
 
 
-def _ask(estimator: Any, method: str, X: Any) -> np.ndarray:
-    values = np.asarray(getattr(estimator, method)(X), dtype=float)
-    return class_columns(values, method, getattr(estimator, "classes_", None))
+def predict_proba(scores: Answer, order: np.ndarray, X: Any) -> np.ndarray:
+    return scores(X)[:, order]
+
+
+def predict_log_proba(scores: Answer, order: np.ndarray, X: Any) -> np.ndarray:
+    return np.log(scores(X)[:, order])
+
+
+def decision_function(scores: Answer, order: np.ndarray, X: Any) -> np.ndarray:
+    """Give one column for each class or, of two classes, the second one's alone, as scikit-learn does."""
+    columns = scores(X)[:, order]
+    return columns[:, 1] if len(order) == 2 else columns
+
+
+def feature_names_out(names: list[str], input_features: Any = None) -> np.ndarray:
+    return np.array(names, dtype=object)

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from bakeoff.errors import InputError, nearest
-from bakeoff.models.target import LogTarget, TargetTransform, UnchangedTarget
+from bakeoff.models.steps import Calibration, LogTarget, Step
 from bakeoff.notes import counted, listed
 
-KEYS = ("drop", "columns", "target", "calibrate")
+# The keys of a variant that add a step, from the estimator outwards.
+STEPS = {"target": LogTarget(), "calibrate": Calibration()}
+COLUMN_KEYS = ("drop", "columns")
 TRUTHS = {"true": True, "false": False}
 MOST_COLUMNS_NAMED = 5
 
@@ -30,14 +32,13 @@ class Variant:
         return self == Variant()
 
     @property
-    def target_transform(self) -> TargetTransform:
-        return LogTarget() if self.target == "log" else UnchangedTarget()
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for key, step in STEPS.items() if getattr(self, key))
 
     @property
     def extra_steps(self) -> tuple[str, ...]:
         """Name the steps that the model as it is does not have."""
-        steps = {"a log target": self.target == "log", "calibration": self.calibrate}
-        return tuple(step for step, is_taken in steps.items() if is_taken)
+        return tuple(step.words for step in self.steps)
 
     @property
     def in_words(self) -> str | None:
@@ -59,11 +60,8 @@ class Variant:
         """Write the texts that --variant takes for a model of this name."""
         texts = [f"{model}.drop={name}" for name in sorted(set(self.drop))]
         texts += [f"{model}.columns={name}" for name in sorted(set(self.columns or ()))]
-        if self.target:
-            texts.append(f"{model}.target={self.target}")
-        if self.calibrate:
-            texts.append(f"{model}.calibrate=true")
-        return texts
+        chosen = {key: value for key, value in vars(self).items() if value and key not in COLUMN_KEYS}
+        return texts + [f"{model}.{key}={str(value).lower()}" for key, value in chosen.items()]
 
     def require_columns(self, model: str, features: Collection[str], left_out: Mapping[str, str]) -> None:
         """Refuse a column that is not a feature, and a choice that leaves none."""
@@ -133,16 +131,15 @@ def read_variants(texts: Sequence[str], models: Sequence[str]) -> dict[str, dict
             raise InputError(f"--variant {text} is not of the form NAME.KEY=VALUE.", "Write, say, lean.drop=age.")
         if model not in fields:
             raise InputError(f"--variant {text} is for {model!r}, which is not in this run.", nearest(model, models))
-        if key in ("drop", "columns"):
+        if key not in (defaults := vars(Variant())):
+            raise InputError(f"A variant has no key {key!r}.", nearest(key, defaults))
+        word, choices = value.strip().lower(), TRUTHS if defaults[key] is False else {"log": "log"}
+        if key in COLUMN_KEYS:
             fields[model][key] = (*fields[model].get(key, ()), value)
-        elif key == "target" and value.strip().lower() == "log":
-            fields[model][key] = "log"
-        elif key == "calibrate" and value.strip().lower() in TRUTHS:
-            fields[model][key] = TRUTHS[value.strip().lower()]
-        elif key in KEYS:
-            raise InputError(f"A variant's {key} cannot be {value!r}.", "Write target=log or calibrate=true.")
+        elif word in choices:
+            fields[model][key] = choices[word]
         else:
-            raise InputError(f"A variant has no key {key!r}.", nearest(key, KEYS))
+            raise InputError(f"A variant's {key} cannot be {value!r}.", f"Write {key}={next(iter(choices))}.")
     return fields
 
 

@@ -156,7 +156,7 @@ def _summary(pair: Comparison, margin: float, metric: str) -> str:
 
 def _show_convergence(evaluation: Evaluation) -> Iterator[str]:
     for one in evaluation.latest:
-        if any(facts["converged"] is None for facts in one.facts):
+        if any(facts.converged is None for facts in one.facts):
             yield (
                 f"Nothing shows whether {one.name} converged. If it learns step by step, have fit keep the training "
                 "loss of each step in a list named loss_curve_, and run again."

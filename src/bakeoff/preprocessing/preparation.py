@@ -39,6 +39,17 @@ class TargetCoding:
 
 
 @dataclass(frozen=True, eq=False)
+class LabelledRows:
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "LabelledRows":
+        X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
+        return LabelledRows(X, self.y[rows], None if self.weights is None else self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class Prepared:
     """Training rows as an estimator receives them, with the fitted transformer that prepares any other rows."""
 

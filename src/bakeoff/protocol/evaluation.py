@@ -115,10 +115,10 @@ def _refuse_full_reconstruction(plan: Plan, results: Sequence[ModelResult]) -> N
         return
     for one in results:
         for facts in one.facts:
-            if (facts["components"] or 0) >= facts["width"]:
+            if (facts.components or 0) >= facts.width:
                 cause = (
-                    f"{one.name!r} keeps {facts['components']} components of {facts['width']} features, so it loses "
+                    f"{one.name!r} keeps {facts.components} components of {facts.width} features, so it loses "
                     "nothing: any rotation would pass, right or wrong."
                 )
-                fewer = max(1, facts["width"] // 2)
+                fewer = max(1, facts.width // 2)
                 raise InputError(cause, f"Keep fewer components, such as --param {one.name}.n_components={fewer}.")

@@ -25,7 +25,7 @@ from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import Allotment
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import save_choices
-from bakeoff.runs.outcome import Outcome, seconds_of
+from bakeoff.runs.outcome import Outcome
 from bakeoff.runs.store import Store
 
 MOST_TRIALS = 200
@@ -150,7 +150,7 @@ def _allot(plan: Plan, allotment: Allotment, store: Store) -> Plan:
 
 def _seconds_for_extras(plan: Plan, first: Evaluation) -> float:
     """Forecast the work of --importance and --learning-curve, each at twice one repeat of round 1."""
-    work = sum(seconds_of(facts) for model in first.results for facts in model.facts)
+    work = sum(facts.job_seconds for model in first.results for facts in model.facts)
     return 2 * (plan.options.importance + plan.options.learning_curve) * work / (plan.options.repeats or 1)
 
 
@@ -197,7 +197,7 @@ def _round_1_rates(
     def rate(model: ModelResult) -> float:
         candidate = tunable[model.name]
         inner_fits = watched if candidate.has_pilot or is_member(plan, candidate) else 0
-        job = np.median(np.divide(list(map(seconds_of, model.facts)), workload.sizes))
+        job = np.median(np.divide([facts.job_seconds for facts in model.facts], workload.sizes))
         return float(job) / _in_whole_fits(inner_fits, inner_folds)
 
     return {model.name: rate(model) for model in first.results if model.name in tunable}

@@ -17,7 +17,10 @@ from bakeoff.hashing import digest
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.building import recoded_class_weights
 from bakeoff.models.custom.origin import sample_of
+from bakeoff.models.steps import Calibration, as_records
+from bakeoff.models.variant import Variant
 from bakeoff.runs.disagreement import with_disagreement
+from bakeoff.runs.outcome import FitFacts
 from bakeoff.runs.results import RunResult, read_result
 
 # Release 0.1 stored a final fit as a pair: an object made of these classes, and the estimator.
@@ -34,19 +37,29 @@ def stored_result(record: Mapping[str, Any]) -> RunResult:
     return result if "holdout_warning" in decision else with_disagreement(result)
 
 
-def stored_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
+def stored_facts(facts: Mapping[str, Any]) -> FitFacts:
     """Read the JSON of a finished job. Release 0.1 timed the fit, but not the whole job."""
-    return {"job_seconds": facts.get("fit_seconds"), **facts}
+    return FitFacts.from_json({"job_seconds": facts.get("fit_seconds"), "steps": _calibration_in(facts), **facts})
 
 
-def stored_final_fit(pickled: bytes) -> Any:
+def stored_steps(records: Sequence[Mapping[str, Any]], variant: Variant) -> Sequence[Mapping[str, Any]]:
+    """Give the records of a fit's steps. Release 0.2 kept none of a log target, which only its plan tells of."""
+    return records or as_records(variant.steps)
+
+
+def stored_final_fit(pickled: bytes, variant: Variant) -> Any:
     """Unpickle a final fit as the plain parts that `Candidate.restore` takes."""
     plain = _FinalFitUnpickler(io.BytesIO(pickled)).load()
-    if not isinstance(plain, tuple):
-        return plain
-    prepared, estimator = plain
-    classes = np.unique(prepared.y) if prepared.class_count else np.empty(0, dtype=int)
-    return vars(prepared) | {"estimator": estimator, "classes": classes}
+    if isinstance(plain, tuple):
+        prepared, estimator = plain
+        classes = np.unique(prepared.y) if prepared.class_count else np.empty(0, dtype=int)
+        plain = vars(prepared) | {"estimator": estimator, "classes": classes}
+    return {"steps": stored_steps(_calibration_in(plain), variant), **plain}
+
+
+def _calibration_in(stored: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Release 0.2 kept a calibration under a key of its own."""
+    return as_records([Calibration(**stored["calibration"])] if stored.get("calibration") else [])
 
 
 def former_final_fit_key(decision: str, identity: str) -> str:

@@ -6,7 +6,7 @@ import sqlite3
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from bakeoff.errors import InputError, RunError
 from bakeoff.hashing import jsonable
 from bakeoff.metrics.prediction import InnerPredictions, Prediction
 from bakeoff.runs.migrations import stored_facts
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"BAKE")
@@ -144,17 +144,17 @@ class Store:
         return (self._unpack_rows(blob) for (blob,) in self._all("SELECT rows FROM trainings"))
 
     def add_outcome(self, key: str, outcome: Outcome) -> None:
-        facts, blob = dict(outcome.facts), None
+        facts, blob = outcome.facts, None
         if (prediction := outcome.prediction) is not None:
-            facts |= {"output": prediction.output, "thresholds": dict(prediction.thresholds)}
+            facts = replace(facts, output=prediction.output, thresholds=prediction.thresholds)
             inner = {f"inner_{name}": array for name, array in vars(outcome.inner).items()} if outcome.inner else {}
             blob = pack(values=prediction.values, labels=prediction.labels, **inner)
-        self._add("outcomes", key, json.dumps(jsonable(facts)), blob, outcome.pickled_model)
+        self._add("outcomes", key, json.dumps(jsonable(facts.to_json())), blob, outcome.pickled_model)
 
     def finished(self, keys: Iterable[str]) -> set[str]:
         return {key for (key,) in self._all("SELECT key FROM outcomes")}.intersection(keys)
 
-    def facts(self, key: str) -> dict[str, Any]:
+    def facts(self, key: str) -> FitFacts:
         return stored_facts(self._parse(self._one("SELECT facts FROM outcomes WHERE key = ?", key)[0]))
 
     def prediction(self, key: str) -> Prediction:

@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,13 +14,12 @@ from bakeoff.data.columns.dates import SERIALS
 from bakeoff.data.columns.labels import known_spellings
 from bakeoff.data.reading import ColumnReading
 from bakeoff.data.words import ALWAYS_MISSING, FALSE_WORDS, TRUE_WORDS, folded
+from bakeoff.metrics.prediction import Output
 from bakeoff.models import served_methods
-from bakeoff.models.blend import FittedBlend
-from bakeoff.models.calibration import Calibration
-from bakeoff.models.candidate import FittedModel
+from bakeoff.models.fitted import FittedModel
+from bakeoff.models.steps import Step
 from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
-from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
 from bakeoff.serving.by_source import PickledBySource
 from bakeoff.serving.reader import LOST_BY_READ_CSV, read_rows, value_of
@@ -42,13 +41,11 @@ def complete_columns(features: pd.DataFrame) -> frozenset[str]:
     return frozenset(name for name in features if not features[name].hasnans)
 
 
-def serving_pipeline(fitted: FittedModel | FittedBlend, serving: Serving) -> Any:
+def serving_pipeline(fitted: FittedModel, serving: Serving) -> Any:
     """Build the steps `read`, `prepare` and `model`. The estimator itself is `pipeline["model"].estimator`."""
     from sklearn.pipeline import Pipeline
 
-    if isinstance(fitted, FittedBlend):
-        return Pipeline([("read", _read_step(fitted.members, serving)), *_blend_steps(fitted, serving)])
-    return Pipeline([("read", _read_step([fitted], serving)), *_fitted_steps(fitted, serving)])
+    return Pipeline([("read", _read_step(fitted, serving)), *_fitted_steps(fitted, serving)])
 
 
 def variant_of(pipeline: Any) -> Variant:
@@ -56,15 +53,14 @@ def variant_of(pipeline: Any) -> Variant:
     return Variant(**vars(pipeline["model"]).get("variant_", {}))
 
 
-def _read_step(fits: Sequence[FittedModel], serving: Serving) -> Any:
-    """Make the step that types the columns which any of these fits uses."""
+def _read_step(fitted: FittedModel, serving: Serving) -> Any:
+    """Make the step that types the columns which the model uses."""
     from sklearn.preprocessing import FunctionTransformer
 
-    used = {name for fitted in fits for name in fitted.candidate.variant.columns_among(serving.columns)}
-    columns = {name: how for name, how in serving.columns.items() if name in used}
+    columns = {name: serving.columns[name] for name in fitted.columns_among(list(serving.columns))}
     learnt: dict[str, list[object]] = defaultdict(list)
-    for fitted in fits:
-        for name, levels in levels_learnt(fitted.transformer).items():
+    for fit in (fitted, *fitted.members):
+        for name, levels in levels_learnt(fit.transformer).items():
             learnt[name] += levels
     read = FunctionTransformer(table_reader(columns, learnt, serving.complete))
     # As plain data: the run folder keeps only its latest table, and a later plan may have replaced this one.
@@ -74,53 +70,62 @@ def _read_step(fits: Sequence[FittedModel], serving: Serving) -> Any:
 
 
 def _fitted_steps(fitted: FittedModel, serving: Serving) -> list[tuple[str, Any]]:
+    from sklearn.preprocessing import FunctionTransformer
+
     preparation = copy.copy(fitted.transformer)
     if names := prepared_names(preparation):
         preparation.get_feature_names_out = PickledBySource(served_methods.feature_names_out, names)
-    model = _model_step(fitted.estimator, fitted.coding, fitted.candidate.variant, fitted.calibration, serving)
-    return [("prepare", preparation), ("model", model)]
+    if any(step.reads for step in fitted.steps):
+        # Prepared rows would lack the columns that the steps read, so the model is left to prepare its own.
+        return [("prepare", FunctionTransformer()), ("model", _model_step(fitted, preparation, serving))]
+    return [("prepare", preparation), ("model", _model_step(fitted, None, serving))]
 
 
-def _blend_steps(blend: FittedBlend, serving: Serving) -> list[tuple[str, Any]]:
-    """Hand the typed rows, unprepared, to one of scikit-learn's voting ensembles, whose members prepare their own."""
-    from sklearn.ensemble import VotingClassifier, VotingRegressor
-    from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import FunctionTransformer, LabelEncoder
-    from sklearn.utils import Bunch
-
-    coding, uncut = blend.members[0].coding, replace(serving, threshold=None)
-    members = {member.candidate.name: Pipeline(_fitted_steps(member, uncut)) for member in blend.members}
-    if coding.task in CLASSIFICATION:
-        voting = VotingClassifier(list(members.items()), voting="soft", weights=list(blend.weights))
-        voting.le_ = LabelEncoder().fit(np.arange(len(coding.classes)))
-        voting.classes_ = voting.le_.classes_
-    else:
-        voting = VotingRegressor(list(members.items()), weights=list(blend.weights))
-    voting.estimators_, voting.named_estimators_ = list(members.values()), Bunch()
-    voting.named_estimators_.update(members)
-    return [("prepare", FunctionTransformer()), ("model", _model_step(voting, coding, Variant(), None, serving))]
-
-
-def _model_step(
-    estimator: Any, coding: TargetCoding, variant: Variant, calibration: Calibration | None, serving: Serving
-) -> Any:
+def _model_step(fitted: FittedModel, preparation: Any, serving: Serving) -> Any:
+    """Wrap the estimator, so that its methods take the model's steps and speak of the original labels."""
     from sklearn.base import ClassifierMixin, RegressorMixin
     from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
+    uncut, task = replace(serving, threshold=None), fitted.coding.task
+    estimator = fitted.candidate.for_export(fitted.estimator, lambda member: Pipeline(_fitted_steps(member, uncut)))
+
+    def answer(output: Output, steps: Sequence[Step]) -> PickledBySource:
+        builders = [PickledBySource(type(step), *vars(step).values()) for step in steps]
+        return PickledBySource(served_methods.answer, preparation, estimator, output, builders)
 
     # It hands every attribute on to the estimator, except those that are set on it here.
     model = FrozenEstimator(estimator)
-    own: dict[str, Any] = {"__sklearn_tags__": partial(copy.deepcopy, _tags(coding.task)), "variant_": asdict(variant)}
-    if coding.task in CLASSIFICATION:
-        coefficients = asdict(calibration) if calibration else None
-        own |= _classifier(estimator, coefficients, np.array(serving.labels)[coding.classes], serving.threshold)
-        own["score"] = partial(ClassifierMixin.score, model)
-    elif coding.task == "regression":
-        own["predict"] = PickledBySource(
-            served_methods.predict_from_log if variant.target else served_methods.predict_numbers, estimator
-        )
-        own["score"] = partial(RegressorMixin.score, model)
+    own: dict[str, Any] = {
+        "__sklearn_tags__": partial(copy.deepcopy, _tags(task)),
+        "variant_": asdict(fitted.candidate.variant),
+    }
+    if task in CLASSIFICATION:
+        own |= _classifier(fitted, estimator, answer, serving) | {"score": partial(ClassifierMixin.score, model)}
+    elif task == "regression":
+        own |= {"predict": answer("value", fitted.steps), "score": partial(RegressorMixin.score, model)}
     vars(model).update(own)
     return model
+
+
+def _classifier(
+    fitted: FittedModel, estimator: Any, answer: Callable[[Output, Sequence[Step]], PickledBySource], serving: Serving
+) -> dict[str, Any]:
+    labels = np.array(serving.labels)[fitted.coding.classes]
+    # scikit-learn's scorers take `classes_` to be sorted, whichever class is positive.
+    order = np.arange(len(labels))
+    has_probabilities = hasattr(estimator, "predict_proba")
+    scores = answer("probability" if has_probabilities else "ranking", fitted.steps)
+    is_bare = serving.threshold is None and not (fitted.steps or fitted.members)
+    calls = answer("label", ()) if is_bare and hasattr(estimator, "predict") else scores
+    predict = PickledBySource(served_methods.predict_labels, calls, labels, serving.threshold)
+    own = {"classes_": labels[order], "class_order_": order, "predict": predict}
+    if has_probabilities or fitted.candidate.output == "probability":
+        own["predict_proba"] = PickledBySource(served_methods.predict_proba, scores, order)
+        own["predict_log_proba"] = PickledBySource(served_methods.predict_log_proba, scores, order)
+    if hasattr(estimator, "decision_function"):
+        own["decision_function"] = PickledBySource(served_methods.decision_function, answer("ranking", ()), order)
+    return own
 
 
 def table_reader(
@@ -181,18 +186,3 @@ def _tags(task: Task) -> Any:
     if task == "regression":
         return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags(), requires_fit=False)
     return Tags(None, TargetTags(required=False), requires_fit=False)
-
-
-def _classifier(
-    estimator: Any, calibration: dict[str, Any] | None, labels: np.ndarray, threshold: float | None
-) -> dict[str, Any]:
-    own = {
-        "classes_": labels,
-        "predict": PickledBySource(served_methods.predict_labels, estimator, calibration, labels, threshold),
-    }
-    if calibration or hasattr(estimator, "predict_proba"):
-        own["predict_proba"] = PickledBySource(served_methods.class_scores, estimator, calibration)
-        own["predict_log_proba"] = PickledBySource(served_methods.predict_log_proba, estimator, calibration)
-    if hasattr(estimator, "decision_function"):
-        own["decision_function"] = PickledBySource(served_methods.decision_function, estimator)
-    return own

@@ -14,26 +14,31 @@ from bakeoff.models.builtin.recipe import (
     CLASS_WEIGHT,
     RESCALE_WEIGHTS,
     STANDARDISE_TARGET,
-    LabelledRows,
     Recipe,
+    StandardisedTarget,
     ValidationSplit,
     for_the_library,
 )
-from bakeoff.models.candidate import Candidate, FittedModel, Params, Trial, TrialRunner
+from bakeoff.models.candidate import Learner, Params, Trial, TrialRunner
 from bakeoff.models.convergence import Convergence, check_convergence
+from bakeoff.models.fitted import FittedModel
 from bakeoff.models.outputs import as_numbers, from_values
-from bakeoff.models.target import StandardisedTarget, TargetTransform, UnchangedTarget, has_awkward_unit
+from bakeoff.models.steps import Weighting
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION, Task
-from bakeoff.preprocessing.preparation import Prepared, TargetCoding
+from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCoding
 from bakeoff.quiet import quietly
 
 RETRIES = 2
 RETRY_FACTOR = 5
+# A target whose standard deviation lies between these is clear of the libraries' fixed tolerances.
+ORDINARY_SPREAD = (0.1, 1e6)
+# The boosters hold the target in 32 bits, which blur it when its mean is more standard deviations than this from 0.
+MOST_OFFSET = 1e4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BuiltinCandidate(Candidate):
+class BuiltinCandidate(Learner):
     recipe: Recipe
     # Whether it stands for the library's own estimator in a parity check, and so has none of our choices.
     is_reference: bool = False
@@ -49,10 +54,6 @@ class BuiltinCandidate(Candidate):
     @property
     def shares_preparation(self) -> bool:
         return True
-
-    @property
-    def has_curves(self) -> bool:
-        return self.recipe.has_curves
 
     @property
     def _has_our_choices(self) -> bool:
@@ -176,7 +177,7 @@ class BuiltinCandidate(Candidate):
         if prepared.weights is not None:
             units[RESCALE_WEIGHTS] = True
         may_rescale = recipe.needs_ordinary_target and self.fixed.keys().isdisjoint(recipe.in_target_unit.split())
-        if prepared.task == "regression" and may_rescale and has_awkward_unit(prepared.y):
+        if prepared.task == "regression" and may_rescale and _has_awkward_unit(prepared.y):
             units[STANDARDISE_TARGET] = True
         if self.is_reference:
             ours: Params = {**(recipe.reference or {}), **params}
@@ -246,6 +247,17 @@ def class_weights(setting: Mapping[Any, float], class_names: Sequence[str]) -> n
     return weights
 
 
+def weighting(settings: Params, y: np.ndarray, weights: np.ndarray | None, class_names: Sequence[str]) -> Weighting:
+    """Give the step that folds class weights into the row weights, so that every library gets them alike."""
+    by_class = None
+    if (setting := settings.get(CLASS_WEIGHT)) == "balanced":
+        totals = np.bincount(y, weights, minlength=len(class_names))
+        by_class = (totals.sum() / len(np.unique(y)) / np.where(totals > 0, totals, np.inf)).tolist()
+    elif setting is not None:
+        by_class = class_weights(setting, class_names).tolist()
+    return Weighting(bool(settings.get(RESCALE_WEIGHTS)), by_class)
+
+
 def _training_rows(prepared: Prepared, settings: Params) -> LabelledRows:
     return replace(
         _weighted(LabelledRows(prepared.X, prepared.y, prepared.weights), prepared, settings), y=prepared.target
@@ -253,23 +265,20 @@ def _training_rows(prepared: Prepared, settings: Params) -> LabelledRows:
 
 
 def _weighted(rows: LabelledRows, prepared: Prepared, settings: Params) -> LabelledRows:
-    """Rescale the row weights and fold any class weights into them, so that every library gets them alike."""
-    if settings.get(RESCALE_WEIGHTS) and rows.weights is not None and rows.weights.any():
-        rows = replace(rows, weights=rows.weights / rows.weights[rows.weights > 0].mean())
-    if (setting := settings.get(CLASS_WEIGHT)) is None:
-        return rows
-    if setting == "balanced":
-        totals = np.bincount(prepared.y, prepared.weights, minlength=prepared.class_count)
-        by_class = totals.sum() / len(prepared.classes) / np.where(totals > 0, totals, np.inf)
-    else:
-        by_class = class_weights(setting, prepared.design.class_names)
-    return replace(rows, weights=by_class[rows.y] * (1.0 if rows.weights is None else rows.weights))
+    step = weighting(settings, prepared.y, prepared.weights, prepared.design.class_names)
+    return replace(rows, weights=step.before(rows.y, rows.weights, {})[1])
 
 
-def _standardised(split: ValidationSplit, settings: Params) -> tuple[ValidationSplit, TargetTransform]:
+def _has_awkward_unit(y: np.ndarray) -> bool:
+    """Tell whether the target is so small, large or far from 0 that a library needs it standardised."""
+    (least, most), spread = ORDINARY_SPREAD, y.std()
+    return bool(spread > 0 and (not least <= spread <= most or abs(y.mean()) > MOST_OFFSET * spread))
+
+
+def _standardised(split: ValidationSplit, settings: Params) -> tuple[ValidationSplit, StandardisedTarget]:
     """Standardise the split's target if the settings ask for it, and give the transform that was used."""
     if not settings.get(STANDARDISE_TARGET):
-        return split, UnchangedTarget()
+        return split, StandardisedTarget()
     target = StandardisedTarget.fit(split.train.y)
     train, valid = (replace(rows, y=target.apply(rows.y)) for rows in (split.train, split.valid))
     return replace(split, train=train, valid=valid), target

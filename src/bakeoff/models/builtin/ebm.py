@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.recipe import LabelledRows, Library, Recipe, ValidationSplit
+from bakeoff.models.builtin.recipe import Library, Recipe, ValidationSplit
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 from bakeoff.preprocessing.treatments import CODES
 
 PATIENCE = 50

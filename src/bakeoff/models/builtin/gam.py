@@ -21,7 +21,6 @@ class Gam(Penalised):
     defaults: ClassVar = {"max_iter": 1_000}
     space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True)}
     needs_ordinary_target = False
-    has_curves = True
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         return [{"alpha": 3.0}, {"alpha": 30.0}, {"alpha": 0.3}]

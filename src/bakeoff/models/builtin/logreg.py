@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bakeoff.models.builtin.penalised import Penalised, Solver
-from bakeoff.models.builtin.recipe import LabelledRows, ValidationSplit
+from bakeoff.models.builtin.recipe import ValidationSplit
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range, Space
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 from bakeoff.preprocessing.treatments import NUMERIC
 
 # liblinear penalises the intercept, but less the larger its column is.

@@ -5,10 +5,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.recipe import Blueprint, Recipe, ValidationSplit, best_round, validation_loss
+from bakeoff.models.builtin.recipe import (
+    Blueprint,
+    Recipe,
+    StandardisedTarget,
+    ValidationSplit,
+    best_round,
+    validation_loss,
+)
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
-from bakeoff.models.target import StandardisedTarget
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
 
@@ -51,7 +57,7 @@ class Mlp(Recipe):
         model = super().blueprint(settings, shape, split.seed).build()
         # With a plain number as its seed, every call would shuffle the rows in the same way.
         model.random_state = np.random.RandomState(model.random_state)
-        transform = StandardisedTarget(0, 1) if shape.classes else StandardisedTarget.fit(train.y)
+        transform = StandardisedTarget() if shape.classes else StandardisedTarget.fit(train.y)
         target = train.y if shape.classes else transform.apply(train.y)
         first = {"classes": np.arange(shape.classes)} if shape.classes else {}
         best: dict[float, np.ndarray] = {}

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bakeoff.models.candidate import Params
 from bakeoff.models.model import Simplicity
 from bakeoff.models.space import Space
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 from bakeoff.preprocessing.treatments import NUMERIC, Preparation
 
 # These settings say what is done to the rows before a library sees them, and are no arguments of its estimator.
@@ -35,15 +35,22 @@ class Blueprint:
         return Blueprint("sklearn.compose.TransformedTargetRegressor", {"regressor": self, "transformer": scaler})
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledRows:
-    X: Any
-    y: np.ndarray
-    weights: np.ndarray | None
+@dataclass(frozen=True)
+class StandardisedTarget:
+    """Shifts and scales a target, as the wrapper of `on_standardised_target` does, for trials that bypass it."""
 
-    def take(self, rows: np.ndarray) -> "LabelledRows":
-        X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
-        return LabelledRows(X, self.y[rows], None if self.weights is None else self.weights[rows])
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, y: np.ndarray) -> Self:
+        return cls(y.mean(), y.std() or 1.0)
+
+    def apply(self, y: np.ndarray) -> np.ndarray:
+        return (y - self.centre) / self.scale
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return values * self.scale + self.centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +119,6 @@ class Recipe:
     # Whether another seed gives another model at the defaults.
     is_random: ClassVar[bool] = True
     is_dummy: ClassVar[bool] = False
-    has_curves: ClassVar[bool] = False
     # The setting that early stopping finds, or else the one that a path of penalties finds.
     rounds: ClassVar[str | None] = None
     penalty: ClassVar[str | None] = None

@@ -12,7 +12,7 @@ import numpy as np
 from bakeoff.errors import InputError, nearest
 from bakeoff.hashing import digest, is_plain
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.candidate import Candidate, FittedModel, Params, Trial, TrialRunner
+from bakeoff.models.candidate import Learner, Params, Trial, TrialRunner
 from bakeoff.models.convergence import check_convergence
 from bakeoff.models.custom.building import (
     SEEDS,
@@ -30,6 +30,7 @@ from bakeoff.models.custom.recognition import settings_digest
 from bakeoff.models.custom.refs import LoadedRef, library_versions
 from bakeoff.models.custom.unsupervised import component_count, score_rows, trusts_own_likelihood
 from bakeoff.models.families import final_step, is_pipeline, simplicity_of, wrapped
+from bakeoff.models.fitted import FittedModel
 from bakeoff.models.libraries import core_versions
 from bakeoff.models.model import Model
 from bakeoff.models.outputs import METHODS, predict_checked, richest_output
@@ -43,7 +44,7 @@ COSTS = {"linear": 1.0, "additive": 30.0, "trees": 30.0, "neural": 60.0, None: 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CustomCandidate(Candidate):
+class CustomCandidate(Learner):
     builder: EstimatorBuilder
     # For imports inside the model's methods, which do not travel with its pickle.
     local_code: LocalCode
@@ -58,7 +59,7 @@ class CustomCandidate(Candidate):
     def reuse_key(self) -> str | None:
         if self.recognised_as is None:
             return self.fingerprint
-        return digest(self.recognised_as, self.variant.spelt(""), self.is_reseeded)
+        return digest(self.recognised_as, self.variant.spelt(""), repr(self.steps), self.is_reseeded)
 
     def fit_estimator(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
         estimator, caught = self._train(prepared, params, seed)

@@ -31,7 +31,7 @@ def _curves_by_fold(run: StoredRun, view: RunView, name: str) -> list[Sequence[C
         return []
     first = [(fold, key) for fold, key in zip(run.folds.folds, rounds[-1], strict=False) if fold.repeat == 0]
     first.sort(key=lambda pair: -len(pair[0].train))
-    return [found for _, key in first if (found := run.store.facts(key).get("curves"))]
+    return [found for _, key in first if (found := run.store.facts(key).curves)]
 
 
 def _figure(name: str, folds: list[Sequence[Curve]], view: RunView) -> Figure:
