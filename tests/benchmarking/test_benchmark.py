@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 import signal
+import time
 
 import pytest
 from sklearn.datasets import make_regression
@@ -9,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import bakeoff
-from bakeoff import InputError, cli
+from bakeoff import InputError, cli, workflow
 from bakeoff.engine import local
 from tests.support import churn_table, note_codes, start, wait_until
 
@@ -137,3 +138,17 @@ def test_a_killed_benchmark_resumes_to_the_same_result(tmp_path, monkeypatch, ca
     assert "0 jobs to run" in resumed.err
     assert cli.main([*command, "--out=whole"]) == 0
     assert json.loads(resumed.out)["across"] == json.loads(capsys.readouterr().out)["across"]
+
+
+def test_each_table_has_the_whole_time_limit(monkeypatch):
+    now, run, hours = time.monotonic, workflow.run, []
+
+    def taking_two_hours(*arguments):
+        finished = run(*arguments)
+        hours.append(2)
+        return finished
+
+    monkeypatch.setattr(workflow, "run", taking_two_hours)
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 3600 * sum(hours))
+    result = bakeoff.benchmark(TABLES, {"logreg": "logreg", "tree": tree()}, trials=0, time_limit="1h", **QUICK)
+    assert len(hours) == 2 and result.scores["score"].notna().all()

@@ -6,7 +6,8 @@ from bakeoff.errors import InputError
 from bakeoff.options import Options, flag_of, options_for, usage_of
 from bakeoff.request import Request
 
-READING = "sheet header_row separator decimal encoding date_format missing"
+FILES = "sheet header_row separator decimal encoding"
+READING = f"{FILES} date_format missing"
 CONSTRAINTS = "max_latency max_size max_fit_seconds explainable"
 PARITY = f"""
     {READING} target task positive drop keep drop_class categorical text weight group group_duplicates time period gap
@@ -20,7 +21,7 @@ RELEASED = {
     "parity DATA": PARITY,
     "confirm RUN": "jobs scheduler timeout",
     "predict RUN DATA": READING,
-    "scores FILE": f"{READING} {CONSTRAINTS} metric models drop folds repeats incumbent margin alpha test within",
+    "scores FILE": f"{FILES} {CONSTRAINTS} metric models drop folds repeats incumbent margin alpha test within",
 }
 
 

@@ -179,3 +179,8 @@ def test_a_mistake_in_any_pair_is_refused_before_anything_is_fitted(project, sec
 def test_a_file_that_is_no_suite_is_refused(project, text, said):
     with pytest.raises(bakeoff.InputError, match=said):
         suite(project, text)
+
+
+def test_pairs_whose_names_differ_only_in_punctuation_keep_their_own_reports(project):
+    suite(project, f'{SHARED}[[pair]]\nname = "k-means"\n[[pair]]\nname = "k-means++"\n', out=str(project / "runs"))
+    assert len(list((project / "runs").glob("*/report.html"))) == 2

@@ -1,9 +1,10 @@
 """What the suites of `parity` and `benchmark` share: layers of options, their data, and planning before any fit."""
 
 import sys
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,16 @@ import pandas as pd
 
 from bakeoff import workflow
 from bakeoff.errors import InputError, nearest
+from bakeoff.hashing import digest
 from bakeoff.models.custom.refs import load_ref
 from bakeoff.notes import printable
 from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import placed_ref, saved_plan
+from bakeoff.plan.sources import PythonObjects
 from bakeoff.quiet import quietly
 from bakeoff.request import Request
+from bakeoff.runs.folder import folder_name
 from bakeoff.runs.stored_run import StoredRun
 
 
@@ -42,7 +46,8 @@ class Suite:
             if self.log:
                 print(printable(name), file=sys.stderr, flush=True)
             with self._about(name):
-                finished = workflow.run(self.requests[name], plan)
+                # Each entry has the whole of its time limit, however long those before it took.
+                finished = workflow.run(replace(self.requests[name], started=time.monotonic()), plan)
             yield name, finished
 
     @contextmanager
@@ -69,15 +74,18 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def data_of(source: str, folder: Path) -> tuple[Any, Any, str | None]:
-    """Find an entry's table. Where a function makes it, also give the target's values and the function's name."""
-    if _is_ref(source):
-        return *_made_by(source, folder), source.rpartition(":")[2]
-    return folder / Path(source).expanduser(), None, None
+def folder_for(name: str, root: Path) -> Callable[[str | None, str], Path]:
+    """Place an entry's run folder. The name is hashed too, since two can be alike once made safe for a folder."""
+    return lambda _, target_hash: root / folder_name(name, digest(name, target_hash))
 
 
-def _is_ref(source: str) -> bool:
-    return ":" in source and source.rpartition(":")[2].isidentifier()
+def data_of(source: str, values: Mapping[str, Any], folder: Path) -> tuple[Any, PythonObjects, str | None]:
+    """Find an entry's table. Where a function makes it, also give any target that it made, and its name."""
+    _, colon, function = source.rpartition(":")
+    if not (colon and function.isidentifier()):
+        return folder / Path(source).expanduser(), PythonObjects(), None
+    data, y = _made_by(source, folder)
+    return data, PythonObjects(arrays={} if y is None or "target" in values else {"target": y}), function
 
 
 def _made_by(ref: str, folder: Path) -> tuple[Any, Any]:

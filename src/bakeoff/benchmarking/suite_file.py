@@ -1,27 +1,26 @@
 """Suite files: options for every entry, then a benchmark's [datasets.NAME] tables or the [[pair]]s of parity checks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bakeoff.benchmarking.run import run_benchmark, table_request
-from bakeoff.benchmarking.suite import Suite, data_of, merged, options_in
+from bakeoff.benchmarking.suite import Suite, data_of, folder_for, merged, options_in
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, shell_word
 from bakeoff.options import Options, options_for
 from bakeoff.parity_check.verdict import BASELINE, MINE
 from bakeoff.plan.saved import placed_ref, read_toml
-from bakeoff.plan.sources import PythonObjects
 from bakeoff.request import Request
-from bakeoff.runs.folder import RUNS_FOLDER, folder_name
+from bakeoff.runs.folder import RUNS_FOLDER
 from bakeoff.runs.stored_run import StoredRun
 
 KEYS = ("data", *options_for("run"))
 FORM = 'Give each table a section such as [datasets.churn], with data = "churn.csv" and target = "churned".'
-REQUIRED = ("data", MINE, BASELINE)
 # A pair names its models as mine and baseline. Request.for_parity judges the other options.
-PAIR_KEYS = ("name", *REQUIRED, *(option for option in Options.model_fields if option != "models"))
+PAIR_KEYS = ("name", "data", MINE, BASELINE, *(option for option in Options.model_fields if option != "models"))
 PAIR_FORM = (
     'Give each pair a [[pair]] table with name, data, mine and baseline; other keys are options, such as target = "y".'
 )
@@ -43,14 +42,10 @@ def run_benchmark_suite(path: Path, overrides: Mapping[str, Any], notes: tuple[N
 
 
 def _request(shared: Mapping[str, Any], own: Mapping[str, Any], given: Mapping[str, Any], folder: Path) -> Request:
-    written = own.get("data", shared.get("data"))
-    if not isinstance(written, str):
-        raise InputError("It has no data." if written is None else f"Its data is {written!r}, not text.", FORM)
     if "out" in own:
         raise InputError("Its run folder lies in the benchmark's, and is not set by out.", "Move out to the top.")
     values = merged(options_in(shared, KEYS, folder), options_in(own, KEYS, folder), given)
-    data, y, source = data_of(written, folder)
-    objects = PythonObjects(arrays={} if y is None or "target" in values else {"target": y})
+    data, objects, source = data_of(_text("data", {**shared, **own}, FORM), values, folder)
     return table_request(data, values, objects, source=source, log=True)
 
 
@@ -84,17 +79,15 @@ def _pair_request(
     folder, written = path.parent, {**shared, **pair}
     given = Options.of(overrides).model_dump(exclude_unset=True)
     values = merged(options_in(shared, PAIR_KEYS, folder), options_in(pair, PAIR_KEYS, folder), given)
-    for key in REQUIRED:
-        if not isinstance(written.get(key), str):
-            raise InputError(
-                f"Its {key} is {written[key]!r}, not text." if key in written else f"It has no {key}.", PAIR_FORM
-            )
+    table, *sides = (_text(key, written, PAIR_FORM) for key in ("data", MINE, BASELINE))
     root = Path(values.pop("out", None) or RUNS_FOLDER / path.stem)
-    data, y, source = data_of(written["data"], folder)
-    objects = PythonObjects(
-        models={side: placed_ref(written[side], folder.joinpath) for side in (MINE, BASELINE)},
-        arrays={} if y is None or "target" in values else {"target": y},
-    )
-    return Request.for_parity(
-        data, values, objects, default_folder=lambda _, hash: root / folder_name(name, hash), source=source
-    )
+    data, objects, source = data_of(table, values, folder)
+    models = {side: placed_ref(ref, folder.joinpath) for side, ref in zip((MINE, BASELINE), sides, strict=True)}
+    objects = replace(objects, models=models)
+    return Request.for_parity(data, values, objects, default_folder=folder_for(name, root), source=source)
+
+
+def _text(key: str, written: Mapping[str, Any], remedy: str) -> str:
+    if not isinstance(value := written.get(key), str):
+        raise InputError(f"It has no {key}." if value is None else f"Its {key} is {value!r}, not text.", remedy)
+    return value

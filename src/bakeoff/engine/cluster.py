@@ -6,7 +6,6 @@ import io
 import multiprocessing
 import platform
 import shutil
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ import joblib
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from bakeoff.engine.job import Submit
+from bakeoff.engine.local import borrow, give_back
 from bakeoff.engine.process import WorkerProcess
 from bakeoff.engine.worker import DATASET_FILE, SharedDataset
 from bakeoff.errors import InputError, RunError
@@ -30,9 +30,6 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
-
-_idle: list[WorkerProcess] = []
-_idle_lock = threading.Lock()
 
 
 class ClusterPool:
@@ -162,11 +159,9 @@ def _run_on_worker(plugin_name: str, work: bytes, seconds: float) -> Outcome:
     shared: Any = get_worker().plugins[plugin_name]
     # Dask marks its workers as daemons, which may not start processes lest those be orphaned. Ours watch their parent.
     multiprocessing.current_process().daemon = False
-    with _idle_lock:
-        process = _idle.pop() if _idle else WorkerProcess()
+    [process] = borrow(1)
     shared.busy.add(process)
     outcome = process.run(shared.session, work, seconds)
     shared.busy.discard(process)
-    with _idle_lock:
-        _idle.append(process)
+    give_back([process])
     return outcome

@@ -37,12 +37,12 @@ class LocalPool:
 
     def warm_up(self) -> None:
         """Let the workers do their imports while this process reads the table."""
-        processes = _borrow(min(self.worker_count, STARTED_AHEAD))
+        processes = borrow(min(self.worker_count, STARTED_AHEAD))
         try:
             for process in processes:
                 process.start()
         finally:
-            _give_back(processes)
+            give_back(processes)
 
     @contextmanager
     def sharing(self, dataset: Dataset, timeout: float | None) -> Iterator[Submit]:
@@ -55,7 +55,7 @@ class LocalPool:
             joblib.dump(dataset, Path(folder, DATASET_FILE))
             here = CallerEnvironment(str(Path.cwd()), list(sys.path), os.environ | WORKER_VARIABLES)
             shared = SharedDataset(Path(folder), timeout, here)
-            processes = _borrow(self.worker_count)
+            processes = borrow(self.worker_count)
             latest: dict[int, Future[Outcome]] = {}
 
             def submit(worker: int, work: bytes, seconds: float) -> Future[Outcome]:
@@ -70,7 +70,7 @@ class LocalPool:
                     process.retire()
                 for process in {processes[worker] for worker in latest}.difference(busy):
                     process.release()
-                _give_back([process for process in processes if process not in busy])
+                give_back([process for process in processes if process not in busy])
 
     def version_warnings(self, libraries: Sequence[str]) -> list[Note]:
         return []
@@ -78,15 +78,16 @@ class LocalPool:
 
 def stop_workers() -> None:
     """Kill the idle workers, which is quicker than their orderly exit and loses nothing."""
-    for process in _borrow(len(_idle)):
+    for process in borrow(len(_idle)):
         process.retire()
 
 
-def _borrow(count: int) -> list[WorkerProcess]:
+def borrow(count: int) -> list[WorkerProcess]:
+    """Take idle workers of this machine, and make new ones if there are too few."""
     with _idle_lock:
         return [_idle.pop(0) if _idle else WorkerProcess() for _ in range(count)]
 
 
-def _give_back(processes: list[WorkerProcess]) -> None:
+def give_back(processes: list[WorkerProcess]) -> None:
     with _idle_lock:
         _idle[:0] = processes
