@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
+# The code of the warning that the user overruled an audit. It stays with a model that leaves the run.
+AUDIT_OVERRULED = "audit_overruled"
+
 
 @dataclass(frozen=True)
 class Note:

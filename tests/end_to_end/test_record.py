@@ -10,9 +10,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import bakeoff
+from bakeoff.data.row_keys import match_rows
 from bakeoff.engine.local import LocalPool
 from bakeoff.holdout import earlier_use
-from bakeoff.holdout.same_rows import match_rows
 from bakeoff.notes import Note
 from tests.support import QUICK, QUICK_FLAGS, note_codes
 

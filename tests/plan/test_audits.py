@@ -1,4 +1,4 @@
-"""Each audit, through the plan, on tables with one fault planted and on their honest twins."""
+"""What each audit finds under --as-is, on tables with one fault planted and on their honest twins."""
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ def honest(task="binary", rows=N):
 
 
 def plan_of(table, **options):
-    return make_plan(table, Options.of({"target": "y", "models": "rf", **options}))
+    return make_plan(table, Options.of({"target": "y", "models": "rf", "as_is": True, **options}))
 
 
 def said(table, code, **options):

@@ -24,7 +24,7 @@ def noise(rng, rows=N, columns=5):
 
 
 def notes(table, **options):
-    plan = make_plan(table, Options.of({"target": "y", "models": "rf", **options}))
+    plan = make_plan(table, Options.of({"target": "y", "models": "rf", "as_is": True, **options}))
     return {note.code: note.message for note in plan.notes}
 
 

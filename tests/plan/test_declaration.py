@@ -8,8 +8,9 @@ from bakeoff.data.columns.target import resolve_target
 from bakeoff.data.read import read_table
 from bakeoff.errors import InputError
 from bakeoff.options import Options
-from bakeoff.plan.audits.holdout_file import check_holdout_file
+from bakeoff.plan.build import make_plan
 from bakeoff.plan.declaration import declare
+from bakeoff.plan.sources import PythonObjects
 from bakeoff.splits.holdout import draw_holdout
 
 ROW = np.arange(120)
@@ -132,10 +133,9 @@ def test_without_copies_the_rows_stay_independent():
 
 def holdout_file_notes(frame, **given):
     """The last 30 rows came from the file."""
-    table, target, options = read(frame, **given)
-    rows = np.arange(len(frame))
-    notes = check_holdout_file(table, declare(table, target, options).design, rows[:-30], rows[-30:], target)
-    return " ".join(note.message for note in notes if note.level == "warning")
+    options = Options.of({"target": "y", "models": "rf", "as_is": True, "folds": 2, **given})
+    notes = make_plan(frame[:-30], options, PythonObjects(holdout_table=frame[-30:])).notes
+    return " ".join(note.message for note in notes if note.level == "warning" and note.code.startswith("holdout_"))
 
 
 def test_a_holdout_file_is_checked_for_what_it_shares_with_the_table():

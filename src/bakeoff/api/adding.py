@@ -16,7 +16,7 @@ from bakeoff.models.custom.origin import built_as
 from bakeoff.models.model import Model
 from bakeoff.models.shortlist import entry_name
 from bakeoff.options import Options
-from bakeoff.plan.audits.skew import SKEWED_TARGET
+from bakeoff.plan.audits.advice import SKEWED_TARGET
 from bakeoff.plan.build import RowsAndColumns, make_plan
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import STORE_FILE, Allotment, placed_ref, saved_plan
@@ -85,7 +85,8 @@ def extend(
         since = (column for column in run.result.plan.by if column in plan.sources.table.kinds)
         options = options.model_copy(update={"by": tuple(dict.fromkeys((*options.by, *since)))})
     notes = tuple(note for note in plan.notes if note.code not in OF_THE_SHORTLIST)
-    layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes)
+    guesses = {name: getattr(plan.options, name) for name in ("group", "group_duplicates") if name in plan.guessed}
+    layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes, guesses)
     # The table is not read again, since its file or frame may have changed.
     longer = make_plan(plan.sources, options, objects, plan.purpose, layout)
     require_runnable(longer)

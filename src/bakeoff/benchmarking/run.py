@@ -13,7 +13,7 @@ from bakeoff.benchmarking.suite import Suite
 from bakeoff.decision.across import compare_across, perfect_score, share_a_scale
 from bakeoff.errors import InputError
 from bakeoff.hashing import digest
-from bakeoff.notes import Note, listed
+from bakeoff.notes import AUDIT_OVERRULED, Note, listed
 from bakeoff.options import BENCHMARK_DEFAULTS, Options, flag_of
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import STORE_FILE
@@ -42,7 +42,7 @@ def table_request(data: Any, values: Mapping[str, Any], objects: PythonObjects, 
         if values.get(name):
             cause = f"{flag_of(name)} narrows the models that are tuned, and a benchmark tunes them all."
             raise InputError(cause, "Leave it out.")
-    options = Options.of({**BENCHMARK_DEFAULTS, **values, "out": None})
+    options = Options.of({**BENCHMARK_DEFAULTS, "as_is": True, **values, "out": None})
     return Request(data, options, objects, given=tuple(values), **rest)
 
 
@@ -160,7 +160,7 @@ def _warnings_of(runs: Mapping[str, StoredRun]) -> Iterator[Note]:
     tables: dict[Note, list[str]] = {}
     for name, run in runs.items():
         for note in run.result.notes:
-            if note.level == "warning" and note.code not in FAILURE_NOTES:
+            if note.level == "warning" and note.code not in (*FAILURE_NOTES, AUDIT_OVERRULED):
                 tables.setdefault(note, []).append(name)
     for note, names in tables.items():
         where = "every data set" if len(names) == len(runs) else listed(map(repr, names))

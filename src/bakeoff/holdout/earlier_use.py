@@ -15,10 +15,10 @@ import pyarrow.parquet as pq
 
 from bakeoff.data.columns.target import target_hash
 from bakeoff.data.read import read_table
+from bakeoff.data.row_keys import NO_MATCH, RowMatch, match_labelled_rows
 from bakeoff.errors import BakeoffError
-from bakeoff.holdout.same_rows import NO_MATCH, RowMatch, is_same_target, match_rows
 from bakeoff.options import Options
-from bakeoff.plan.audits.columns import identifier_evidence
+from bakeoff.plan.audits.columns import record_columns
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import DATA_FILE, HOLDOUT_FILE, STORE_FILE
 from bakeoff.runs.folder import RUNS_FOLDER
@@ -84,11 +84,18 @@ def _own_looks(plan: Plan, store: Store) -> Iterator[Look]:
         yield Look(opening, seen, None)
 
 
+def run_folders(root: Path) -> list[Path]:
+    """List the run folders in bakeoff-runs, with those that a benchmark keeps one level down."""
+    return sorted(path.parent for depth in ("*", "*/*") for path in root.glob(f"{depth}/{STORE_FILE}"))
+
+
 def _siblings(store: Store) -> list[Store]:
-    if store.path is None or (folder := store.path.parent.resolve()).parent.name != RUNS_FOLDER.name:
+    if store.path is None:
         return []
-    paths = sorted(folder.parent.glob(f"*/{STORE_FILE}"))
-    return [Store(path, read_only=True) for path in paths if path.parent.resolve() != folder]
+    folder = store.path.parent.resolve()
+    roots = [parent for parent in folder.parents[:2] if parent.name == RUNS_FOLDER.name]
+    others = (other for root in roots for other in run_folders(root) if other.resolve() != folder)
+    return [Store(other / STORE_FILE, read_only=True) for other in others]
 
 
 def _once(plan: Plan, key: Hashable, match: Callable[[], RowMatch]) -> RowMatch:
@@ -143,14 +150,8 @@ def _match_frame(plan: Plan, there: pd.DataFrame, target: str | None, rows: np.n
     # A column that a holdout file lacks is blank in its rows.
     sealed = plan.sources.together.frame.iloc[plan.folds.holdout]
     shared = [name for name in here.columns if name in there and name not in (own_target, target)]
-    best = NO_MATCH
-    for columns in _columns_to_try(plan, [name for name in shared if sealed[name].count() and there[name].count()]):
-        match = match_rows(here, there, columns)
-        ours, theirs = here[own_target].iloc[match.here], there[target].iloc[match.there]
-        if len(match.here) > len(best.here) and is_same_target(ours, theirs):
-            best = match
-        if len(best.here) == min(len(here), len(there)):
-            break
+    filled = [name for name in shared if sealed[name].count() and there[name].count()]
+    best = match_labelled_rows(here, there, _columns_to_try(plan, filled), (here[own_target], there[target]))
     return best if rows is None else RowMatch(rows[best.here], best.there)
 
 
@@ -162,7 +163,7 @@ def _columns_to_try(plan: Plan, shared: list[str]) -> Iterator[list[str]]:
     sorting. So may any other column that is left out.
     """
     yield shared
-    described = [name for name in shared if not identifier_evidence(plan.sources.together, name, plan.development)]
+    described = record_columns(plan.sources.together, plan.development, shared)
     if described != shared:
         yield described
     features = [name for name in described if name not in plan.left_out]

@@ -11,12 +11,12 @@ import numpy as np
 from bakeoff import workflow
 from bakeoff.data.columns.target import target_hash
 from bakeoff.data.read import read_table
+from bakeoff.data.row_keys import match_labelled_rows
 from bakeoff.data.table import Table
 from bakeoff.data.words import matching
 from bakeoff.errors import BakeoffError
 from bakeoff.hashing import digest
-from bakeoff.holdout.earlier_use import holdout_file_key
-from bakeoff.holdout.same_rows import is_same_target, match_rows
+from bakeoff.holdout.earlier_use import holdout_file_key, run_folders
 from bakeoff.model_check.rows import LabelledRows
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options
@@ -68,10 +68,8 @@ class SealedRows:
         run = next(StoredRun.every(self.store), None)
         # An identifier may have been made anew, so the features alone are tried too.
         features = [name for name in shared if run and name in run.run_result.data.features]
-        match = max((match_rows(here, there, columns) for columns in (shared, features)), key=lambda one: len(one.here))
-        labels = rows.table.frame[rows.target.name].iloc[match.here]
-        if not len(labels) or not is_same_target(labels, there[self.target].iloc[match.there]):
-            return self.positions[:0]
+        targets = rows.table.frame[rows.target.name], there[self.target]
+        match = match_labelled_rows(here, there, (shared, features), targets)
         return np.intersect1d(match.there[np.isin(match.here, used)], self.positions)
 
 
@@ -94,7 +92,7 @@ def _seen(
     rows: LabelledRows, used: np.ndarray, folders: Iterable[Path], in_memory: Iterable[SealedRows]
 ) -> list[tuple[SealedRows, np.ndarray]]:
     found = [(sealed, sealed.among(rows, used)) for sealed in in_memory]
-    nearby = [path.parent for path in sorted(RUNS_FOLDER.glob(f"*/{STORE_FILE}"))]
+    nearby = run_folders(RUNS_FOLDER)
     if isinstance(rows.data, str | Path):
         nearby.append(Path(rows.data).expanduser().parent)
     for folder in dict.fromkeys(folder.resolve() for folder in (*folders, *nearby) if (folder / STORE_FILE).is_file()):

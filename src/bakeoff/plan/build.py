@@ -1,13 +1,13 @@
 """Make a Plan from a table and options, refusing all that can be refused before a fit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from bakeoff.data.columns.target import Target, resolve_target
-from bakeoff.data.dataset import Dataset
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Output
@@ -16,22 +16,20 @@ from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.origin import with_code
 from bakeoff.models.shortlist import entry_name, shortlist
 from bakeoff.models.variant import model_of
-from bakeoff.notes import Note, flag
+from bakeoff.notes import AUDIT_OVERRULED, Note, flag
 from bakeoff.options import Options
-from bakeoff.plan.audits.catalogue import audit
-from bakeoff.plan.audits.columns import unusable_columns
-from bakeoff.plan.audits.holdout_file import blank_in_holdout, check_holdout_file
-from bakeoff.plan.declaration import DeclaredDesign, declare
+from bakeoff.plan.audits.advice import skew_notes
+from bakeoff.plan.audits.catalogue import Audited, audit
+from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.exported_incumbent import with_exported_incumbent
 from bakeoff.plan.incumbent import recorded_notes, recorded_prediction
 from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.plan import Plan, Purpose
 from bakeoff.plan.saved import can_be_spelt
-from bakeoff.plan.sources import PythonObjects, Sources, read_sources
+from bakeoff.plan.sources import PythonObjects, read_sources
 from bakeoff.preprocessing.preparation import preparation_notes
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Folds
-from bakeoff.splits.holdout import HoldoutSplit, draw_holdout
 from bakeoff.splits.inner import inner_folds
 from bakeoff.splits.outer import draw_folds, given_folds
 
@@ -47,6 +45,8 @@ class RowsAndColumns:
     folds: Folds
     left_out: Mapping[str, str]
     notes: tuple[Note, ...] = ()
+    # The options that the audits set.
+    guesses: Mapping[str, Any] = field(default_factory=dict)
 
 
 def make_plan(
@@ -56,14 +56,18 @@ def make_plan(
     purpose: Purpose = "run",
     layout: RowsAndColumns | None = None,
 ) -> Plan:
-    objects = objects or PythonObjects()
-    sources, options = read_sources(data, options, objects)
-    _refuse_contradictions(options)
-    sources, options, objects = with_exported_incumbent(data, sources, options, objects)
-    table = sources.together
-    target = resolve_target(table, options)
-    declared = declare(table, target, options)
-    target = replace(target, usable=declared.usable, rows_left_out=target.rows_left_out | declared.rows_left_out)
+    if purpose == "parity":
+        options = options.model_copy(update={"as_is": True})
+    if layout is None:
+        audited, objects = _read_cautiously(data, options, objects or PythonObjects())
+        draft, chosen = audited.draft, _rows_and_columns(audited, objects.cv)
+    else:
+        draft, objects = _read(data, options.model_copy(update=layout.guesses), objects or PythonObjects())
+        # The blanks in a declared group were refused when the layout was made.
+        draft, chosen = replace(draft, guessed=("group",)), layout
+    sources, options, table, declared = draft.sources, draft.options, draft.table, draft.declared
+    rows_left_out = draft.target.rows_left_out | declared.rows_left_out
+    target = replace(draft.target, usable=declared.usable, rows_left_out=rows_left_out)
     candidates, model_notes = shortlist(
         options, objects.models, target.task, weighted=declared.weights is not None, class_names=target.class_names
     )
@@ -71,14 +75,12 @@ def make_plan(
     if purpose == "parity":
         _refuse_blend(candidates)
         candidates = tuple(candidate.as_reference() for candidate in candidates)
-    chosen = layout or _choose_rows_and_columns(sources, target, declared, options, objects.cv)
     candidates = _with_room_to_blend(candidates, declared.design, chosen.folds, options)
 
-    kinds = {name: kind for name, kind in table.kinds.items() if name != target.name and name not in chosen.left_out}
-    dataset = Dataset(table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
+    dataset = draft.dataset_without(chosen.left_out)
     development = dataset.take(chosen.development)
     for candidate in candidates:
-        candidate.variant.require_columns(candidate.name, kinds, chosen.left_out)
+        candidate.variant.require_columns(candidate.name, dataset.kinds, chosen.left_out)
         candidate.variant.require_target(candidate.name, development.y)
     metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
     outputs = {candidate.name: candidate.output for candidate in candidates}
@@ -92,7 +94,9 @@ def make_plan(
         outputs[column] = recorded.output
         notes += recorded_notes(column, recorded, target, chosen.development)
     _refuse_unsuited(outputs, metrics.scorers[0])
-    notes += [*audit(development, options, table, target, candidates), *preparation_notes(development)]
+    notes += [*skew_notes(development, candidates), *preparation_notes(development)]
+    if purpose == "parity":
+        notes = [note for note in notes if note.code != AUDIT_OVERRULED]
 
     last, incumbent = chosen.folds.folds[-1], options.incumbent
     margin = metrics.scorers[0].margin
@@ -116,7 +120,7 @@ def make_plan(
     return Plan(
         purpose=purpose,
         options=options.model_copy(update=filled),
-        guessed=tuple(guessed),
+        guessed=(*guessed, *chosen.guesses),
         sources=sources,
         target=target,
         dataset=dataset,
@@ -129,6 +133,43 @@ def make_plan(
         metrics=metrics,
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _read(data: Any, options: Options, objects: PythonObjects) -> tuple[Draft, PythonObjects]:
+    sources, options = read_sources(data, options, objects)
+    _refuse_contradictions(options)
+    sources, options, objects = with_exported_incumbent(data, sources, options, objects)
+    return Draft(sources, options, has_own_folds=not isinstance(objects.cv, Integral | None)), objects
+
+
+def _read_cautiously(data: Any, options: Options, objects: PythonObjects) -> tuple[Audited, PythonObjects]:
+    draft, remaining = _read(data, options, objects)
+    audited, kept = audit(draft), draft.options.keep
+    if audited.suspects.intersection(kept):
+        # --keep also has the reader take cells as they are written, but not where it was given to cancel a guess.
+        as_written = tuple(name for name in kept if name not in audited.suspects)
+        with suppress(InputError):
+            draft = _read(data, options.model_copy(update={"keep": as_written}), objects)[0]
+            audited = audit(replace(draft, options=draft.options.model_copy(update={"keep": kept})))
+    return audited, remaining
+
+
+def _rows_and_columns(audited: Audited, cv: Any) -> RowsAndColumns:
+    draft = audited.draft
+    options, design, rows = draft.options, draft.declared.design, draft.holdout.development
+    if cv is not None and (options.folds or options.repeats):
+        raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
+    try:
+        if cv is None:
+            drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
+        else:
+            drawn = given_folds(cv, design, rows, draft.dataset.features, draft.dataset.y, options.seed)
+    except InputError as error:
+        raise audited.refusal(error) from None
+    left_out, column_notes = draft.left_out
+    notes = (*audited.changes, *draft.holdout.notes, *column_notes, *drawn.notes, *audited.notes)
+    guesses = {name: getattr(options, name) for name in draft.guessed}
+    return RowsAndColumns(rows, Folds(draft.holdout.sealed, drawn.folds), left_out, notes, guesses)
 
 
 def _refuse_blend(candidates: Sequence[Candidate]) -> None:
@@ -169,51 +210,6 @@ def _variant_texts(candidates: Sequence[Candidate], options: Options) -> tuple[s
         else:
             texts += [text for text in options.variant if model_of(text) == candidate.name]
     return tuple(texts)
-
-
-def _choose_rows_and_columns(
-    sources: Sources, target: Target, declared: DeclaredDesign, options: Options, cv: Any
-) -> RowsAndColumns:
-    table, design = sources.together, declared.design
-    holdout = _seal(sources, target, declared, options)
-    rows = holdout.development
-    left_out = _left_out_by_option(declared.reserved, options)
-    undecided = [name for name in table.kinds if name != target.name and name not in left_out]
-    unusable, column_notes = unusable_columns(table, undecided, rows, options)
-    features = [name for name in undecided if name not in unusable]
-    if not features:
-        why = "; ".join(f"{name!r} ({reason})" for name, reason in (left_out | unusable).items())
-        cause = f"No column is left to learn from. Left out: {why}." if why else "The table has only the target column."
-        raise InputError(cause, "Use --keep to bring one back." if unusable else "Check --drop and --separator.")
-    if sources.holdout_table is not None:
-        column_notes = [*column_notes, *blank_in_holdout(table, features, holdout.sealed)]
-    if cv is None:
-        drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
-    elif options.folds or options.repeats:
-        raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
-    else:
-        drawn = given_folds(cv, design, rows, table.frame[features].iloc[rows], target.y[rows], options.seed)
-    notes = (*holdout.notes, *column_notes, *drawn.notes)
-    return RowsAndColumns(rows, Folds(holdout.sealed, drawn.folds), left_out | unusable, notes)
-
-
-def _seal(sources: Sources, target: Target, declared: DeclaredDesign, options: Options) -> HoldoutSplit:
-    rows = np.flatnonzero(target.usable)
-    if sources.holdout_table is None:
-        return draw_holdout(declared.design, rows, options.holdout)
-    holdout = HoldoutSplit(rows[rows < len(sources.table)], rows[rows >= len(sources.table)])
-    if not len(holdout.sealed):
-        raise InputError("The holdout file has no row with a target.", "Give a file of labelled test rows.")
-    notes = check_holdout_file(sources.together, declared.design, holdout.development, holdout.sealed, target)
-    return replace(holdout, notes=tuple(notes))
-
-
-def _left_out_by_option(reserved: Mapping[str, str], options: Options) -> dict[str, str]:
-    left_out = dict(reserved)
-    if options.incumbent_column:
-        left_out[options.incumbent_column] = "the incumbent's scores"
-    left_out = {name: reason for name, reason in left_out.items() if name not in options.keep}
-    return dict.fromkeys(options.drop, "dropped with --drop") | left_out
 
 
 def _refuse_contradictions(options: Options) -> None:

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.columns.target import Target
+from bakeoff.data.row_keys import row_keys
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.options import CLASSIFICATION, Options
-from bakeoff.plan.audits.duplicates import record_keys
+from bakeoff.plan.audits.columns import record_columns
 from bakeoff.plan.gap import read_gap
 from bakeoff.splits.composition import numbered_by_appearance
 from bakeoff.splits.design import Design
@@ -31,7 +32,8 @@ class DeclaredDesign:
     notes: tuple[Note, ...]
 
 
-def declare(table: Table, target: Target, options: Options) -> DeclaredDesign:
+def declare(table: Table, target: Target, options: Options, *, allow_blank_groups: bool = False) -> DeclaredDesign:
+    """Read the design from the table. A blank in a group that was only guessed is allowed: such a row stands alone."""
     for option in ("gap", "period"):
         if (value := getattr(options, option)) is not None and options.time is None:
             raise InputError(f"{flag(option, value)} needs a time column.", "Name it with --time.")
@@ -50,11 +52,12 @@ def declare(table: Table, target: Target, options: Options) -> DeclaredDesign:
             notes.append(Note.info("zero_weight", message))
 
     times = None if time_name is None else _times(table, time_name, usable, options)
-    groups, group_name = _groups(table, group_names, usable), " + ".join(group_names)
+    groups, group_name = _groups(table, group_names, usable, allow_blank_groups), " + ".join(group_names)
     if times is not None:
         notes += _notes_under_time(group_name, options)
     elif options.group_duplicates:
-        keys = record_keys(table, np.flatnonzero(usable), ignoring=[target.name, *group_names])
+        names = [name for name in table.kinds if name not in (target.name, *group_names)]
+        keys = row_keys(table.frame, record_columns(table, np.flatnonzero(usable), names), exact=True)[usable]
         groups, group_name = _with_copies_together(groups, group_name, keys, usable, notes)
 
     design = Design(
@@ -125,13 +128,16 @@ def _times(table: Table, name: str, usable: np.ndarray, options: Options) -> np.
     return values.to_numpy("datetime64[us]" if kind == "date" else float)
 
 
-def _groups(table: Table, names: Sequence[str], usable: np.ndarray) -> np.ndarray | None:
+def _groups(table: Table, names: Sequence[str], usable: np.ndarray, allow_blanks: bool) -> np.ndarray | None:
     key = None
     for name in names:
         codes, levels = pd.factorize(table.frame[name])
         mend = "Fill in those groups or remove the rows. A row that stands alone needs an id of its own."
-        _refuse_rows((codes < 0) & usable, f"group column {name!r}", "blank", mend)
-        key = codes + 1 if key is None else pd.factorize(key * (len(levels) + 1) + codes + 1)[0]
+        blank = (codes < 0) & usable
+        if not allow_blanks:
+            _refuse_rows(blank, f"group column {name!r}", "blank", mend)
+        codes[blank] = len(levels) + np.arange(blank.sum())
+        key = codes + 1 if key is None else pd.factorize(key * (codes.max() + 2) + codes + 1)[0]
     return key
 
 

@@ -33,6 +33,7 @@ HEADER = """\
 """
 # These say where and how to run, and change no score.
 OF_THE_CALL = ("jobs", "scheduler")
+OPEN_UNDER_CV = {"folds": True, "repeats": True, "group": False, "group_duplicates": False}
 
 
 @dataclass(frozen=True)
@@ -140,9 +141,13 @@ def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = 
     if allotment := Allotment.read(values):
         del values["allotted"]
         values = allotment.as_asked(values) if guess_again else values
+    if "guessed" in values:
+        # bakeoff wrote this plan, and one that lacks the key is from when the audits only warned.
+        values.setdefault("as_is", True)
     for name, guess in dict(values.pop("guessed", {})).items():
-        # The folds of cv= bring their own counts.
-        if values.get(name) == guess and (guess_again or ("cv" in values and name in ("folds", "repeats"))):
+        # The folds of cv= bring their own counts, and keep the groups by which they were drawn.
+        is_open = OPEN_UNDER_CV.get(name, guess_again) if "cv" in values else guess_again
+        if values.get(name) == guess and is_open:
             del values[name]
     old_home = Path(str(values.get("out", "."))) if (folder / STORE_FILE).is_file() else None
 

@@ -72,7 +72,7 @@ class StoredPlan:
         if len(table) != len(ran_on["y"]) or not kinds.keys() <= table.kinds.keys():
             raise self._table_has_changed()
         target = resolve_target(table, options)
-        declared = declare(table, target, options)
+        declared = declare(table, target, options, allow_blank_groups=True)
         dataset = Dataset(table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
         self._require_same_rows(dataset_digest(dataset.take(ran_on["development"])))
         return StoredTable(table, target, dataset, declared.usable)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from bakeoff.notes import Note, counted, flag, listed
 USUAL_CODE = re.compile(r"-?9{2,}(\.9+)?|-9|-1|-999\.25|-?(7{3,}|8{3,})|-32768|32767|65535|-?214748364[78]")
 # Surveys put "refused" and "does not know" next to the nines.
 NEIGHBOURING_CODE = re.compile(r"-?9+[678]|-[78]|-?(77|88)")
+SUSPECTED = "suspected_missing_code"
 MOST_CODES = 4
 FEWEST_ROWS = 20
 
@@ -57,11 +59,22 @@ def about_declared(name: str, count: int) -> Note:
     return Note.info("missing_codes", message)
 
 
+class SuspectedCodes(NamedTuple):
+    texts: tuple[str, ...]
+    evidence: str
+    advice: str
+
+
 def about_suspected(name: str, numbers: np.ndarray) -> list[Note]:
-    """Warn of customary codes that lie apart from the column's other values."""
+    codes = suspected(name, numbers)
+    return [Note.warning(SUSPECTED, f"{codes.evidence} {codes.advice}")] if codes else []
+
+
+def suspected(name: str, numbers: np.ndarray) -> SuspectedCodes | None:
+    """Find customary codes that lie apart from the column's other values."""
     known = numbers[~np.isnan(numbers)]
     if len(known) < FEWEST_ROWS or not any(USUAL_CODE.fullmatch(cell_text(end)) for end in (known.min(), known.max())):
-        return []
+        return None
     values, counts = np.unique(known, return_counts=True)
     is_code = np.zeros(len(values), bool)
     for step, start in ((1, 0), (-1, -1)):
@@ -72,19 +85,19 @@ def about_suspected(name: str, numbers: np.ndarray) -> list[Note]:
             is_code[at] = True
     others = values[~is_code]
     if len(others) < 2:
-        return []
+        return None
     codes = [
         code for code, count in zip(values[is_code], counts[is_code], strict=True) if _is_apart(code, count, others)
     ]
     texts = [cell_text(code) for code in codes]
     if not any(map(USUAL_CODE.fullmatch, texts)):
-        return []
-    message = (
+        return None
+    evidence = (
         f"{name!r} holds {listed(texts)} in {counted(int(np.isin(known, codes).sum()), 'row')}, while its other values "
-        f"run from {others[0]:g} to {others[-1]:g}. That looks like a code for missing, but is read as a number. "
-        f"{' '.join(flag('missing', text) for text in texts)} reads it as missing; {flag('keep', name)} confirms it."
+        f"run from {others[0]:g} to {others[-1]:g}. That looks like a code for missing."
     )
-    return [Note.warning("suspected_missing_code", message)]
+    declaring = " ".join(flag("missing", f"{name}={text}") for text in texts)
+    return SuspectedCodes(tuple(texts), evidence, f"It is read as a number; {declaring} reads it as blank.")
 
 
 def _is_apart(code: float, count: int, others: np.ndarray) -> bool:

@@ -1,38 +1,109 @@
-"""The list of audits. Each is a function that takes an AuditInput and returns notes."""
+"""The list of audits, and the one place where their findings are acted on."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from bakeoff.data.columns.target import Target
-from bakeoff.data.dataset import Dataset
-from bakeoff.data.table import Table
-from bakeoff.models.candidate import Candidate
+from bakeoff.data.columns.missing_codes import SUSPECTED, suspected
+from bakeoff.errors import InputError, nearest
 from bakeoff.notes import Note
-from bakeoff.options import Options
-from bakeoff.plan.audits.audit_input import AuditInput
-from bakeoff.plan.audits.duplicates import duplicate_notes
-from bakeoff.plan.audits.groups import group_notes
-from bakeoff.plan.audits.leaks import leak_notes
-from bakeoff.plan.audits.oversampling import oversampling_notes
-from bakeoff.plan.audits.pairs import formula_notes
-from bakeoff.plan.audits.scarcity import scarcity_notes
-from bakeoff.plan.audits.skew import skew_notes
-from bakeoff.plan.audits.time_columns import time_notes
+from bakeoff.plan.audits.advice import scarcity_notes
+from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.drift import find_drift
+from bakeoff.plan.audits.finding import Finding, ReadAsBlank, Stop, overruled_by, overruled_note
+from bakeoff.plan.audits.formulas import find_formula
+from bakeoff.plan.audits.holdout_file import find_overlap, holdout_file_notes
+from bakeoff.plan.audits.leaks import find_leaks
+from bakeoff.plan.audits.oversampling import find_oversampling
+from bakeoff.plan.audits.repeats import find_copies, find_entity
 
-AUDITS: list[Callable[[AuditInput], list[Note]]] = [
-    duplicate_notes,
-    oversampling_notes,
-    group_notes,
-    leak_notes,
-    formula_notes,
+
+def find_missing_codes(draft: Draft) -> list[Finding]:
+    """Find codes such as -9999 in the target and the features. Like a column's type, they are judged on every row."""
+    table, options, found = draft.table, draft.options, []
+    for name, kind in table.kinds.items():
+        if kind != "number" or name in (*options.drop, *options.group, options.time):
+            continue
+        codes = suspected(name, table.frame[name].to_numpy())
+        was_blanked = not codes and any(note.code == SUSPECTED for note in table.column_notes.get(name, ()))
+        # A declared code that is still there is one from which --keep exempts the column.
+        if codes and codes.texts[0] not in options.missing:
+            remedy = ReadAsBlank(name, codes.texts)
+            found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy, (name,)))
+        elif was_blanked and (by := overruled_by(SUSPECTED, options, [name])):
+            cause = f"{by} cannot bring back the codes of {name!r}, which are blank in the run's copy of the table."
+            raise InputError(cause, f"Run the source file with {by}.")
+    return found
+
+
+# Those that move the holdout come first, so that the others read only the final development rows.
+AUDITS: list[Callable[[Draft], Sequence[Finding | Note]]] = [
+    find_missing_codes,
+    find_entity,
+    find_copies,
+    find_overlap,
+    find_oversampling,
+    find_leaks,
+    find_formula,
+    find_drift,
+    holdout_file_notes,
     scarcity_notes,
-    time_notes,
-    skew_notes,
 ]
+# What --ignore takes.
+CODES = (
+    *(SUSPECTED, "repeated_entity", "duplicates", "oversampled", "drifting_target"),
+    *("leak", "leak_by_missing", "leak_by_value", "leak_by_pair", "leak_by_sum"),
+    *("holdout_shares_rows", "holdout_shares_groups", "holdout_shares_times"),
+    *("incumbent_trained_on", "incumbent_reversed"),
+)
 
 
-def audit(
-    dataset: Dataset, options: Options, table: Table, target: Target, candidates: Sequence[Candidate] = ()
-) -> list[Note]:
-    """Run every audit on `dataset`, which holds the development rows."""
-    given = AuditInput(dataset, options, table, target.name, target.labels, candidates)
-    return [note for check in AUDITS for note in check(given)]
+@dataclass
+class Audited:
+    """A draft with every remedy applied."""
+
+    draft: Draft
+    # What was changed, and what else the audits have to say.
+    changes: list[Note] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    # The columns that an audit made a guess about.
+    suspects: set[str] = field(default_factory=set)
+
+    def refusal(self, error: InputError) -> InputError:
+        """Add the changes to a refusal, since one of them may be its cause."""
+        return InputError("\n".join([*(note.message for note in self.changes), str(error)]))
+
+
+def audit(draft: Draft) -> Audited:
+    """Run each audit, and apply its remedies, until it finds nothing more to act on."""
+    for code in draft.options.ignore:
+        if code not in CODES:
+            raise InputError(f"--ignore names {code!r}, which is no audit that acts.", nearest(code, CODES))
+    audited = Audited(draft)
+    try:
+        for check in AUDITS:
+            while _acted_on(check(audited.draft), audited):
+                pass
+    except InputError as error:
+        raise audited.refusal(error) from None
+    return audited
+
+
+def _acted_on(found: Sequence[Finding | Note], audited: Audited) -> bool:
+    """Apply the remedies that the user did not overrule. If there are none, keep what the audit said."""
+    before, options = audited.draft, audited.draft.options
+    notes = [one for one in found if isinstance(one, Note)]
+    for finding in (one for one in found if isinstance(one, Finding)):
+        audited.suspects.update(finding.columns)
+        if finding.remedy is None:
+            notes.append(finding.warning)
+        elif by := overruled_by(finding.code, options, finding.columns):
+            notes += [finding.warning, overruled_note(finding.code, by, finding.columns)]
+        elif isinstance(finding.remedy, Stop):
+            regardless = f"To run regardless, give {finding.other_reading(options)} or --as-is."
+            raise InputError(finding.evidence, f"{finding.advice} {regardless}")
+        else:
+            audited.draft = finding.remedy.apply(audited.draft, finding)
+            audited.changes.append(finding.remedied(options))
+    if audited.draft is before:
+        audited.notes += notes
+    return audited.draft is not before

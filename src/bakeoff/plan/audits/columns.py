@@ -79,6 +79,11 @@ def identifier_evidence(table: Table, name: str, rows: np.ndarray) -> tuple[str,
     return _nearly_unique_key(values, int(distinct))
 
 
+def record_columns(table: Table, rows: np.ndarray, names: Sequence[str]) -> list[str]:
+    """Choose the columns that copies must agree in: all but the identifiers, since a copy is often given a new id."""
+    return [name for name in names if not identifier_evidence(table, name, rows)] or list(names)
+
+
 def named_like_a_key(name: str) -> bool:
     """Tell whether the name is like customer_id, PatientID, 'order no' or subject#."""
     words = words_of(name)

@@ -7,10 +7,11 @@ from itertools import islice
 
 import numpy as np
 
+from bakeoff.data.row_keys import row_keys
 from bakeoff.data.table import Table
 from bakeoff.plan.audits.columns import KEY_WORDS, identifier_evidence, named_like_a_key, named_like_a_period, words_of
 from bakeoff.plan.audits.levels import CHANCE, RepeatedValues
-from bakeoff.plan.audits.values import GLANCE_ROWS, SAMPLE_ROWS, as_numbers, ranks, row_keys, sample_of
+from bakeoff.plan.audits.values import GLANCE_ROWS, SAMPLE_ROWS, as_numbers, means_by, ranks, sample_of
 
 FEWEST_LEVELS = 10
 MANY_LEVELS = 20
@@ -19,6 +20,9 @@ FEWEST_SUBJECTS = 5
 CHANCE_FOR_SUBJECTS = 0.01
 # The intraclass correlation that is needed where the table's shape speaks for an entity, and where it says little.
 SOMEWHAT_ALIKE, ALIKE = 0.15, 0.5
+# Four or five yes-or-no outcomes say little about one subject: 50 such subjects with an intraclass correlation of 0.2
+# reach only p = 0.005. So a faint likeness will do where the name or the visits mark a panel.
+FAINTLY_ALIKE, CHANCE_IN_A_PANEL = 0.05, 0.1
 NEARLY_CONSTANT = 0.9
 ROUGH = 0.4
 # An entity covers a good part of the rows, and no one of them is a catch-all such as 0 or "none".
@@ -46,6 +50,8 @@ class Entity:
     sign: str | None
     values: int
     rows: int
+    # Whether the key is also a quantity, as a coordinate is.
+    is_measurement: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,8 @@ class CandidateKey:
     likeness: float
     # The target follows a measurement too, but smoothly.
     smooth: bool
+    # The likeness alone could be chance.
+    faint: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +105,9 @@ class EntitySearch:
         suspects = sorted(filter(None, map(self._suspect, keys)), key=self._likelihood, reverse=True)
         return list(filter(None, map(self._entity, suspects[:MOST_KEYS])))
 
-    def _likelihood(self, suspect: CandidateKey) -> tuple[bool, bool, bool, int]:
-        name = suspect.columns[0]
-        return _named_like_an_entity(name), self._holds_codes(name), not suspect.smooth, len(suspect.levels)
+    def _likelihood(self, suspect: CandidateKey) -> tuple[bool, bool, bool, bool, int]:
+        name, count = suspect.columns[0], len(suspect.levels)
+        return not suspect.faint, _named_like_an_entity(name), self._holds_codes(name), not suspect.smooth, count
 
     def _is_ordered(self, name: str) -> bool:
         return self.table.kinds[name] in ("number", "date")
@@ -114,7 +122,7 @@ class EntitySearch:
     def _key(self, columns: Sequence[str], at: np.ndarray) -> np.ndarray:
         if len(columns) == 1:
             return self._values(columns[0], at)
-        return row_keys((self._values(name, at) for name in columns), len(at)).astype(float)
+        return row_keys(self.table.frame[list(columns)].iloc[self.rows[at]], columns, exact=True).astype(float)
 
     def _levels(self, columns: Sequence[str], sample: np.ndarray) -> tuple[RepeatedValues, np.ndarray]:
         """Return the key's repeated values, and the rows among which they were sought."""
@@ -145,13 +153,17 @@ class EntitySearch:
             residuals = self._residuals(y, levels, at, columns)
             if (adjusted := levels.likeness(residuals, ordered=True, chance=chance)) > plain:
                 y, likeness = residuals, adjusted
-        if likeness < SOMEWHAT_ALIKE:
-            return None
+        if faint := likeness < SOMEWHAT_ALIKE:
+            if self.y_is_numeric or len(columns) > 1 or len(levels) < MANY_LEVELS:
+                return None
+            if (likeness := levels.likeness(y, ordered=False, chance=CHANCE_IN_A_PANEL)) < FAINTLY_ALIKE:
+                return None
+            plain = likeness
         name = columns[0]
         is_measure = len(columns) == 1 and self._is_ordered(name) and not _named_like_an_entity(name)
         # In a weak likeness, even arbitrary ids have little variance between neighbours.
         smooth = is_measure and levels.roughness(y, self.y_is_numeric) < ROUGH * min(likeness / ALIKE, 1)
-        return CandidateKey(columns, levels, at, plain, likeness, smooth)
+        return CandidateKey(columns, levels, at, plain, likeness, smooth, faint)
 
     @cached_property
     def _covariates(self) -> dict[str, np.ndarray]:
@@ -159,7 +171,7 @@ class EntitySearch:
         y, explained = ranks(self.y[self._sample]), {}
         for name in self.names:
             bins = self._bins(name, self._sample)
-            explained[name] = _means_by(bins, y).var() - bins.max() * y.var() / len(y)
+            explained[name] = means_by(bins, y).var() - bins.max() * y.var() / len(y)
         best = sorted(explained, key=lambda name: -explained[name])[:COVARIATES]
         return {name: self._bins(name, np.arange(len(self.rows))) for name in best}
 
@@ -172,28 +184,40 @@ class EntitySearch:
         """Take from the target the effects of the covariates that change within a level."""
         for name, bins in self._covariates.items():
             if name not in columns and levels.likeness(bins[at].astype(float), ordered=True) < ALIKE:
-                y = y - _means_by(bins[at], y)
+                y = y - means_by(bins[at], y)
         return y
 
     def _entity(self, suspect: CandidateKey) -> Entity | None:
-        columns, count, name = suspect.columns, len(suspect.levels), suspect.columns[0]
-        is_named = len(columns) == 1 and _named_like_an_entity(name)
-        sign = None
-        if suspect.plain_likeness >= ALIKE and (is_named or count >= MANY_LEVELS):
-            sign = self._companion(suspect, self._fine_enough(suspect), rough=suspect.smooth)
-        # Members are often numbered by their treatment or their size, and then the target follows the number smoothly.
-        could_be_key = (
-            len(columns) == 1 and self._holds_codes(name) and (not suspect.smooth or self._counts_from_one(name))
-        )
-        if not sign and could_be_key and not _tells_time(name):
-            numbers = [other for other in self.names if self._is_ordered(other)]
-            sign = self._occasion(suspect) or self._companion(suspect, numbers, rough=True)
-        if not sign and not (is_named and count >= MANY_LEVELS):
+        columns = suspect.columns
+        sign = self._sign_of_panel(suspect) if suspect.faint else self._sign(suspect)
+        is_named = len(columns) == 1 and _named_like_an_entity(columns[0])
+        if not sign and (suspect.faint or not is_named or len(suspect.levels) < MANY_LEVELS):
             return None
         values = len(np.unique(self._key(columns, np.arange(len(self.rows)))))
-        return Entity(
-            columns, suspect.likeness, suspect.likeness > suspect.plain_likeness, sign, values, len(self.rows)
-        )
+        adjusted, is_measurement = suspect.likeness > suspect.plain_likeness, not all(map(self._holds_codes, columns))
+        return Entity(columns, suspect.likeness, adjusted, sign, values, len(self.rows), is_measurement)
+
+    def _sign(self, suspect: CandidateKey) -> str | None:
+        """Say what besides the target speaks for an entity."""
+        name, is_single = suspect.columns[0], len(suspect.columns) == 1
+        sign, is_named = None, is_single and _named_like_an_entity(name)
+        if suspect.plain_likeness >= ALIKE and (is_named or len(suspect.levels) >= MANY_LEVELS):
+            sign = self._companion(suspect, self._fine_enough(suspect), rough=suspect.smooth)
+        # Members are often numbered by their treatment or their size, and then the target follows the number smoothly.
+        could_be_key = is_single and self._holds_codes(name) and (not suspect.smooth or self._counts_from_one(name))
+        if not sign and could_be_key and not _tells_time(name):
+            numbers = [other for other in self.names if self._is_ordered(other)]
+            sign = self._occasion(suspect, self.names) or self._companion(suspect, numbers, rough=True)
+        return sign
+
+    def _sign_of_panel(self, suspect: CandidateKey) -> str | None:
+        """Look for stronger signs: any in a column that is named like an entity, and otherwise a row for each time."""
+        name = suspect.columns[0]
+        if _named_like_an_entity(name):
+            return self._occasion(suspect, self.names) or self._companion(suspect, self.names, rough=True)
+        if _tells_time(name) or (self._is_ordered(name) and not self._counts_from_one(name)):
+            return None
+        return self._occasion(suspect, list(filter(_tells_time, self.names)))
 
     def _counts_from_one(self, name: str) -> bool:
         """Tell whether the column's values are 1, 2, 3 and so on, with hardly a gap."""
@@ -209,9 +233,9 @@ class EntitySearch:
             name for name in self.names if len(np.unique(self._values(name, suspect.at))) >= len(suspect.levels) / 2
         ]
 
-    def _occasion(self, suspect: CandidateKey) -> str | None:
+    def _occasion(self, suspect: CandidateKey, names: Sequence[str]) -> str | None:
         """Look for the mark of a panel: a column, such as a week, of which each entity has each value once."""
-        for name in (name for name in self.names if name not in suspect.columns):
+        for name in (name for name in names if name not in suspect.columns):
             values = self._values(name, suspect.at)
             is_short_list = not suspect.smooth and len(np.unique(values)) < len(suspect.levels)
             if (_tells_time(name) or is_short_list) and suspect.levels.meets_each_once(values):
@@ -248,8 +272,3 @@ def _named_like_a_subject(name: str) -> bool:
 
 def _tells_time(name: str) -> bool:
     return named_like_a_period(name) or not TIME_WORDS.isdisjoint(words_of(name))
-
-
-def _means_by(bins: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Replace each value with the mean of its bin."""
-    return (np.bincount(bins, values) / np.maximum(np.bincount(bins), 1))[bins]

@@ -1,93 +1,107 @@
 """What a holdout that came as a file of its own shares with the table, and should not."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.columns.target import Target
-from bakeoff.data.table import Table
+from bakeoff.data.row_keys import row_keys
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted, flag, listed
-from bakeoff.plan.audits.duplicates import record_columns
-from bakeoff.plan.audits.values import frame_keys
-from bakeoff.splits.design import Design
+from bakeoff.notes import Note, counted, listed
+from bakeoff.plan.audits.columns import record_columns
+from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.finding import Finding, Stop, Withhold, flags
 from bakeoff.splits.periods import gap_in_words, time_in_words
 from bakeoff.splits.shortage import absent_classes, classes_in_words, drop_classes
 
 BY_CHANCE = 0.001
+# A holdout file that overlaps more of the table than this was not meant to be apart from it.
+MOST_WITHHELD = 0.5
 
 
-def check_holdout_file(
-    table: Table, design: Design, development: np.ndarray, sealed: np.ndarray, target: Target
-) -> list[Note]:
-    """
-    Warn of rows, groups and times that the holdout file shares with the table, and of classes that either lacks.
+def find_overlap(draft: Draft) -> list[Finding | Note]:
+    """Find the table's rows that give away those of the holdout file: by being them, their group, or their future."""
+    if draft.sources.holdout_table is None:
+        return []
+    by_design = _shared_groups if draft.declared.design.times is None else _shared_times
+    return [found for found in (_shared_rows(draft), by_design(draft)) if found]
 
-    `table` holds the rows of both files. Of the holdout's targets, only which classes occur is read.
-    """
-    if len(unknown := absent_classes(design, development)):
+
+def holdout_file_notes(draft: Draft) -> list[Note]:
+    """Warn of classes and features that the holdout file lacks. Of its targets, only which classes occur is read."""
+    if draft.sources.holdout_table is None:
+        return []
+    design, sealed, notes = draft.declared.design, draft.holdout.sealed, []
+    if len(unknown := absent_classes(design, draft.holdout.development)):
         cause = f"Only the holdout file has {classes_in_words(design, unknown)}, which no model could then learn."
         raise InputError(cause, drop_classes(design, unknown))
-    notes = _shared_rows(table, development, sealed, target)
-    if design.times is not None:
-        notes += _shared_times(design, design.times[development].max(), design.times[sealed])
-    elif design.groups is not None:
-        notes += _shared_groups(design, design.groups[development], design.groups[sealed])
     if len(absent := absent_classes(design, sealed)):
         message = f"The holdout file lacks {classes_in_words(design, absent)}, so some of its scores will be undefined."
         notes.append(Note.warning("holdout_lacks_class", message))
+    by_chance = draft.dataset.features.isna().mean() ** len(sealed)
+    blank = draft.table.frame.iloc[sealed].isna().all()
+    if lost := [name for name in draft.dataset.kinds if blank[name] and by_chance[name] < BY_CHANCE]:
+        message = (
+            f"The holdout file has no value for {listed(map(repr, lost))}, which the models learn from. Fill it in, "
+            f"or, if it is not known when the prediction is made, use {flags('drop', lost)}."
+        )
+        notes.append(Note.warning("holdout_blank_column", message))
     return notes
 
 
-def blank_in_holdout(table: Table, features: Sequence[str], sealed: np.ndarray) -> list[Note]:
-    """Warn of features with no value in the holdout file, unless they are so often blank that this may be chance."""
-    blank = table.frame[list(features)].isna()
-    by_chance = blank.drop(index=sealed).mean() ** len(sealed)
-    if not (lost := [name for name in features if blank[name].iloc[sealed].all() and by_chance[name] < BY_CHANCE]):
-        return []
-    message = (
-        f"The holdout file has no value for {listed(map(repr, lost))}, which the models learn from. Fill it in, or, "
-        f"if it is not known when the prediction is made, use {' '.join(flag('drop', name) for name in lost)}."
-    )
-    return [Note.warning("holdout_blank_column", message)]
+def _overlap(code: str, evidence: str, in_table: np.ndarray, draft: Draft) -> Finding:
+    """`in_table` marks the development rows that are to blame."""
+    remedy = Stop() if in_table.mean() > MOST_WITHHELD else Withhold(draft.holdout.development[in_table])
+    return Finding(code, evidence, "Remove those rows from one of the files, or leave out --holdout-file.", remedy)
 
 
-def _shared_rows(table: Table, development: np.ndarray, sealed: np.ndarray, target: Target) -> list[Note]:
+def _shared_rows(draft: Draft) -> Finding | Note | None:
+    table, development, sealed = draft.table, draft.holdout.development, draft.holdout.sealed
     in_file = table.frame.iloc[sealed].notna().any()
-    names = record_columns(table, development, ignoring=[target.name, *in_file.index[~in_file]])
-    keys = pd.Series(frame_keys(table.frame, names, np.concatenate([development, sealed])))
-    known, new = keys.iloc[: len(development)], keys.iloc[len(development) :]
-    if not (shared := int(new.isin(known).sum())):
-        return []
-    found = f"{shared:,} of the {counted(len(sealed), 'row')} in the holdout file also stand in the table"
-    # In a table of few and coarse columns, new rows match old ones as often as the old match each other.
-    usual = known.duplicated(keep=False).mean()
-    if usual and shared <= usual * len(sealed) + 3 * np.sqrt(usual * (1 - usual) * len(sealed)):
-        return [Note.info("holdout_shares_rows", f"{found}, about as often as the table's own rows repeat.")]
-    remedy = "Remove them from one of the files, or leave out --holdout-file."
-    return [Note.warning("holdout_shares_rows", f"{found}, so its scores will flatter. {remedy}")]
+    record = record_columns(table, development, [name for name in in_file.index[in_file] if name != draft.target.name])
+    # A dropped column, such as the day of the export, may differ between two copies of a row.
+    undropped = [name for name in record if name not in draft.options.drop]
+    by_chance = None
+    for names in filter(None, (undropped, record)):
+        keys = row_keys(table.frame, names)
+        known, new = keys[development], keys[sealed]
+        if not (shared := int(np.isin(new, known).sum())):
+            break
+        found = f"{shared:,} of the {counted(len(sealed), 'row')} in the holdout file also stand in the table"
+        # In a table of few and coarse columns, new rows match old ones as often as the old match each other.
+        usual = pd.Series(known).duplicated(keep=False).mean()
+        if shared > usual * len(sealed) + 3 * np.sqrt(usual * (1 - usual) * len(sealed)):
+            evidence = f"{found}, which would flatter its scores."
+            return _overlap("holdout_shares_rows", evidence, np.isin(known, new), draft)
+        by_chance = Note.info("holdout_shares_rows", f"{found}, about as often as the table's own rows repeat.")
+    return by_chance
 
 
-def _shared_groups(design: Design, known: np.ndarray, new: np.ndarray) -> list[Note]:
+def _shared_groups(draft: Draft) -> Finding | None:
+    design = draft.declared.design
+    if design.groups is None:
+        return None
+    known, new = design.groups[draft.holdout.development], design.groups[draft.holdout.sealed]
     if not (shared := np.isin(new, known)).any():
-        return []
-    message = (
+        return None
+    evidence = (
         f"The holdout file shares {counted(len(np.unique(new[shared])), 'group')} of {design.group_name!r} "
-        f"({counted(int(shared.sum()), 'row')}) with the table, so its scores are not those on new groups. "
-        "Remove them from one of the files, or leave out --holdout-file."
+        f"({counted(int(shared.sum()), 'row')}) with the table, so its scores would not be those on new groups."
     )
-    return [Note.warning("holdout_shares_groups", message)]
+    return _overlap("holdout_shares_groups", evidence, np.isin(known, new), draft)
 
 
-def _shared_times(design: Design, latest: np.generic, new: np.ndarray) -> list[Note]:
-    early = new - design.gap < latest if design.gap else new <= latest
-    if not early.any():
-        return []
+def _shared_times(draft: Draft) -> Finding | None:
+    design = draft.declared.design
+    assert design.times is not None
+    known, new = design.times[draft.holdout.development], design.times[draft.holdout.sealed]
+
+    def too_late(trained: np.ndarray, tested: np.ndarray) -> np.ndarray:
+        return tested - design.gap < trained if design.gap else tested <= trained
+
+    if not (early := too_late(known.max(), new)).any():
+        return None
     when = f"less than the gap of {gap_in_words(design.gap)} after" if design.gap else "no later than"
-    message = (
+    evidence = (
         f"In {counted(int(early.sum()), 'row')} of the holdout file, {design.time_name!r} is {when} the table's last "
-        f"time ({time_in_words(latest)}), so its scores are not those on the future. "
-        "Remove those rows, or leave out --holdout-file."
+        f"time ({time_in_words(known.max())}), so its scores would not be those on the future."
     )
-    return [Note.warning("holdout_shares_times", message)]
+    return _overlap("holdout_shares_times", evidence, too_late(known, new.min()), draft)

@@ -9,7 +9,9 @@ from scipy.special import rel_entr
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, counted, flag
-from bakeoff.plan.audits.audit_input import AuditInput
+from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.drift import observation_times
+from bakeoff.plan.audits.finding import Finding, LeaveOut
 from bakeoff.plan.audits.strength import TargetSample, are_bands, only_share_a_trend
 from bakeoff.plan.audits.values import as_numbers
 
@@ -34,19 +36,22 @@ STRAYS = 0.01
 LARGEST_CLASS = 0.85
 
 
-def leak_notes(given: AuditInput) -> list[Note]:
-    """Warn of each column that gives the target away, and ask about the strongest of the others."""
-    if not given.has_target:
+def find_leaks(draft: Draft) -> list[Finding | Note]:
+    """Find each column that gives the target away, and ask about the strongest of the others."""
+    if not draft.has_target:
         return []
-    dataset, sample = given.dataset, given.sample
+    dataset, sample = draft.dataset, draft.sample
     # These are reported as entities, which is why their levels predict the target.
-    entities = {name for entity in given.entities if entity.likeness >= STRONG for name in entity.columns}
+    entities = {name for entity in draft.entities if entity.likeness >= STRONG for name in entity.columns}
     surprise = math.log(ODDS * max(len(dataset.kinds), 1))
     if not _can_tell(sample, surprise):
         return []
-    notes, strengths = [], {}
+    # A numeric target that follows the calendar drifts, which has an audit of its own.
+    calendar = observation_times(dataset) if sample.classes is None else []
+    surprise *= sample.design_effect
+    leaks, strengths = [], {}
     for name, kind in dataset.kinds.items():
-        if name in entities:
+        if name in entities or name in calendar:
             continue
         column = dataset.features[name]
         if len(sample.rows) < len(column):
@@ -54,16 +59,14 @@ def leak_notes(given: AuditInput) -> list[Note]:
         values, ordered = as_numbers(column), kind in ("number", "date")
         strength = sample.strength(values, ordered)
         if evidence := _by_blanks(np.isnan(values), sample, dataset, surprise):
-            notes.append(Note.warning("leak_by_missing", _accusation(name, evidence)))
+            leaks.append(_leak("leak_by_missing", name, evidence))
         elif evidence := _by_values(values, ordered, strength, sample) or _where_present(values, ordered, sample):
-            many = not ordered and len(np.unique(values)) >= MANY_LEVELS
-            entity = f" If it names who or what a row is about, use {flag('group', name)}." if many else ""
-            notes.append(Note.warning("leak", _accusation(name, evidence) + entity))
+            leaks.append(_leak("leak", name, evidence))
         elif evidence := _in_one_class(column, ordered, sample, dataset, surprise):
-            notes.append(Note.warning("leak_by_value", _accusation(name, evidence)))
+            leaks.append(_leak("leak_by_value", name, evidence))
         else:
             strengths[name] = strength
-    return notes + _questions(strengths, sample)
+    return [*leaks, *_questions(strengths, sample)]
 
 
 def _can_tell(sample: TargetSample, surprise: float) -> bool:
@@ -74,9 +77,9 @@ def _can_tell(sample: TargetSample, surprise: float) -> bool:
     return orders > surprise
 
 
-def _accusation(name: str, evidence: str) -> str:
-    remedy = f"If it is not known when the prediction is made, leave it out with {flag('drop', name)}."
-    return f"{name!r} gives the target away: {evidence}. {remedy}"
+def _leak(code: str, name: str, evidence: str) -> Finding:
+    advice = f"If it is not known when the prediction is made, leave it out with {flag('drop', name)}."
+    return Finding(code, f"{name!r} gives the target away: {evidence}.", advice, LeaveOut((name,)), (name,))
 
 
 def _by_values(values: np.ndarray, ordered: bool, strength: float, sample: TargetSample) -> str | None:
@@ -84,11 +87,19 @@ def _by_values(values: np.ndarray, ordered: bool, strength: float, sample: Targe
     is_strong = strength >= (VERY_STRONG if is_status and len(values) >= MANY_ROWS else GIVES_AWAY)
     if is_strong and not (ordered and sample.classes is None and only_share_a_trend(values, sample.y)):
         return f"alone it predicts the target almost perfectly ({sample.in_words(strength)})"
-    if sample.classes is None and are_bands(values, sample.y):
+    if sample.classes is None and _are_bands_across_groups(values, sample):
         return "each of its values stands for a range of the target, with no overlap"
     if sample.classes is not None and ordered and are_bands(sample.y, values):
         return "each class is a range of its values, with no overlap"
     return None
+
+
+def _are_bands_across_groups(values: np.ndarray, sample: TargetSample) -> bool:
+    """Count each group's target once, since a group with one target would be a band of any trait of its own."""
+    if not are_bands(values, sample.y):
+        return False
+    once = ~pd.DataFrame({"unit": sample.units, "y": sample.y}).duplicated().to_numpy()
+    return are_bands(values[once], sample.y[once])
 
 
 def _where_present(values: np.ndarray, ordered: bool, sample: TargetSample) -> str | None:

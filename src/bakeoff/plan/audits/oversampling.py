@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bakeoff.notes import Note
-from bakeoff.plan.audits.audit_input import AuditInput
+from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.finding import Finding, Stop
 from bakeoff.plan.audits.values import sample_of
 
 FEWEST_ROWS = 40
@@ -20,20 +20,23 @@ NEIGHBOURS = 30
 BENDS = (1e-2, 1e-3, 1e-5, 1e-8)
 # A near copy is this much closer than the farthest of the neighbours.
 CLOSE = 0.1
-LEAST_SHARE = 0.2
+# The share of a class that must show a sign. Honest rows reach 37% as near copies, or on a line in up to three columns,
+# where SMOTE that made most of a class reaches 74%. In more columns honest rows hardly ever line up.
+LEAST_SHARE, LEAST_SHARE_ON_LINES = 0.45, 0.15
+ROOMY_COLUMNS = 4
 TIMES_THE_USUAL = 8
 SIGNS = [*("lie on a straight line between two others" for _ in BENDS), "all but repeat another"]
 
 
-def oversampling_notes(given: AuditInput) -> list[Note]:
-    """Warn of a class whose rows look made up. Another class shows how often real rows look so by chance."""
-    dataset = given.dataset
-    if dataset.design.classes is None or given.sample.classes is None:
+def find_oversampling(draft: Draft) -> list[Finding]:
+    """Find a class whose rows look made up. Another class shows how often real rows look so by chance."""
+    dataset = draft.dataset
+    if dataset.design.classes is None or draft.sample.classes is None:
         return []
-    classes = [code for code in given.sample.classes.tolist() if np.count_nonzero(dataset.y == code) >= FEWEST_ROWS]
+    classes = [code for code in draft.sample.classes.tolist() if np.count_nonzero(dataset.y == code) >= FEWEST_ROWS]
     members = {code: np.flatnonzero(dataset.y == code) for code in classes}
     members = {code: rows[sample_of(len(rows))] for code, rows in members.items()}
-    if len(members) < 2 or len(names := _measurements(given, list(members.values()))) < FEWEST_COLUMNS:
+    if len(members) < 2 or len(names := _measurements(draft, list(members.values()))) < FEWEST_COLUMNS:
         return []
     measured = dataset.features[names]
     points = {code: np.unique(measured.iloc[rows].dropna().to_numpy(float), axis=0) for code, rows in members.items()}
@@ -41,26 +44,27 @@ def oversampling_notes(given: AuditInput) -> list[Note]:
     if len(shares) < 2:
         return []
     usual = np.min(list(shares.values()), axis=0)
+    on_lines = LEAST_SHARE_ON_LINES if len(names) >= ROOMY_COLUMNS else LEAST_SHARE
+    needed = np.maximum([*(on_lines for _ in BENDS), LEAST_SHARE], TIMES_THE_USUAL * usual)
     for code, share in shares.items():
         if _on_a_grid(points[code]):
             continue
-        if len(found := np.flatnonzero(share >= np.maximum(LEAST_SHARE, TIMES_THE_USUAL * usual))):
+        if len(found := np.flatnonzero(share >= needed)):
             sign = found[0]
-            message = (
+            evidence = (
                 f"The rows of class {dataset.design.class_name(code)!r} look like near copies made by oversampling, "
                 f"such as SMOTE: {share[sign]:.0%} of them {SIGNS[sign]}, against {usual[sign]:.0%} in another class. "
-                "Test rows then resemble training rows, so every score is too high, the holdout's too. Give the table "
-                "as it was before oversampling."
+                "Test rows then resemble training rows, so every score is too high, the holdout's too."
             )
-            return [Note.warning("oversampled", message)]
+            return [Finding("oversampled", evidence, "Give the table as it was before oversampling.", Stop())]
     return []
 
 
-def _measurements(given: AuditInput, classes: list[np.ndarray]) -> list[str]:
+def _measurements(draft: Draft, classes: list[np.ndarray]) -> list[str]:
     """List the numeric columns that are seldom blank and take many values in every class."""
     whole, fractional = [], []
-    for name in (name for name, kind in given.dataset.kinds.items() if kind == "number"):
-        values = given.dataset.features[name].to_numpy()
+    for name in (name for name, kind in draft.dataset.kinds.items() if kind == "number"):
+        values = draft.dataset.features[name].to_numpy()
         if np.isnan(values).mean() > 0.1 or any(len(np.unique(values[rows])) < FEWEST_VALUES for rows in classes):
             continue
         if np.any(values % 1 > 0):
@@ -88,6 +92,8 @@ def _shares_made_up(points: np.ndarray) -> np.ndarray:
     steps = points[nearest] - examined[:, None]
     distances = np.linalg.norm(steps, axis=2)
     directions = steps / np.maximum(distances, 1e-300)[:, :, None]
+    # Rows that differ in just a few columns line up along those, while SMOTE moves a row in all of them.
+    directions[np.count_nonzero(steps, axis=2) <= max(1, points.shape[1] // 4)] = 0
     bend = 1 + (directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2))
     on_a_line = [np.mean(bend < allowed) for allowed in BENDS]
     return np.array([*on_a_line, np.mean(distances[:, 0] < CLOSE * distances[:, -1])])

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.plan.audits.levels import RepeatedValues
 from bakeoff.plan.audits.values import SAMPLE_ROWS, ranks, sample_of, unremarkable
 
 BINS = 32
@@ -33,6 +34,8 @@ class TargetSample:
     classes: np.ndarray | None
     # The target as it is, less its extremes, which are NaN.
     amounts: np.ndarray
+    # Each row's group, or its own number where rows are independent.
+    units: np.ndarray
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -46,13 +49,25 @@ class TargetSample:
             members = (np.flatnonzero(dataset.y == code) for code in classes)
             rows = np.sort(np.concatenate([of[sample_of(len(of), SAMPLE_ROWS // len(classes))] for of in members]))
             y = np.searchsorted(classes, dataset.y[rows])
-        order = np.random.default_rng(0).permutation(len(rows))
-        folds = np.empty(len(rows), np.intp)
-        folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(rows)) % FOLDS
-        return cls(rows, y, folds, classes, np.where(unremarkable(dataset.y[rows]), dataset.y[rows], np.nan))
+        groups = dataset.design.groups
+        units = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        # A group stays in one fold, or any trait of its own would seem to predict its target.
+        means = np.bincount(units, y) / np.bincount(units)
+        order = np.random.default_rng(0).permutation(len(means))
+        folds = np.empty(len(means), np.intp)
+        folds[order[np.argsort(means[order], kind="stable")]] = np.arange(len(means)) % FOLDS
+        amounts = np.where(unremarkable(dataset.y[rows]), dataset.y[rows], np.nan)
+        return cls(rows, y, folds[units], classes, amounts, units)
+
+    @property
+    def design_effect(self) -> float:
+        """How many rows carry the evidence of one independent row: Kish's 1 + (rows per group − 1) × correlation."""
+        groups = RepeatedValues.of(self.units.astype(float))
+        likeness = groups.likeness(self.y[groups.rows], ordered=self.classes is None) if len(groups) > 1 else 0.0
+        return 1 + (len(self.units) / (self.units.max() + 1) - 1) * likeness
 
     def where(self, chosen: np.ndarray) -> Self:
-        parts = {name: getattr(self, name)[chosen] for name in ("rows", "y", "folds", "amounts")}
+        parts = {name: getattr(self, name)[chosen] for name in ("rows", "y", "folds", "amounts", "units")}
         return replace(self, **parts)
 
     def strength(self, values: np.ndarray, ordered: bool) -> float:

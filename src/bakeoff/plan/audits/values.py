@@ -1,11 +1,9 @@
 """What the audits share: columns as plain numbers, ranks, row keys and seeded samples."""
 
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 import pandas as pd
 
-from bakeoff.splits.holdout import scrambled
+from bakeoff.data.row_keys import row_keys
 
 # Enough to know a score to about 0.01, which is as fine as any threshold here.
 SAMPLE_ROWS = 20_000
@@ -37,27 +35,18 @@ def unremarkable(values: np.ndarray) -> np.ndarray:
     )
 
 
-def row_keys(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
-    """Hash each row to 64 bits, so that rows with the same values have the same key."""
-    keys = np.zeros(count, np.uint64)
-    for values in columns:
-        # Blanks have many bit patterns, and zero has two.
-        keys = scrambled(keys ^ np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64))
-    return keys
-
-
-def frame_keys(frame: pd.DataFrame, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
-    return row_keys((as_numbers(frame[name])[rows] for name in names), len(rows))
-
-
 def feature_keys(features: pd.DataFrame) -> np.ndarray | None:
     """Hash each row's features, or return None if no two rows agree, which the first few columns usually show."""
-    rows = np.arange(len(features))
-    keys = frame_keys(features, list(features)[:FIRST_COLUMNS], rows)
+    keys = row_keys(features, list(features)[:FIRST_COLUMNS], exact=True)
     if copy_count(keys) and features.shape[1] > FIRST_COLUMNS:
         rows = np.flatnonzero(pd.Series(keys).duplicated(keep=False))
-        keys[rows] = frame_keys(features, list(features), rows)
+        keys[rows] = row_keys(features.iloc[rows], list(features), exact=True)
     return keys if copy_count(keys) else None
+
+
+def means_by(bins: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Replace each value with the mean of its bin."""
+    return (np.bincount(bins, values) / np.maximum(np.bincount(bins), 1))[bins]
 
 
 def copy_count(keys: np.ndarray) -> int:

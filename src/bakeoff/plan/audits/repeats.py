@@ -1,17 +1,15 @@
-"""Copies of a row on both sides of a split, which reward a model for remembering."""
-
-from collections.abc import Collection, Sequence
+"""Rows of one entity, or copies of one row, on both sides of a split. Both reward a model for remembering."""
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.table import Table
-from bakeoff.notes import Note, listed
+from bakeoff.data.row_keys import row_keys
+from bakeoff.notes import listed
 from bakeoff.options import Options
-from bakeoff.plan.audits.audit_input import AuditInput
-from bakeoff.plan.audits.columns import identifier_evidence
-from bakeoff.plan.audits.values import GLANCE_ROWS, copy_count, frame_keys, sample_of
+from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.finding import Finding, KeepTogether, flags
+from bakeoff.plan.audits.values import GLANCE_ROWS, copy_count, sample_of
 
 # The share of copies, beyond chance, that draws a warning: in all rows, and within one class.
 EXCESS = 0.05
@@ -20,20 +18,32 @@ FEWEST_COPIES = 4
 MOST_DISCORD = 0.1
 
 
-def record_columns(table: Table, rows: np.ndarray, ignoring: Collection[str | None]) -> list[str]:
-    """List the columns that copies must agree in: all but the identifiers, since a copy is often given a new id."""
-    names = [name for name in table.kinds if name not in ignoring]
-    return [name for name in names if not identifier_evidence(table, name, rows)] or names
+def find_entity(draft: Draft) -> list[Finding]:
+    """Find the likeliest repeated entity that no --group declares."""
+    if not draft.entities:
+        return []
+    entity, more = draft.entities[0], draft.sources.holdout_table
+    verb = "looks" if len(entity.columns) == 1 else "look together"
+    allowing = " once other columns are allowed for" if entity.adjusted else ""
+    sign = f", and {entity.sign}" if entity.sign else ""
+    evidence = (
+        f"{listed(map(repr, entity.columns))} {verb} like a repeated entity: {entity.values:,} values in "
+        f"{entity.rows:,} rows, with a similar target in the rows of each (intraclass correlation "
+        f"{entity.likeness:.2f}{allowing}){sign}."
+    )
+    advice = (
+        "Folds that part them reward a model for recognising them. If it will be used on new ones, keep each on one "
+        f"side with {flags('group', entity.columns)}."
+    )
+    is_in_every_file = more is None or more.kinds.keys() >= set(entity.columns)
+    can_group = is_in_every_file and not (draft.options.group or draft.has_own_folds)
+    remedy = KeepTogether(entity.columns, entity.is_measurement) if can_group else None
+    return [Finding("repeated_entity", evidence, advice, remedy, entity.columns)]
 
 
-def record_keys(table: Table, rows: np.ndarray, ignoring: Collection[str | None]) -> np.ndarray:
-    """Give each of `rows` a key that it shares only with its copies."""
-    return frame_keys(table.frame, record_columns(table, rows, ignoring), rows)
-
-
-def duplicate_notes(given: AuditInput) -> list[Note]:
-    """Warn when more rows repeat another than chance explains, in the whole table or in a smaller class."""
-    dataset, keys = given.dataset, given.row_keys
+def find_copies(draft: Draft) -> list[Finding]:
+    """Find that more rows repeat another than chance explains, in the whole table or in a smaller class."""
+    dataset, keys = draft.dataset, draft.row_keys
     design = dataset.design
     if keys is None or design.times is not None:
         return []
@@ -41,6 +51,9 @@ def duplicate_notes(given: AuditInput) -> list[Note]:
     if design.groups is not None:
         # Copies inside one group never part.
         rows = np.flatnonzero(~pd.DataFrame({"key": keys, "group": design.groups}).duplicated())
+    # Rows that are mostly blank agree without being copies.
+    filled = dataset.features.count(axis=1).to_numpy()
+    rows = rows[filled[rows] > np.median(filled) / 2]
     subsets = [("development rows", rows, EXCESS)]
     # Oversampling a rare class adds few rows to the whole.
     for code, name in enumerate(design.class_names):
@@ -49,20 +62,20 @@ def duplicate_notes(given: AuditInput) -> list[Note]:
     for what, subset, excess in subsets:
         if found := _beyond_chance(dataset, keys, subset, excess):
             copies, chance = found
-            message = (
+            evidence = (
                 f"{copies:,} of {len(subset):,} {what} ({copies / len(subset):.0%}) duplicate another row in every "
-                f"feature, where chance would give {chance / len(subset):.0%}. A model that remembers rows will look "
-                f"better than it is. {_remedy(given.options, given.dropped)}"
+                f"feature, where chance would give {chance / len(subset):.0%}."
             )
-            return [Note.warning("duplicates", message)]
+            advice = f"A model that remembers rows will look better than it is. {_advice_on_copies(draft.options)}"
+            can_group = not (draft.options.group_duplicates or draft.has_own_folds)
+            return [Finding("duplicates", evidence, advice, KeepTogether() if can_group else None)]
     return []
 
 
-def _remedy(options: Options, unseen: Sequence[str]) -> str:
-    """Say what to do about copies. `unseen` names the dropped columns, which --group-duplicates still compares."""
+def _advice_on_copies(options: Options) -> str:
     if not options.group_duplicates:
         return "Keep the copies together with --group-duplicates, or remove them."
-    differ = f", and these differ in {listed(map(repr, unseen))}" if unseen else ""
+    differ = f", and these differ in {listed(map(repr, options.drop))}" if options.drop else ""
     return f"--group-duplicates compares the table as read{differ}: remove the copies, or tie them with --group."
 
 
@@ -140,4 +153,4 @@ def _discord(y: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> float:
 def _keys_of_halves(features: pd.DataFrame, rows: np.ndarray, variety: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Split the columns into two halves of like variety, and return each row's key in both."""
     names, middle = list(features), int(np.abs(np.cumsum(variety) - variety.sum() / 2).argmin()) + 1
-    return frame_keys(features, names[:middle], rows), frame_keys(features, names[middle:], rows)
+    return row_keys(features, names[:middle], exact=True)[rows], row_keys(features, names[middle:], exact=True)[rows]

@@ -1,0 +1,282 @@
+"""What the audits change or stop by default, how a user overrules them, and what a stored plan keeps."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import KFold
+
+import bakeoff
+from bakeoff import workflow
+from bakeoff.errors import InputError
+from bakeoff.options import Options
+from bakeoff.plan.build import make_plan
+from bakeoff.plan.sources import PythonObjects
+from bakeoff.request import Request
+from tests.support import QUICK
+
+N = 400
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def plain(rng, rows=N):
+    table = pd.DataFrame(rng.normal(size=(rows, 3)).round(3), columns=list("abc"))
+    return table.assign(y=(table.a + rng.normal(size=rows) > 0).astype(int))
+
+
+def amounts(rng):
+    table = plain(rng)
+    return table.assign(y=(50 + table.a + rng.normal(size=N)).round(3))
+
+
+def patients(rng, count=80, each=5):
+    who = np.repeat(np.arange(count), each)
+    table = plain(rng, len(who))
+    return table.assign(patient=[f"p{one}" for one in who], bmi=rng.normal(size=count)[who], y=table.y[who].to_numpy())
+
+
+def drifting(rng, name="day"):
+    table = plain(rng).assign(**{name: pd.date_range("2024", periods=N)})
+    return table.assign(y=10 * table.a + rng.normal(size=N).cumsum())
+
+
+def with_codes(rng):
+    table = amounts(rng).assign(area=rng.uniform(30, 200, N).round(1), balance=rng.normal(0, 5_000, N).round())
+    table.loc[::20, "area"] = table.loc[5::40, "y"] = table.loc[3, "balance"] = -999
+    return table
+
+
+def smote(rng):
+    real = rng.normal(size=(20, 6))
+    ends, share = rng.integers(0, 20, 180), rng.random((180, 1))
+    rows = np.vstack([rng.normal(size=(200, 6)), real, share * real[ends] + (1 - share) * real[ends - 1]])
+    return pd.DataFrame(rows).add_prefix("x").assign(y=np.arange(N) >= 200)
+
+
+def leaky(rng):
+    return plain(rng).assign(refund=lambda table: 5 * table.y + rng.random(N))
+
+
+def plan_of(table, holdout_file=None, cv=None, **options):
+    objects = PythonObjects(holdout_table=holdout_file, cv=cv)
+    return make_plan(table, Options.of({"target": "y", "models": "rf", **options}), objects)
+
+
+def warnings(plan):
+    return {note.code: note.message for note in plan.notes if note.level == "warning"}
+
+
+def parts(plan):
+    yield plan.development, plan.folds.holdout
+    yield from plan.folds
+
+
+@pytest.mark.parametrize(
+    ("make", "code", "narrowest"),
+    [
+        (leaky, "leak", {"keep": "refund"}),
+        (patients, "repeated_entity", {"keep": "patient"}),
+        (lambda rng: pd.concat([plain(rng)] * 2), "duplicates", {"ignore": "duplicates"}),
+        (lambda rng: with_codes(rng).assign(y=amounts(rng).y), "suspected_missing_code", {"keep": "area"}),
+        (drifting, "drifting_target", {"keep": "day"}),
+        (smote, "oversampled", {"ignore": "oversampled"}),
+    ],
+)
+def test_an_audit_names_the_flag_that_overrules_it_and_then_only_warns(rng, make, code, narrowest):
+    table, as_is = make(rng), None
+    ((option, value),) = narrowest.items()
+    try:
+        said = warnings(plan_of(table))
+        assert "audit_overruled" not in said and "\n" not in said[code]
+        message = said[code]
+    except InputError as stop:
+        assert code in ("drifting_target", "oversampled") and "--as-is" in (message := str(stop))
+    assert f"--{option} {value}" in message
+    for overruling in ({"as_is": True}, {"ignore": code}, narrowest):
+        plan = plan_of(table, **overruling)
+        as_is = as_is or plan
+        assert code in warnings(plan) and code in warnings(plan)["audit_overruled"]
+        assert not (plan.left_out or plan.options.group or plan.options.group_duplicates or plan.options.missing)
+        assert plan.digest == as_is.digest
+
+
+def test_ignore_refuses_a_code_that_no_audit_has(rng):
+    with pytest.raises(InputError, match="Did you mean 'duplicates'"):
+        plan_of(plain(rng), ignore="duplicate")
+
+
+def test_keeping_a_leak_changes_nothing_else_in_how_it_is_read(rng):
+    table = plain(rng)
+    table["state"] = np.where(table.y, rng.choice(["closed", "Closed"], N, p=[0.9, 0.1]), "open")
+    assert plan_of(table).left_out == {"state": "gives the target away"}
+    assert plan_of(table, keep="state").dataset.features["state"].nunique() == 2
+
+
+def test_every_term_of_a_formula_goes_but_those_that_the_user_keeps(rng):
+    table = plain(rng).assign(size=rng.lognormal(3, 1, N), rate=rng.lognormal(3, 1, N), y=lambda t: t["size"] * t.rate)
+    assert list(plan_of(table).left_out) == ["size", "rate"]
+    assert list((one_kept := plan_of(table, keep="size")).left_out) == ["rate"]
+    assert "audit_overruled" not in warnings(one_kept)
+    assert not plan_of(table, ignore="leak").left_out
+    with pytest.raises(InputError, match=r"(?s)--keep size --keep rate.*No column is left"):
+        plan_of(table[["size", "rate", "y"]])
+
+
+def test_of_two_dates_the_later_goes(rng):
+    came, nights = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, N), "D"), rng.integers(1, 30, N)
+    table = plain(rng).assign(went=came + pd.to_timedelta(nights, "D"), came=came, y=nights)
+    assert list(plan_of(table).left_out) == ["went"]
+
+
+def test_a_guessed_group_gives_the_plan_that_declaring_it_does(rng):
+    table = patients(rng)
+    plan = plan_of(table)
+    assert plan.options.group == ("patient",) and "group" in plan.guessed
+    assert plan.digest == plan_of(table, group="patient").digest
+    assert all(set(table.patient[train]).isdisjoint(table.patient[test]) for train, test in parts(plan))
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_a_trait_of_the_group_is_no_leak(rng, numeric):
+    table = patients(rng, count=30, each=20)
+    table["y"] = np.repeat(rng.normal(size=30), 20) if numeric else table.y
+    assert list(plan_of(table).left_out) == ["patient"]
+    assert "after" in plan_of(table.assign(after=table.y * 2)).left_out
+
+
+@pytest.mark.parametrize("name", ["ID", "child"])
+def test_fifty_subjects_with_a_few_yes_or_no_outcomes_each_are_found(name):
+    def is_found(seed, spread):
+        rng = np.random.default_rng(seed)
+        who, week = np.repeat(np.arange(50), 5), np.tile([0, 2, 4, 6, 11], 50)
+        ill = spread * rng.normal(size=50)[who] + rng.logistic(size=250) > 0
+        table = pd.DataFrame({name: [f"x{one}" for one in who], "week": week, "dose": rng.random(250), "y": ill})
+        return plan_of(table[rng.random(250) < 0.9]).options.group == (name,)
+
+    assert sum(is_found(seed, spread=1.5) for seed in range(10)) >= 9
+    assert sum(is_found(seed, spread=0) for seed in range(10)) <= 2
+
+
+def test_copies_are_kept_on_one_side(rng):
+    table = pd.concat([plain(rng)] * 2, ignore_index=True)
+    assert all(set(train % N).isdisjoint(test % N) for train, test in parts(plan_of(table)))
+
+
+def test_the_users_own_folds_and_groups_stand(rng):
+    table = patients(rng)
+    plan = plan_of(table, cv=KFold(3, shuffle=True, random_state=0))
+    assert not plan.options.group and "--group patient" in warnings(plan)["repeated_entity"]
+    assert plan_of(table.assign(batch=np.arange(N) // 2), group="batch").options.group == ("batch",)
+
+
+def test_a_code_is_blank_in_its_own_column_in_training_and_in_the_model(rng, tmp_path):
+    table = with_codes(rng)
+    confirmed = bakeoff.compare(table, "y", models=["ridge"], jobs=1, out=tmp_path, **QUICK).confirm()
+    assert confirmed.to_dict()["data"]["rows_used"] == N - 10
+    model = pickle.loads((tmp_path / "model.pkl").read_bytes())
+    rows = table.iloc[[1, 1, 1, 1]].assign(area=[-999, np.nan, 50, 50], balance=[0, 0, -999, np.nan])
+    coded, blank, overdrawn, unknown = model.predict(rows)
+    assert coded == blank and overdrawn != unknown and abs(coded - 50) < 5
+    with pytest.raises(InputError, match="source file with --keep area"):
+        workflow.plan_for(Request.of(tmp_path, {"keep": "area"}))
+
+
+def test_a_stored_plan_keeps_its_reading_when_run_again_added_to_and_confirmed(rng, tmp_path):
+    table = patients(rng).assign(area=rng.uniform(30, 200, N), refund=lambda t: 5 * t.y + rng.random(N))
+    table.loc[::20, "area"], table.loc[::50, "patient"] = -999, None
+    first = bakeoff.compare(table, "y", models=["logreg"], jobs=1, out=tmp_path, **QUICK)
+
+    def reading(result):
+        found = result.to_dict()
+        said = sorted(note["message"] for note in found["notes"] if " So " in note["message"])
+        return found["plan"]["group"], found["plan"]["missing"], found["data"]["left_out"], said
+
+    assert reading(first)[:2] == (["patient"], ["area=-999"]) and len(reading(first)[3]) == 3
+    assert reading(bakeoff.compare(tmp_path / "plan.toml", jobs=1)) == reading(first)
+    added = bakeoff.load(tmp_path).add({"other": "logreg"})
+    assert reading(added) == reading(first) and "group" in added.to_dict()["design"]["guessed"]
+    assert not workflow.plan_for(Request.of(tmp_path, {"keep": "patient"})).options.group
+    assert reading(bakeoff.load(tmp_path).confirm()) == reading(first)
+
+
+def test_a_plan_from_before_the_audits_acted_is_read_as_it_is_and_one_by_hand_is_not(rng, tmp_path):
+    leaky(rng).to_csv(tmp_path / "t.csv", index=False)
+    path = tmp_path / "plan.toml"
+    for ending, left_out in (("", ["refund"]), ("[guessed]\n", [])):
+        path.write_text(f'data = "t.csv"\ntarget = "y"\n{ending}')
+        assert list(workflow.plan_for(Request.of(path, {})).left_out) == left_out
+
+
+def test_parity_takes_the_table_as_it_is(rng):
+    plan = make_plan(leaky(rng), Options(target="y", models=("logreg", "rf")), purpose="parity")
+    assert not plan.left_out and list(warnings(plan)) == ["leak"]
+
+
+def test_rows_of_the_holdout_file_are_not_trained_on(rng):
+    table = plain(rng).assign(exported=rng.random(N))
+    shared = table[:60].assign(a=table.a * (1 + 1e-15), exported=0.5)
+    plan = plan_of(table, pd.concat([shared, plain(rng, 40).assign(exported=0.5)]), drop="exported")
+    assert plan.development.tolist() == list(range(60, N)) and len(plan.folds.holdout) == 100
+    with pytest.raises(InputError, match=r"(?s)300 of the 300 rows.*--ignore holdout_shares_rows"):
+        plan_of(table, table[:300])
+
+
+def test_groups_and_times_of_the_holdout_file_are_not_trained_on(rng):
+    table = patients(rng).assign(t=np.arange(N) // 2)
+    assert plan_of(table[:302], table[302:]).development.tolist() == list(range(300))
+    late = table.index.isin(range(301, N, 2))
+    assert plan_of(table[~late], table[late], time="t", keep="patient").development.tolist() == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("name", "shuffled", "stops"),
+    [
+        ("sold_on", True, True),
+        ("Tag", False, True),
+        ("Tag", True, False),
+        ("date_of_birth", False, False),
+        ("DateBuilt", False, False),
+    ],
+)
+def test_only_a_date_of_observation_stops_a_run(rng, name, shuffled, stops):
+    table = drifting(rng, name)
+    table = table.sample(frac=1, random_state=0) if shuffled else table
+    if stops:
+        with pytest.raises(InputError, match=f"--time {name}"):
+            plan_of(table)
+    else:
+        assert name in plan_of(table).dataset.kinds
+    assert plan_of(table, time=name).options.time == name
+
+
+def test_a_steady_trend_is_drift_and_no_leak_and_a_date_that_tells_nothing_stays(rng):
+    table = drifting(rng)
+    with pytest.raises(InputError, match="--time day"):
+        plan_of(table.assign(y=np.arange(N) + rng.normal(size=N)))
+    assert not warnings(plan_of(table.assign(y=table.a + rng.normal(size=N))))
+
+
+def test_counts_that_rise_together_and_rows_that_are_nearly_alike_are_no_smote(rng):
+    size = rng.lognormal(np.repeat([2, 6], 500), 1.2)
+    counts = pd.DataFrame({"likes": rng.poisson(3 * size), "shares": rng.poisson(size), "y": np.arange(1_000) < 500})
+    assert "oversampled" not in warnings(plan_of(counts, as_is=True))
+    rows = rng.normal(size=(600, 8))
+    rows[:100] = np.repeat(rows[:20], 5, axis=0) + rng.normal(0, 0.02, (100, 8))
+    alike = pd.DataFrame(rows).add_prefix("x").assign(y=np.arange(600) < 300)
+    assert "oversampled" not in warnings(plan_of(alike, as_is=True))
+
+
+def test_a_benchmark_and_a_run_see_each_others_use_of_the_rows(rng, tmp_path):
+    table, runs = leaky(rng), Path(tmp_path, "bakeoff-runs")
+    models = {"one": "logreg", "other": "logreg"}
+    tables = {"one": (table, "y"), "two": (plain(rng), "y")}
+    bakeoff.benchmark(tables, models=models, jobs=1, out=runs / "suite", **QUICK)
+    assert not bakeoff.load(next(runs.glob("suite/one-*"))).to_dict()["data"]["left_out"]
+    later = bakeoff.compare(table, "y", models=["logreg"], jobs=1, out=runs / "later", **QUICK)
+    assert "holdout_trained_on" in {note["code"] for note in later.to_dict()["notes"]}
