@@ -103,12 +103,13 @@ def from_rows(margin, shift):
 
 
 def test_a_lead_that_is_mostly_noise_is_discounted_but_never_into_a_settled_decision():
-    decision, pair = from_rows(margin=0.02, shift=0.06)
-    lead = 0.06 * 0.06**2 / (0.06**2 + pair.se**2)
-    assert decision.model == "line" and lead < 0.02
-    assert decision.chance == pytest.approx(stats.t.cdf((0.02 - lead) / pair.se, 14))
+    decision, pair = from_rows(margin=0.031, shift=0.06)
+    # The discount goes by the bound of two margins, which is less than the standard error.
+    lead = 0.06 * 0.06**2 / (0.06**2 + 0.062**2)
+    assert decision.model == "line" and lead < 0.031 and pair.se > 0.062
+    assert decision.chance == pytest.approx(stats.t.cdf((0.031 - lead) / pair.se, 14), abs=1e-3)
 
-    found = [from_rows(margin, shift=0.06)[0] for margin in np.arange(0.02, 0.4, 0.02)]
+    found = [from_rows(margin, shift=0.06)[0] for margin in np.arange(0.04, 0.4, 0.02)]
     assert (np.diff([one.chance for one in found]) >= 0).all()
-    first_settled = next(margin for margin, one in zip(np.arange(0.02, 0.4, 0.02), found, strict=True) if one.settled)
+    first_settled = next(margin for margin, one in zip(np.arange(0.04, 0.4, 0.02), found, strict=True) if one.settled)
     assert first_settled >= 0.06 + stats.t.ppf(0.95, 14) * pair.se

@@ -6,10 +6,11 @@ import pytest
 
 from bakeoff.decision.constraints import Constraints, finalists
 from bakeoff.decision.resampling import Resampling
-from bakeoff.decision.rule import decide
-from bakeoff.decision.standings import Standings
+from bakeoff.decision.rule import decide, decide_for
+from bakeoff.decision.standings import ImportedMetric, Standings
+from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.catalogue import scorer_for
-from bakeoff.runs.evidence import Decision
+from bakeoff.runs.evidence import Decision, Overruled
 from bakeoff.runs.results import as_plain, reader_of
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold
@@ -36,7 +37,7 @@ def test_the_simplest_within_noise_is_provisional_and_says_what_is_at_stake(sign
     decision = decide(standings, table_rows=400)
     assert (decision.model, decision.leader, decision.settled) == ("line", "forest", False)
     assert (decision.gives_up, decision.gives_up_to) == (pytest.approx(0.015 + 1.761310 * 0.02), "forest")
-    assert "forest leads on score by 0.015" in decision.reason
+    assert "forest leads by 0.015 score" in decision.reason
     assert "as much as 0.05 score to forest" in decision.reason
     assert reader_of(Decision).validate_python(json.loads(json.dumps(as_plain(decision), allow_nan=False))) == decision
 
@@ -48,15 +49,70 @@ def test_a_simple_model_shown_to_be_inside_the_margin_is_settled():
 
 
 def test_noise_is_one_standard_error_or_the_whole_interval():
-    models = FOREST, line(0.82, 0.02)
+    models = FOREST, line(0.835, 0.01)
     assert (decide(bare(*models)).model, decide(bare(*models, within="interval")).model) == ("forest", "line")
 
 
-def test_the_incumbent_stays_until_it_is_beaten():
-    def chosen(mean):
-        return decide(bare(line(0.85, 0), entry("old", mean, 0.02, None, incumbent=True))).model
+@pytest.mark.parametrize(("within", "bound"), [("se", 0.02), ("interval", 0.04)])
+def test_however_wide_the_noise_simplicity_costs_no_more_than_the_bound(within, bound):
+    def chosen(behind):
+        return decide(bare(FOREST, line(0.85 - behind, 0.5), within=within)).model
 
-    assert (chosen(0.835), chosen(0.82)) == ("old", "line")
+    assert (chosen(bound - 0.001), chosen(bound + 0.001)) == ("line", "forest")
+
+
+def test_an_unsteady_model_does_not_pass_a_better_one_that_is_ruled_out():
+    steady = entry("steady", 0.838, 0.001, "linear")
+    assert decide(bare(FOREST, steady, line(0.835, 0.05))).within_noise == ("forest",)
+
+
+def house_prices(blown_fold):
+    """RMSEs on 5 folds × 3, where the log model trails by 3,000 except in one fold of each repeat."""
+    random = np.random.default_rng(0)
+    trees = 24_000 + 1_500 * random.normal(size=15)
+    logged = trees + 3_000 + 1_000 * random.normal(size=15)
+    logged[::5] += blown_fold
+    return bare(
+        ModelResult("trees", trees, "trees"),
+        ModelResult("logged", logged, "linear"),
+        higher_is_better=False,
+        margin=480,
+    )
+
+
+def test_a_model_gains_neither_the_choice_nor_any_chance_by_blowing_up():
+    steady, wild = house_prices(0), house_prices(50_000)
+    pair = wild.compare("logged", "trees")
+    assert pair.difference < 1.2 * pair.se and pair.verdict == "inconclusive"
+    decision = decide(wild)
+    assert (decision.within_noise, decision.settled) == (("trees",), True)
+
+    def chance_if_chosen(standings):
+        return decide_for("logged", Overruled("trees", "why"), decide(standings), [standings]).chance
+
+    assert max(chance_if_chosen(steady), chance_if_chosen(wild)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("mean", "se", "chosen"), [(0.835, 0.02, "old"), (0.81, 0.02, "old"), (0.80, 0.02, "line"), (0.8405, 0.003, "old")]
+)
+def test_the_incumbent_stays_until_it_is_shown_to_be_beaten_by_more_than_the_margin(mean, se, chosen):
+    models = line(0.85, 0), entry("old", mean, se, None, incumbent=True)
+    decision = decide(bare(*models))
+    assert decision.model == chosen and chosen in decision.within_noise
+    assert decide(bare(*models, within="none")).model == "line"
+
+
+def test_a_beaten_incumbent_gives_way_only_to_a_model_that_scores_better():
+    old = entry("old", 0.838, 0.001, incumbent=True)
+    assert decide(bare(FOREST, old, line(0.835, 0.05))).model == "forest"
+
+
+def test_a_rival_that_was_cut_leaves_the_decision_provisional_whoever_chooses():
+    standings = bare(FOREST, line(0.75, 0.01))
+    decision = decide(standings, cut=["net"])
+    assert (decision.settled, decision.chance) == (False, None) and "The time ran out for net" in decision.reason
+    assert decide_for("line", Overruled("forest", "why"), decision, [standings]).cut == ("net",)
 
 
 def test_an_unknown_class_within_noise_makes_the_choice_go_by_score():
@@ -102,7 +158,7 @@ def test_a_model_dropped_after_round_one_is_still_a_rival():
     assert after_tuning(entry("net", 0.79, 0.001, "neural")).settled
     decision = after_tuning(entry("net", 0.79, 0.05, "neural"))
     assert (decision.settled, decision.gives_up_to, decision.closest_rival) == (False, "net", "line")
-    assert "--finalists" in decision.reason
+    assert "net, which was not tuned" in decision.reason
 
 
 def test_a_useless_model_is_never_settled_and_the_reason_says_so_first():
@@ -205,3 +261,12 @@ def test_a_win_that_the_cross_check_does_not_confirm_is_provisional():
 
     assert against_perfect(20.0 * (rows < 5)) == ("better", "disagrees", False, ("b",), True)
     assert against_perfect(np.ones(100)) == ("better", "agrees", True, (), False)
+
+
+def test_a_lead_over_dummy_that_three_repeats_would_show_needs_only_those():
+    def skill(lead):
+        model = ModelResult("line", 0.5 + lead + 0.05 * np.array([-1, 1, 0, -1, 1]))
+        dummy = ModelResult("dummy", np.full(5, 0.5))
+        return decide(Standings([model], ImportedMetric(True), Resampling.bare(5), RULES, dummy)).grounds.skill
+
+    assert [skill(lead) for lead in (0.03, 0.08, 0.1)] == ["none", "too_few_folds", "shown"]

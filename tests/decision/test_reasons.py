@@ -15,8 +15,7 @@ from bakeoff.decision.fading import Fade
 from bakeoff.decision.rule import decide, decide_for
 from bakeoff.fitting.model_result import SIMPLEST_FIRST
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.evidence import Decision, Overruled
-from bakeoff.runs.results import StoredDecision, as_plain, reader_of
+from bakeoff.runs.evidence import Overruled
 from tests.decision.judging import bare, entry
 
 MARGIN = 0.01
@@ -81,11 +80,17 @@ def test_every_claim_of_a_reason_agrees_with_the_scores(
         assert all(merit[chosen.name] >= merit[one.name] for one in others) and "noise" not in reason
     assert ("is held against the finalists" in reason) == (chosen.name not in [one.name for one in last.entries])
     if "by more than the margin" in reason:
-        assert compared
-        assert all(merit[chosen.name] - merit[one.name] > max(MARGIN, noise(chosen, one)) for one in compared)
+        second = max(compared, key=lambda one: merit[one.name])
+        gap = merit[chosen.name] - merit[second.name]
+        assert gap > MARGIN and (gap > min(noise(chosen, second), 2 * MARGIN) or second.incumbent)
+    if not (chosen.incumbent or decision.overruled):
+        assert merit[decision.leader] - merit[chosen.name] <= 2 * MARGIN + 1e-12
+    if "no model is shown to beat the incumbent" in reason:
+        beyond = [one for one in others if merit[one.name] > merit[chosen.name] + MARGIN]
+        assert all(last.compare(one.name, chosen.name).verdict != "better" for one in beyond)
     if leader := re.match(r"(m\d) leads", reason):
         assert all(merit[leader[1]] >= merit[one.name] for one in [chosen, *compared])
-    if lead := re.match(r"(m\d) leads[a-z ]* by ([\d.]+), which is within (the margin|noise)", reason):
+    if lead := re.match(r"(m\d) leads[a-z ]* by ([\d.]+) score, which is within (the margin|noise)", reason):
         gap = merit[lead[1]] - merit[chosen.name]
         assert float(lead[2]) == pytest.approx(gap, rel=0.05)
         assert gap <= (MARGIN if lead[3] == "the margin" else noise(first[lead[1]], chosen)) + 1e-12
@@ -124,9 +129,3 @@ def test_only_a_frozen_choice_is_unsettled_by_being_frozen():
     decision = decide(standings, frozen=["forest"])
     assert decision.chance is None and not decision.settled
     assert "may have seen these rows" in decision.reason and "shown" not in decision.reason
-
-
-def test_causes_are_recovered_for_a_result_that_stored_only_clauses():
-    stored = as_plain(Decision("a", "a", True, (), "", set_aside={"b": "fades: …", "c": "takes up 2 MB"}))
-    del stored["set_aside_for"]
-    assert reader_of(StoredDecision).validate_python(stored).set_aside_for == {"b": "fading", "c": "constraint"}

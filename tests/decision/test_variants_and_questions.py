@@ -48,10 +48,13 @@ def test_variants_share_one_place_among_the_finalists():
         (LEAN, FULL, 0.012, True, "Income and Assets cost 0.012 score (0.004 to 0.020)."),
         (FULL, LOGGED, 0.012, False, "A log target cuts score by 0.012 (0.004 to 0.020)."),
         (CALIBRATED, FULL, 0.012, False, "Calibration raises score by 0.012 (0.004 to 0.020)."),
-        (LEAN, FULL, -0.005, True, "Assets may or may not help: score changes by +0.005 (−0.003 to +0.013)"),
+        (LEAN, FULL, -0.005, True, "may help, and would do no harm that matters: score changes by +0.005 (−0.003 to"),
+        (LEAN, FULL, 0.005, True, "Assets bring no gain that matters, and may do harm: score changes by −0.005"),
+        (LEAN, FULL, -0.005, False, "Assets bring no gain that matters"),
         (CALIBRATED, FULL, 0.001, True, "Calibration makes no difference that matters"),
         (FOREST, LEAN, 0.012, False, "a is worse than b by 0.012 score (0.004 to 0.020)."),
-        (LOGGED, CALIBRATED, 0.005, True, "Either of a and b may be the better: a minus b is +0.005"),
+        (LOGGED, CALIBRATED, 0.005, True, "a may be better than b, and is no worse by more than the margin"),
+        (LOGGED, CALIBRATED, 0.005, False, "b may be better than a"),
     ],
 )
 def test_an_answer_is_in_the_users_terms(a, b, gap, higher_is_better, said):
@@ -60,6 +63,14 @@ def test_an_answer_is_in_the_users_terms(a, b, gap, higher_is_better, said):
     pair = standings.compare("a", "b")
     assert said in answer_in_words(pair, standings) and "fragile" not in answer_in_words(pair, standings)
     assert "fragile" in answer_in_words(replace(pair, cross_check="disagrees"), standings)
+
+
+@pytest.mark.parametrize(
+    ("other", "said"), [(FULL, "may or may not help"), (FOREST, "Either of a and b may be the better")]
+)
+def test_an_answer_is_open_only_when_the_interval_passes_the_margin_on_both_sides(other, said):
+    standings = bare(entry("a", 0.801, 0.01, parts=LEAN), entry("b", 0.8, parts=other))
+    assert said in answer_in_words(standings.compare("a", "b"), standings)
 
 
 def test_in_simulation_a_planned_question_is_the_stronger_test_and_not_fooled_by_useless_columns():

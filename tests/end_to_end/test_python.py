@@ -197,5 +197,5 @@ def test_a_script_needs_no_main_guard(tmp_path):
 
 
 def test_with_three_folds_the_advice_is_more_folds_and_not_more_rows(churn):
-    reason = bakeoff.compare(churn, "churned", models=["logreg", "lightgbm"], margin=0, **QUICK).decision.reason
-    assert "more --folds or --repeats" in reason
+    result = bakeoff.compare(churn, "churned", models=["logreg", "lightgbm"], margin=0, **QUICK)
+    assert result.decision.next_step.startswith("Run again with --repeats 3") and "Do not rely" not in str(result)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from dataclasses import replace
 from datetime import date
 
@@ -13,12 +14,15 @@ from sklearn.linear_model import LogisticRegression
 import bakeoff
 from bakeoff import workflow
 from bakeoff.cli import main
+from bakeoff.decision.constraints import Constraints
 from bakeoff.errors import InputError
+from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.means import RMSE
 from bakeoff.protocol.overruling import stored_standings
 from bakeoff.report.formats import render
+from bakeoff.runs.migrations import stored_result
 from bakeoff.runs.next_step import next_step
-from bakeoff.runs.wording import chance_in_words
+from bakeoff.runs.wording import chance_in_words, in_brief
 
 QUICK = {"folds": 3, "repeats": 2, "jobs": 1}
 
@@ -54,6 +58,57 @@ def test_the_next_step_follows_the_holdout(timed, noise):
     assert "Do not use ridge regression (ridge) yet." in render(in_doubt, "md")
     assert "better features" in noise.result.decision.next_step
     assert "Do not rely on" in render(noise, "md").split("Warning:")[0]
+
+
+def first_screen(result):
+    return " ".join(str(result).split()).partition("Next:")[0]
+
+
+def test_the_worst_model_is_not_called_the_least_bad(rows):
+    models = {"a": bakeoff.Model("logreg", columns=["a"]), "b": bakeoff.Model("logreg", columns=["b"])}
+    shuffled = rows.assign(y=np.random.default_rng(1).permutation(rows.y))
+    result = bakeoff.compare(shuffled, "y", models=models, trials=0, **QUICK)
+    [other] = models.keys() - {result.decision.model}
+    said = first_screen(result.confirm(choose=other, reason="cheap"))
+    assert "None is shown to do better than guessing" in said and "least bad" not in said
+
+
+def test_where_only_repeats_are_missing_the_models_are_not_called_useless(rows):
+    result = bakeoff.compare(rows[:60], "y", models=["logreg"], folds=2, repeats=1, trials=0, alpha=0.01, jobs=1)
+    assert result.decision.beats_dummy is False and result.decision.next_step.startswith("Run again with --repeats 3")
+    assert "Do not rely" not in str(result) and "too few to show it" in first_screen(result)
+
+
+def test_a_model_that_found_its_own_penalty_is_not_said_to_have_fixed_settings(sealed):
+    said = " ".join(render(sealed._run, "md").split())
+    assert "fixed settings" not in said and "a penalty or a number of trees was chosen inside each" in said
+
+
+class Slow(LogisticRegression):
+    def fit(self, X, y):
+        time.sleep(60)
+
+
+def test_a_rival_that_timed_out_is_named_first_unless_it_could_not_be_chosen(rows):
+    models = {"logreg": "logreg", "slow": bakeoff.Model(Slow(), simplicity="neural")}
+    result = bakeoff.compare(rows, "y", models=models, timeout=2, trials=0, **QUICK)
+    assert (result.decision.settled, result.decision.cut) == (False, ("slow",))
+    assert "The time ran out for slow" in first_screen(result) and "--timeout" in result.decision.next_step
+    assert not Constraints(explainable=True).may_allow(ModelResult("slow", simplicity="neural"))
+    assert Constraints(max_latency=1).may_allow(ModelResult("slow"))
+
+
+def test_a_holdout_that_puts_a_rival_clearly_ahead_never_agrees():
+    """The line is known to trail, so the holdout is just as the folds were."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(600, 2)), columns=["a", "b"])
+    frame["y"] = frame.a + frame.b + random.normal(size=600)
+    models = {"both": "ridge", "half": bakeoff.Model("ridge", drop=["b"])}
+    result = bakeoff.compare(frame, "y", models=models, trials=0, **QUICK).confirm(choose="half", reason="b is late")
+    holdout, said = result.to_dict()["holdout"], " ".join(str(result).split())
+    assert {one["agreement"] for one in (*holdout["scores"], *holdout["differences"])} == {"agrees"}
+    assert holdout["agrees"] is False and "clearly behind both" in result.decision.holdout_warning
+    assert not re.search(r"\bagrees|Use ridge", said) and "(both) did clearly better" in first_screen(result)
 
 
 @pytest.mark.parametrize(
@@ -153,3 +208,13 @@ def test_the_predictions_carry_the_threshold_that_profit_was_scored_at(rows):
     gains = (table.probability >= table.threshold) * np.where(table.actual.astype(int) == 1, 9, -1)
     scored = [one["metrics"]["profit@tp=9,fp=-1"] for one in result.to_dict()["scores"] if one["model"] == "logreg"]
     assert gains.groupby([table["repeat"], table.fold]).mean().tolist() == pytest.approx(scored)
+
+
+def test_a_released_decision_that_kept_only_clauses_gets_their_causes_and_prints(sealed):
+    record = sealed.to_dict()
+    record["decision"]["set_aside"] = {"half": "fades: …", "broken": "takes up 2 MB"}
+    for key in ("set_aside_for", "grounds", "cut"):
+        del record["decision"][key]
+    result = stored_result(record)
+    assert result.decision.set_aside_for == {"half": "fading", "broken": "constraint"}
+    assert f"The chance is {chance_in_words(result.decision.chance)}" in " ".join(in_brief(result))

@@ -9,10 +9,13 @@ from bakeoff.decision.standings import ImportedMetric, Standings
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.evidence import Comparison
+from bakeoff.runs.evidence import Comparison, Skill
+from bakeoff.runs.next_step import FEW_FOLDS, USUAL_REPEATS
+from bakeoff.stats.estimate import estimate
 
 # Random rankings are scored until they have covered this many rows of a fold; the luck of a larger fold is negligible.
 CHANCE_ROWS = 4000
+# This many for each fold bring the noise of their mean well under that of one model's score.
 MOST_RANKINGS = 20
 
 
@@ -22,9 +25,35 @@ def against_dummy(standings: Standings, among: Sequence[ModelResult] | None = No
     if dummy is None or not np.isfinite(dummy.scores).all():
         return None
     baseline = replace(dummy, scores=dummy.scores + _luck(standings, dummy))
-    candidates = standings.models if standings.round == Round.TUNED else len(standings.entries)
     entries = standings.ranked if among is None else among
-    return [standings.compare_entries(entry, baseline, standings.rules.alpha / candidates, 2) for entry in entries]
+    return [standings.compare_entries(entry, baseline, _alpha(standings), 2) for entry in entries]
+
+
+def skill(standings: Standings, among: Sequence[ModelResult]) -> Skill:
+    """Say whether any of these models beats dummy and, if none does, whether more folds are the remedy."""
+    if (pairs := against_dummy(standings, among)) is None:
+        return "unknown"
+    if wins := [pair for pair in pairs if pair.verdict == "better"]:
+        return "fragile" if all(pair.fragile for pair in wins) else "shown"
+    leads = [pair for pair in pairs if standings.sign * pair.difference > standings.margin]
+    return "too_few_folds" if any(_needs_only_folds(pair, standings) for pair in leads) else "none"
+
+
+def _needs_only_folds(lead: Comparison, standings: Standings) -> bool:
+    """Tell whether the folds are too few to show any lead, or this one would be shown with the usual repeats."""
+    resampling = standings.resampling
+    if len(resampling) < FEW_FOLDS:
+        return True
+    if resampling.forward or resampling.repeats >= USUAL_REPEATS:
+        return False
+    folds, ratio = len(resampling) // resampling.repeats * USUAL_REPEATS, resampling.test_train_ratio
+    variance = lead.se**2 * (1 / folds + ratio) / (1 / len(resampling) + ratio)
+    return estimate(lead.difference, variance, folds - 1, _alpha(standings)).p < _alpha(standings)
+
+
+def _alpha(standings: Standings) -> float:
+    candidates = standings.models if standings.round == Round.TUNED else len(standings.entries)
+    return standings.rules.alpha / candidates
 
 
 def _luck(standings: Standings, dummy: ModelResult) -> float:

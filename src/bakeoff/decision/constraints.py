@@ -35,6 +35,10 @@ class Constraints:
     def allow(self, entry: ModelResult) -> bool:
         return not self.breaches(entry)
 
+    def may_allow(self, entry: ModelResult) -> bool:
+        """Tell whether a model whose costs were never measured could have met the limits."""
+        return Constraints(explainable=self.explainable).allow(entry)
+
     def breaches(self, entry: ModelResult) -> list[Breach]:
         limits: list[tuple[str, float | None, float | None, str, Callable[[float], str]]] = [
             ("max-latency", self.max_latency, entry.latency, "takes {} ms for 1,000 rows", figure),

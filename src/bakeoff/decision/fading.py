@@ -9,6 +9,7 @@ from bakeoff.decision.bootstrap import Bootstrap
 from bakeoff.decision.standings import Standings
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.metric import Scorer
+from bakeoff.notes import figure
 from bakeoff.stats.estimate import mean_of
 
 # The fewest that can tell a trend from one odd period.
@@ -27,9 +28,12 @@ class Fade:
     # The model's own score there is better than its earlier average: it has not faded, but the rival has gained more.
     improving: bool
 
-    @property
-    def lead(self) -> float:
-        return abs(self.rival_score - self.score)
+    def clause(self, title: str) -> str:
+        """Say what happened, to follow the model's name. `title` is the metric's."""
+        verb = "falls behind" if self.improving else "fades"
+        period = f" ({self.periods[-1]})" if self.periods else ""
+        scores = f"{figure(self.score)} against {figure(self.rival_score)} for {self.rival}"
+        return f"{verb}: in the latest period{period} its {title} is {scores}"
 
 
 def fading(standings: Standings, among: Sequence[ModelResult], seed: int = 0) -> list[Fade]:

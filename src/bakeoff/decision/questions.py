@@ -71,9 +71,14 @@ def _about_extra(extra: _Extra, pair: Comparison, standings: Standings, towards:
         if standings.metric.higher_is_better:
             return f"{extra.does('add' if goes_up else 'cost')} {size} {title} {interval}."
         return f"{extra.does('raise' if goes_up else 'cut')} {title} by {size} {interval}."
-    change = f"{title} changes by {_change(pair, towards)}"
+    change, inside = f"{title} changes by {_change(pair, towards)}", _within_margin(standings)
     if pair.verdict == "equivalent":
-        return f"{extra.does('make')} no difference that matters: {change}, {_within_margin(standings)}."
+        return f"{extra.does('make')} no difference that matters: {change}, {inside}."
+    most_gained, most_lost = _extremes(pair, towards * standings.sign)
+    if most_gained <= standings.margin:
+        return f"{extra.does('bring')} no gain that matters, and may do harm: {change}, so any gain is {inside}."
+    if most_lost <= standings.margin:
+        return f"{extra.words} may help, and would do no harm that matters: {change}, so any loss is {inside}."
     return f"{extra.words} may or may not help: {change}, and that interval includes zero."
 
 
@@ -87,7 +92,16 @@ def _about_models(pair: Comparison, standings: Standings) -> str:
     gap = f"{pair.a} minus {pair.b} is {_change(pair, 1)} in {title}"
     if pair.verdict == "equivalent":
         return f"{both} are equivalent: {gap}, {_within_margin(standings)}."
+    most_gained, most_lost = _extremes(pair, standings.sign)
+    if min(most_gained, most_lost) <= standings.margin:
+        safe, other = (pair.a, pair.b) if most_lost <= standings.margin else (pair.b, pair.a)
+        return f"{safe} may be better than {other}, and is no worse by more than the margin: {gap}."
     return f"Either of {both} may be the better: {gap}, and that interval includes zero."
+
+
+def _extremes(pair: Comparison, sign: int) -> tuple[float, float]:
+    """Give the largest gain and loss that the interval allows, where `sign` times a difference is a gain."""
+    return (pair.high, -pair.low) if sign > 0 else (-pair.low, pair.high)
 
 
 def _within_margin(standings: Standings) -> str:

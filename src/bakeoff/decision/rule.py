@@ -3,17 +3,17 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from bakeoff.decision import reasons
-from bakeoff.decision.against_dummy import against_dummy
+from bakeoff.decision.against_dummy import skill
 from bakeoff.decision.choice import Choice, choose
 from bakeoff.decision.constraints import Constraints
 from bakeoff.decision.fading import fading
-from bakeoff.decision.reasons import Reason, SetAside
 from bakeoff.decision.risk import CombinedRisk, Risk
 from bakeoff.decision.standings import Standings
 from bakeoff.fitting.model_result import SIMPLEST_FIRST, ModelResult
+from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
-from bakeoff.runs.evidence import Caveat, Decision, Overruled
+from bakeoff.runs.evidence import Cause, Caveat, Decision, Grounds, Overruled
+from bakeoff.runs.wording import Scale, reason
 from bakeoff.stats.estimate import rows_to_settle
 
 # Nobody is helped by being told to find this many rows.
@@ -29,33 +29,34 @@ def decide(
     seed: int = 0,
     unjudged_incumbent: str | None = None,
     frozen: Collection[str] = (),
+    cut: Sequence[str] = (),
 ) -> Decision:
     """
     Choose a model from the standings, and say whether the choice is settled.
 
     `standings` is the last round. `earlier` is round 1 where there were two, since the models that it dropped are still
     rivals. `table_rows` counts the holdout too, so that the rows which would settle it are rows of the user's table.
-    Nothing is settled against an `unjudged_incumbent`, or in favour of a `frozen` model, which was trained beforehand.
+    Nothing is settled against an `unjudged_incumbent` or a rival that the clock `cut`, or in favour of a `frozen`
+    model, which was trained beforehand.
     """
-    constraints = constraints or Constraints()
-    judged = {entry.name for entry in standings.entries}
-    dropped = [entry for entry in earlier.ranked if entry.name not in judged] if earlier else []
-    barred = {
-        entry.name: SetAside("constraint", constraints.why_not(entry))
-        for entry in standings.ranked + dropped
-        if not constraints.allow(entry)
-    }
+    constraints, rounds = constraints or Constraints(), [earlier, standings] if earlier else [standings]
+    latest = (table[name] for name, table in _last_rounds(rounds).items())
+    barred = {entry.name: constraints.why_not(entry) for entry in latest if not constraints.allow(entry)}
     eligible = [entry for entry in standings.ranked if entry.name not in barred]
-    if not eligible:
-        return _nothing_qualifies(standings, constraints, barred, earlier)
-
-    faded = {
-        fade.model: SetAside("fading", reasons.fades(fade, standings)) for fade in fading(standings, eligible, seed)
-    }
-    running = [entry for entry in eligible if entry.name not in faded]
-    choice = choose(standings.within_noise(running))
-    caveats = _caveats(choice.entry.name, unjudged_incumbent, frozen)
-    return _weigh(choice, standings, earlier, barred | faded, caveats, table_rows)
+    faded = {fade.model: fade.clause(standings.metric.title) for fade in fading(standings, eligible, seed)}
+    causes: dict[str, Cause] = {name: "fading" if name in faded else "constraint" for name in barred | faded}
+    decision = Decision(
+        None, None, False, (), "", set_aside=barred | faded, set_aside_for=causes, round=standings.round, cut=tuple(cut)
+    )
+    if running := [entry for entry in eligible if entry.name not in faded]:
+        choice = choose(standings.within_noise(running))
+        if len(running) == 1 or standings.rules.within == "none":
+            choice = replace(choice, ground="only" if len(running) == 1 else "best_mean")
+        caveats = _caveats(choice.entry.name, unjudged_incumbent, frozen)
+        decision = _weigh(choice, replace(decision, caveats=caveats), rounds, table_rows)
+    elif ranked := standings.ranked:
+        decision = replace(decision, leader=ranked[0].name, nearest_miss=constraints.nearest_miss(ranked).name)
+    return _explained(decision, standings)
 
 
 def decide_for(
@@ -73,63 +74,81 @@ def decide_for(
 
     A model that was dropped after round 1 will be used untuned, so that is how it meets the tuned finalists.
     """
-    first, standings = rounds[0], rounds[-1]
-    round = standings.round
-    if name not in [entry.name for entry in standings.entries]:
-        standings, round = replace(standings, entries=[*standings.entries, first[name]]), first.round
-    set_aside = {model: SetAside(by_rule.set_aside_for[model], why) for model, why in by_rule.set_aside.items()}
-    choice = Choice(standings[name], "alone", [standings[model] for model in by_rule.within_noise])
-    earlier = first if len(rounds) > 1 else None
+    *earlier, standings = rounds
+    own = _last_rounds(rounds)[name]
+    if own is not standings:
+        standings = replace(standings, entries=[*standings.entries, own[name]])
+    choice = Choice(standings[name], "overruled", [standings[model] for model in by_rule.within_noise])
     caveats = _caveats(name, unjudged_incumbent, frozen)
-    decision = _weigh(choice, standings, earlier, set_aside, caveats, table_rows, overruled)
-    return replace(decision, leader=by_rule.leader, closest_rival=by_rule.model, round=round)
+    start = replace(by_rule, caveats=caveats, overruled=overruled, round=own.round, nearest_miss=None)
+    decision = _weigh(choice, replace(start, holdout_warning=None, next_step=None), [*earlier, standings], table_rows)
+    return _explained(replace(decision, leader=by_rule.leader, closest_rival=by_rule.model), standings)
 
 
-def _weigh(
-    choice: Choice,
-    standings: Standings,
-    earlier: Standings | None,
-    set_aside: Mapping[str, SetAside],
-    caveats: Mapping[Caveat, str],
-    table_rows: int | None,
-    overruled: Overruled | None = None,
-) -> Decision:
-    """Hold a choice against every rival, and make the decision that says how sure it is."""
-    name = choice.entry.name
-    barred = {model for model, why in set_aside.items() if why.cause == "constraint"} - {name}
+def _last_rounds(rounds: Sequence[Standings]) -> dict[str, Standings]:
+    """Give each model the last round that it reached, which is where it is judged."""
+    return {entry.name: table for table in rounds for entry in table.ranked}
+
+
+def _explained(decision: Decision, standings: Standings) -> Decision:
+    metric = standings.metric
+    scorer = metric if isinstance(metric, Scorer) else stored_metric(metric.title, None)
+    return replace(decision, reason=reason(decision, Scale(metric.title, standings.margin, scorer)))
+
+
+def _weigh(choice: Choice, decision: Decision, rounds: Sequence[Standings], table_rows: int | None) -> Decision:
+    """Hold a choice against every rival. `decision` has the models that were set aside, and the evidence's flaws."""
+    chosen, standings, set_aside = choice.entry, rounds[-1], decision.set_aside
+    name, margin, last_rounds = chosen.name, standings.margin, _last_rounds(rounds)
+    barred = {model for model, cause in decision.set_aside_for.items() if cause == "constraint"} - {name}
+    judged_in = {model: table for model, table in last_rounds.items() if model not in barred}
     eligible = [entry for entry in standings.ranked if entry.name not in barred]
-    # Each model is judged in the last round that it reached.
-    last_round = {entry.name: table for table in filter(None, (earlier, standings)) for entry in table.ranked}
-    rounds = {model: table for model, table in last_round.items() if model not in barred}
-    leader = next((entry.name for entry in eligible if entry.name not in set_aside), name)
+    leader, *others = [entry for entry in eligible if entry.name not in set_aside] or [chosen]
 
-    skill = _skill(standings, eligible)
-    exposure = _exposure(name, rounds, goes_by_simplicity=not overruled and standings.rules.within != "none")
-    doubt = None
-    if exposure and not exposure.is_inside_margin:
-        rows = None if skill == "none" or overruled else _rows_to_settle(leader, rounds, table_rows)
-        doubt = _doubt(exposure, set_aside, rows)
-    pairs = [table.compare(name, rival) for rival, table in rounds.items() if rival != name]
-    reason = Reason(choice, standings, earlier, pairs, doubt, skill, set_aside, caveats, overruled)
+    exposure = _exposure(
+        name, judged_in, goes_by_simplicity=not decision.overruled and standings.rules.within != "none"
+    )
+    doubt = exposure if exposure and not exposure.is_inside_margin else None
+    pairs = [table.compare(name, rival) for rival, table in judged_in.items() if rival != name]
+    aside = {model: last_rounds[model] for model in set_aside if model != name}
+    reached = {model: table.round for model, table in last_rounds.items()} | {name: decision.round}
+    grounds = Grounds(
+        kind=choice.ground,
+        mean=chosen.mean,
+        sd=float(chosen.scores.std(ddof=1)),
+        behind=standings.sign * (leader.mean - chosen.mean),
+        bound=standings.bound,
+        tied=any(entry.mean == leader.mean for entry in others),
+        gave_way=choice.gave_way.name if choice.gave_way else None,
+        costs=choice.costs,
+        virtues=choice.virtues,
+        unknown_class=tuple(entry.name for entry in choice.close if entry.simplicity is None),
+        does_without=choice.does_without,
+        rivals=tuple(pair.b for pair in pairs),
+        left_earlier=tuple(model for model, round in reached.items() if round < standings.round),
+        set_aside_leads={model: table.sign * (table[model].mean - table[name].mean) for model, table in aside.items()},
+        beats_every_rival=all(pair.verdict == "better" and not pair.fragile for pair in pairs),
+        doubt_is_fragile=bool(doubt and doubt.is_fragile),
+        skill=skill(standings, eligible),
+    )
+    beats_dummy = None if grounds.skill == "unknown" else grounds.skill in ("shown", "fragile")
+    wants_rows = doubt and beats_dummy is not False and not decision.overruled
+    is_flawed = bool(decision.caveats or decision.cut)
     rivals = [entry.name for entry in eligible if entry.name != name]
-    return Decision(
+    return replace(
+        decision,
         model=name,
-        leader=leader,
-        settled=reason.settled,
+        leader=leader.name,
+        settled=not doubt and not is_flawed and grounds.skill in ("shown", "unknown"),
         within_noise=tuple(entry.name for entry in choice.close),
-        reason=reasons.explain(reason),
         closest_rival=min(rivals, key=lambda rival: rival in set_aside, default=None),
-        gives_up=None if doubt is None else doubt.gives_up,
-        gives_up_to=None if doubt is None else doubt.risk.rival,
-        rows_to_settle=None if doubt is None else doubt.rows,
-        fragile=tuple(risk.rival for risk in exposure.risks if risk.is_fragile(standings.margin)) if exposure else (),
-        set_aside={model: why.clause for model, why in set_aside.items()},
-        set_aside_for={model: why.cause for model, why in set_aside.items()},
-        beats_dummy=None if skill == "unknown" else skill != "none",
-        round=standings.round,
-        chance=exposure.chance if exposure and not caveats else None,
-        caveats=dict(caveats),
-        overruled=overruled,
+        gives_up=doubt.at_most if doubt else None,
+        gives_up_to=doubt.worst.rival if doubt else None,
+        rows_to_settle=_rows_to_settle(leader.name, judged_in, table_rows) if wants_rows else None,
+        fragile=tuple(risk.rival for risk in exposure.risks if risk.is_fragile(margin)) if exposure else (),
+        beats_dummy=beats_dummy,
+        chance=exposure.chance if exposure and not is_flawed else None,
+        grounds=grounds,
     )
 
 
@@ -152,17 +171,12 @@ def _exposure(name: str, rounds: Mapping[str, Standings], *, goes_by_simplicity:
     if goes_by_simplicity:
         peers = [rival for rival in rivals if not _is_simpler(standings[name], rival)]
         shares = min(shares, 1 + len(peers))
-    if _has_heavy_tails(standings):
+    # With groups or counts of rows, a whole alpha on one side settles over 7% wrongly in benchmarks/calibration.
+    if standings.counts_rows or standings.resampling.design.groups is not None:
         shares = max(shares, 2)
     alpha = standings.rules.alpha
     risks = [Risk.of(rounds[rival.name], name, rival.name, alpha / shares) for rival in rivals]
     return CombinedRisk(risks, standings.margin, alpha, shares)
-
-
-def _has_heavy_tails(standings: Standings) -> bool:
-    """Tell whether a whole alpha on one side is too much, as simulations show for groups and for counts of rows."""
-    counts_rows = isinstance(standings.metric, Scorer) and standings.metric.counts_rows
-    return counts_rows or standings.resampling.design.groups is not None
 
 
 def _is_simpler(entry: ModelResult, other: ModelResult) -> bool:
@@ -172,20 +186,6 @@ def _is_simpler(entry: ModelResult, other: ModelResult) -> bool:
     if entry.simplicity is None or other.simplicity is None:
         return False
     return SIMPLEST_FIRST.index(entry.simplicity) < SIMPLEST_FIRST.index(other.simplicity)
-
-
-def _skill(standings: Standings, eligible: Sequence[ModelResult]) -> reasons.Skill:
-    pairs = against_dummy(standings, eligible)
-    if pairs is None:
-        return "unknown"
-    wins = [pair for pair in pairs if pair.verdict == "better"]
-    return "none" if not wins else "fragile" if all(pair.fragile for pair in wins) else "shown"
-
-
-def _doubt(exposure: CombinedRisk, set_aside: Collection[str], rows: tuple[int, int] | None) -> reasons.Doubt:
-    worst, margin = exposure.worst, exposure.margin
-    is_fragile = worst.is_fragile(margin) and all(risk.at_most <= margin for risk in exposure.risks)
-    return reasons.Doubt(worst, exposure.at_most, is_fragile, worst.rival in set_aside, rows)
 
 
 def _rows_to_settle(leader: str, rounds: Mapping[str, Standings], table_rows: int | None) -> tuple[int, int] | None:
@@ -209,25 +209,3 @@ def _rows_to_settle(leader: str, rounds: Mapping[str, Standings], table_rows: in
         return None
     lows, highs = zip(*filter(None, each), strict=True)
     return (max(lows), max(highs)) if max(highs) < TOO_MANY_ROWS else None
-
-
-def _nothing_qualifies(
-    standings: Standings, constraints: Constraints, barred: Mapping[str, SetAside], earlier: Standings | None
-) -> Decision:
-    if not standings.entries:
-        reason = "No model has a usable score on every fold, so there is none to choose."
-        return Decision(None, None, settled=False, within_noise=(), reason=reason, round=standings.round)
-    miss = constraints.nearest_miss(standings.ranked).name
-    untuned = [entry.name for entry in earlier.ranked if constraints.allow(entry)] if earlier else []
-    reason = reasons.nothing_qualifies(standings, miss, barred, untuned)
-    return Decision(
-        model=None,
-        leader=standings.ranked[0].name,
-        settled=False,
-        within_noise=(),
-        reason=reason,
-        set_aside={model: why.clause for model, why in barred.items()},
-        set_aside_for={model: why.cause for model, why in barred.items()},
-        nearest_miss=miss,
-        round=standings.round,
-    )

@@ -1,14 +1,13 @@
-"""One round's models side by side: who leads, how each pair compares, and who is within noise."""
+"""Step 5: one round's models side by side: who leads, how each pair compares, and who is within noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import Self
 
 import numpy as np
 
-from bakeoff.decision.comparisons import compare_pair
 from bakeoff.decision.resampling import Resampling
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
@@ -18,10 +17,14 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted
 from bakeoff.options import Options, Test, Within
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.evidence import Comparison
-from bakeoff.stats.estimate import Estimate, estimate
+from bakeoff.runs.evidence import Comparison, Verdict
+from bakeoff.stats.estimate import Estimate, estimate, p_of
 from bakeoff.stats.resampled import differences, variance_of_mean
 from bakeoff.stats.rowwise import RowNoise, RowParts, row_noise, row_parts
+from bakeoff.stats.wilcoxon import wilcoxon_p
+
+# The most that the rule gives up for simplicity, in margins. docs/evidence.md has the losses at other values.
+MOST_MARGINS = 2
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,15 @@ class Standings:
         return self.metric.default_margin(self.ranked[0].mean if self.entries else 0.0)
 
     @property
+    def bound(self) -> float:
+        """The largest gap that can count as noise. An interval is about two standard errors, so it gets twice that."""
+        return MOST_MARGINS * self.margin * (2 if self.rules.within == "interval" else 1)
+
+    @property
+    def counts_rows(self) -> bool:
+        return isinstance(self.metric, Scorer) and self.metric.counts_rows
+
+    @property
     def comparisons(self) -> list[Comparison]:
         return [self.compare(a.name, b.name) for a, b in combinations(self.ranked, 2)]
 
@@ -112,19 +124,36 @@ class Standings:
     def compare_entries(self, a: ModelResult, b: ModelResult, alpha: float, models: int) -> Comparison:
         gaps = differences(a.scores, b.scores)
         test, check = self._estimates(gaps, self.row_noise(a, b), alpha, models)
-        return compare_pair(
-            (a.name, b.name),
-            gaps,
-            test,
-            check,
-            repeat_of_fold=self.resampling.repeat_of_fold,
-            margin=self.margin,
-            sign=self.sign,
+        margin, sign, repeat_of_fold = self.margin, self.sign, self.resampling.repeat_of_fold
+        verdict = read_verdict(test.low, test.high, margin, sign) if gaps.any() else "identical"
+        by_repeat = np.bincount(repeat_of_fold, weights=gaps) / np.bincount(repeat_of_fold)
+        repeated = len(by_repeat) > 1
+        return Comparison(
+            a.name,
+            b.name,
             round=self.round,
+            **vars(test),
+            verdict=verdict,
+            cross_check=None if check is None else "agrees" if _holds(verdict, check, margin, sign) else "disagrees",
+            unadjusted_p=p_of(test.difference, test.se, test.df),
+            wilcoxon_p=wilcoxon_p(gaps[repeat_of_fold == 0]),
+            won=int((sign * gaps > 0).sum()),
+            lost=int((sign * gaps < 0).sum()),
+            tied=int((gaps == 0).sum()),
+            repeat_low=float(by_repeat.min()) if repeated else None,
+            repeat_high=float(by_repeat.max()) if repeated else None,
+            rowwise_low=None if check is None else check.low,
+            rowwise_high=None if check is None else check.high,
         )
 
     def within_noise(self, among: Sequence[ModelResult]) -> list[ModelResult]:
-        """Keep the leader, which comes first in `among`, and those that trail it by no more than noise or margin."""
+        """
+        Keep the models that are too close to the leader to be ruled out. `among` has the best mean first.
+
+        An unsteady model has a wide standard error, and must gain nothing by it. So noise counts only up to the bound,
+        and once one model is too far behind, so is every model with a worse mean. The incumbent is held to neither: it
+        is kept until some model is shown to beat it.
+        """
         leader, *others = among
         if self.rules.within == "none":
             return [leader]
@@ -132,9 +161,15 @@ class Standings:
         def is_close(entry: ModelResult) -> bool:
             pair = self.compare(leader.name, entry.name)
             noise = pair.se if self.rules.within == "se" else pair.high - pair.difference
-            return abs(pair.difference) <= max(noise, self.margin)
+            return entry not in beaten and abs(pair.difference) <= max(min(noise, self.bound), self.margin)
 
-        return [leader, *filter(is_close, others)]
+        beaten = [entry for entry in others if entry.incumbent and self._is_beaten(entry, among)]
+        close = list(takewhile(is_close, others))
+        return [leader, *(entry for entry in others if entry in close or (entry.incumbent and entry not in beaten))]
+
+    def _is_beaten(self, entry: ModelResult, among: Sequence[ModelResult]) -> bool:
+        pairs = (self.compare(rival.name, entry.name) for rival in among if rival is not entry)
+        return any(pair.verdict == "better" and abs(pair.difference) > self.margin for pair in pairs)
 
     def row_noise(self, a: ModelResult, b: ModelResult) -> RowNoise | None:
         first, second = self.row_parts(a), self.row_parts(b)
@@ -180,6 +215,22 @@ class Standings:
             left_out = (resampling.left_out(metric, fold, predictions(fold)) for fold in range(len(resampling)))
             self._parts[entry] = row_parts(resampling.tests, entry.scores, left_out, resampling.units)
         return self._parts[entry]
+
+
+def read_verdict(low: float, high: float, margin: float, sign: int) -> Verdict:
+    """Read the verdict off an interval. `sign` is 1 where higher is better, and -1 for a loss."""
+    if -margin <= low and high <= margin:
+        return "equivalent"
+    if low > 0 or high < 0:
+        return "better" if sign * low > 0 else "worse"
+    return "inconclusive"
+
+
+def _holds(verdict: Verdict, check: Estimate, margin: float, sign: int) -> bool:
+    """Tell whether another interval supports the verdict. Only better, worse and equivalent need support."""
+    if verdict in ("better", "worse"):
+        return read_verdict(check.low, check.high, 0.0, sign) == verdict
+    return verdict != "equivalent" or read_verdict(check.low, check.high, margin, sign) == verdict
 
 
 def require_rowwise(scorer: Scorer, resampling: Resampling) -> None:

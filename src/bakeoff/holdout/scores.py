@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bakeoff.decision.bootstrap import Bootstrap
-from bakeoff.decision.comparisons import read_verdict
-from bakeoff.decision.standings import Standings
+from bakeoff.decision.standings import Standings, read_verdict
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import Note
@@ -27,7 +26,8 @@ class HoldoutScores:
     periods: tuple[PeriodScores, ...]
     # The rows, groups or blocks of time that were resampled.
     units: int
-    # Of the first model: neither its score nor its gap to another is at odds with cross-validation.
+    # Of the first model: neither its score nor its gap to another is at odds with cross-validation, and no other
+    # is clearly ahead of it.
     agrees: bool | None
     # Of the first model: a few huge errors decide its score.
     heavy_tailed: bool = field(default=False, kw_only=True)
@@ -60,7 +60,8 @@ def score_holdout(
     gaps = tuple(filter(None, (_difference(a, b, bootstrap, standings) for a, b in combinations(predictions, 2))))
     found = {scores[0].agreement, *(gap.agreement for gap in gaps if gap.a == scores[0].model)} - {None}
     periods = () if design.times is None else _by_period(predictions, scorer, y, weights, design)
-    agrees = found == {"agrees"} if found else None
+    is_behind = any(gap.a == scores[0].model and gap.is_clear_loss(standings.margin) for gap in gaps)
+    agrees = found == {"agrees"} and not is_behind if found else None
     heavy_tailed = bootstrap.has_heavy_tail(scores[0].model)
     return HoldoutScores(scores, gaps, periods, bootstrap.units, agrees, heavy_tailed=heavy_tailed)
 

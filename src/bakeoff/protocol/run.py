@@ -75,6 +75,7 @@ def _decide(deciding: Standings, evaluation: Evaluation, constraints: Constraint
         seed=plan.options.seed,
         unjudged_incumbent=plan.incumbent if plan.incumbent in unjudged else None,
         frozen=[one.model for one in evaluation.trained_before if one.is_kept],
+        cut=evaluation.cut_rivals(deciding, constraints),
     )
 
 

@@ -9,6 +9,14 @@ from bakeoff.stats.estimate import Agreement
 Cause = Literal["constraint", "fading"]
 # A flaw in the evidence that no interval shows, and that keeps a decision provisional.
 Caveat = Literal["incumbent_not_judged", "trained_before"]
+# Why the choice was taken. The first four need no preference among close models.
+Ground = Literal[
+    "overruled", "only", "best_mean", "clear_lead",
+    "incumbent", "unknown_class", "simplest", "faster", "smaller", "plainer",
+]  # fmt: skip
+# Whether some model is detectably better than dummy. "fragile": by the test, but not by its cross-check.
+# "too_few_folds": none is, and more folds or repeats are the remedy. "unknown": there is no dummy.
+Skill = Literal["shown", "fragile", "too_few_folds", "none", "unknown"]
 Verdict = Literal["better", "worse", "equivalent", "identical", "inconclusive"]
 ParityOutcome = Literal["holds", "differs", "not_shown", "no_verdict"]
 
@@ -69,6 +77,40 @@ class Overruled:
     reason: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Grounds:
+    """What a choice rests on. runs/wording.py makes every sentence about the choice from these facts."""
+
+    kind: Ground
+    # The choice's fold scores, and how far their mean trails the leader's.
+    mean: float
+    sd: float
+    behind: float
+    # The most that the rule gives up for a simpler, plainer or faster model.
+    bound: float
+    # Whether another model that could be chosen has the leader's mean.
+    tied: bool
+    # The model that gave way to a faster, smaller or plainer choice, and their latencies or sizes, the choice's first.
+    gave_way: str | None
+    costs: tuple[float, float] | None
+    # Of "simplest", "fastest" and "best calibrated", those that the choice is among the models within noise.
+    virtues: tuple[str, ...]
+    # The models within noise whose simplicity is unknown.
+    unknown_class: tuple[str, ...]
+    # The columns and steps that fuller variants within noise have, and the choice does without.
+    does_without: tuple[str, ...]
+    # The other models that meet the constraints.
+    rivals: tuple[str, ...]
+    # The models that did not reach the last round, and are judged in an earlier one.
+    left_earlier: tuple[str, ...]
+    # By model that was set aside, its lead over the choice; negative where it trails.
+    set_aside_leads: dict[str, float]
+    beats_every_rival: bool
+    # Whether the test would settle the decision, and only its cross-check leaves doubt.
+    doubt_is_fragile: bool
+    skill: Skill
+
+
 @dataclass(frozen=True)
 class Decision:
     model: str | None
@@ -96,12 +138,16 @@ class Decision:
     holdout_warning: str | None = None
     # The round whose scores decided.
     round: Round = Round.DEFAULTS
-    # That the choice gives up no more than the margin to any rival; None without a rival, or with a caveat.
+    # That the choice gives up no more than the margin to any rival; None without a rival, or with a flaw.
     chance: float | None = None
     # By caveat, the model that it is about.
     caveats: dict[Caveat, str] = field(default_factory=dict)
     next_step: str | None = field(default=None, compare=False)
     overruled: Overruled | None = None
+    # The rivals that a time limit or a timeout kept from being judged. Any of them may be better than the choice.
+    cut: tuple[str, ...] = ()
+    # None without a choice, and in a run from before release 0.3.
+    grounds: Grounds | None = None
 
 
 @dataclass(frozen=True)
@@ -127,6 +173,10 @@ class HoldoutDifference:
     verdict: Verdict
     cross_validation: float | None
     agreement: Agreement | None
+
+    def is_clear_loss(self, margin: float) -> bool:
+        """Tell whether a is detectably behind b, and by more than the margin."""
+        return self.verdict == "worse" and abs(self.difference) > margin
 
 
 @dataclass(frozen=True)
@@ -183,7 +233,7 @@ class ConfirmedHoldout(Holdout):
     periods: tuple[PeriodScores, ...]
     # How many rows, groups or blocks of time were resampled.
     units: int
-    # Whether neither the choice's score nor its gap to a rival is at odds with cross-validation.
+    # Whether the choice's score and its gaps to rivals are as on the folds, and no rival is clearly ahead of it.
     agrees: bool | None
     operating_point: OperatingPoint | None
     fits: dict[str, FinalFitInfo]

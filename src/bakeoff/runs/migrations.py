@@ -28,13 +28,13 @@ CLASSES_OF_0_1 = {("bakeoff.models.preparation", "Prepared"), ("bakeoff.splits.d
 
 
 def stored_result(record: Mapping[str, Any]) -> RunResult:
-    """Read the JSON of a run's result. Release 0.1 did not say why a model was set aside, or warn of the holdout."""
+    """Read the JSON of a run's result. Earlier releases lack why a model was set aside, or a holdout warning."""
     decision = record["decision"]
     clauses = decision["set_aside"]
     causes = {name: "fading" if clause.startswith("fades") else "constraint" for name, clause in clauses.items()}
     result = read_result({**record, "decision": {"set_aside_for": causes, **decision}})
     assert isinstance(result, RunResult)
-    return result if "holdout_warning" in decision else with_disagreement(result)
+    return result if result.decision.holdout_warning else with_disagreement(result)
 
 
 def stored_facts(facts: Mapping[str, Any]) -> FitFacts:

@@ -1,13 +1,17 @@
 """The cheapest step that would really help, in one sentence. It is read off the result, so it follows the holdout."""
 
-from bakeoff.notes import counted
+from bakeoff.notes import counted, listed
+from bakeoff.runs.disagreement import clear_losses
 from bakeoff.runs.results import ComparisonResult, RunResult
 from bakeoff.runs.stored_run import UNFINISHED
-from bakeoff.runs.wording import gap_in_words, model_in_words
+from bakeoff.runs.wording import Scale, model_in_words
 
 # From this chance up, more evidence is seldom worth what it costs.
 LIKELY = 0.8
+# On fewer folds a 95% interval reaches over three standard errors, whatever the rows hold.
 FEW_FOLDS = 5
+# The default on a small table. Further repeats narrow the corrected interval little.
+USUAL_REPEATS = 3
 
 
 def next_step(result: ComparisonResult) -> str:
@@ -15,10 +19,14 @@ def next_step(result: ComparisonResult) -> str:
     if decision.model is None:
         if decision.nearest_miss:
             return "Loosen the constraints, or add a model that can meet them."
+        if decision.cut:
+            return _more_time(result)
         return "Mend the models that got no verdict, and run again."
     if any(note.code == UNFINISHED for note in result.notes):
         return "Run it again, which resumes the tuning."
     model = model_in_words(result, decision.model)
+    if isinstance(result, RunResult) and (losses := clear_losses(result)):
+        return f"Compare {model} with {listed(pair.b for pair in losses)} again on new rows, before you rely on it."
     if decision.holdout_warning:
         return f"Find out why the holdout disagrees, before you use {model} on new rows."
     return _mend(result) or _firmer_evidence(result) or _go_ahead(result, model)
@@ -31,27 +39,44 @@ def _mend(result: ComparisonResult) -> str | None:
         return f"Score {frozen} on rows that it has never seen, or hand it over untrained and run again."
     if incumbent := decision.caveats.get("incumbent_not_judged"):
         return f"Mend the incumbent, {incumbent}, and run again before you replace it."
+    if decision.cut and not decision.overruled and not _is_confirmed(result):
+        return _more_time(result)
     if decision.beats_dummy is not False:
         return None
-    if (result.plan.folds or 1) * (result.plan.repeats or 1) < FEW_FOLDS:
-        return "Run again with more --folds, since so few can show little."
+    if decision.grounds and decision.grounds.skill == "too_few_folds":
+        more = _more_folds(result) or "Run again with more splits"
+        return f"{more}, since so few folds cannot show a lead over guessing."
     return "Look for better features or more rows before you rely on any of these models."
+
+
+def _more_time(result: ComparisonResult) -> str:
+    limits = {"--time-limit": result.plan.time_limit, "--timeout": result.plan.timeout}
+    flags = " or ".join(flag for flag, seconds in limits.items() if seconds) or "--timeout"
+    return f"Run again with a longer {flags}, so that {listed(result.decision.cut)} can be judged."
+
+
+def _more_folds(result: ComparisonResult) -> str | None:
+    """Say how to get more fold scores from the same rows, where that is open to the user."""
+    repeats, folds = result.plan.repeats or 1, result.plan.folds or 1
+    if not isinstance(result, RunResult):
+        return f"Score the models on {USUAL_REPEATS} repeats of the folds if their design allows it"
+    if result.design.split == "time":
+        return "Run again with more --folds" if folds < FEW_FOLDS else None
+    can_repeat = result.design.split != "given" and repeats < USUAL_REPEATS
+    return f"Run again with --repeats {USUAL_REPEATS}" if can_repeat else None
 
 
 def _firmer_evidence(result: ComparisonResult) -> str | None:
     """Name a cheap change to the run that could remove the doubt, unless the time for changes is past."""
-    decision, plan = result.decision, result.plan
+    decision = result.decision
     rival = decision.gives_up_to
     if rival is None or decision.overruled or _is_confirmed(result):
         return None
     if decision.set_aside_for.get(rival) == "fading":
         return f"Check that the latest periods, in which {rival} fell behind, are the better guide to what comes next."
-    if plan.repeats == 1 and not isinstance(result, RunResult):
-        return "Score the models on 3 repeats of the folds if their design allows it, to narrow the doubt."
-    if plan.repeats == 1 and isinstance(result, RunResult) and result.design.split not in ("time", "given"):
-        return "Run again with --repeats 3, which narrows the doubt and needs no new rows."
-    was_dropped = any(model.name == rival and model.round < decision.round for model in result.models)
-    if was_dropped and not _is_likely(result):
+    if (result.plan.repeats or 1) == 1 and (more := _more_folds(result)):
+        return f"{more}, which narrows the doubt and needs no new rows."
+    if decision.grounds and rival in decision.grounds.left_earlier and not _is_likely(result):
         return f"Run again with a larger --finalists, so that {model_in_words(result, rival)} is tuned too."
     return None
 
@@ -68,7 +93,7 @@ def _go_ahead(result: ComparisonResult, model: str) -> str:
         return f"{step}."
     if decision.leader in (None, decision.model):
         return f"{step}, since no other model is a better bet on these rows."
-    stake = f"{step} if you can spare up to {gap_in_words(result, decision.gives_up)}"
+    stake = f"{step} if you can spare up to {Scale.of(result).gap(decision.gives_up)}"
     if _is_confirmed(result):
         return f"{stake}; otherwise compare again when you have new rows."
     return f"{stake}; otherwise take the best scorer, {decision.leader}, with --within none."

@@ -1,10 +1,18 @@
-"""Plain words for what a decision holds: a model's name, a chance and a gap."""
+"""
+A decision in words: `in_brief` for the first screen, and `reason` for the details.
+
+Both are made from the facts that the decision keeps, so they cannot disagree. Neither advises: next_step.py does that.
+"""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
-from bakeoff.notes import figure
+from bakeoff.notes import figure, listed, size_in_words
+from bakeoff.runs.evidence import Decision, Grounds
 from bakeoff.runs.results import ComparisonResult, RunResult
 
 SPELT_OUT = {
@@ -20,6 +28,31 @@ SPELT_OUT = {
     "mlp": "the neural network",
     "blend": "the average of the other models",
 }
+CAVEATS = {
+    "incumbent_not_judged": "The incumbent, {}, got no verdict, so whether the choice beats it cannot be told.",
+    "trained_before": "{} was trained before this run and may have seen these rows, so its scores settle nothing.",
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What gaps are measured in: the primary metric, with its margin. `scorer` is None unless it is built in."""
+
+    title: str
+    margin: float
+    scorer: Scorer | None
+
+    @classmethod
+    def of(cls, result: ComparisonResult) -> Self:
+        labels = result.data.labels if isinstance(result, RunResult) else ()
+        found = stored_metric(result.metric.name, result.plan.task, [str(label) for label in labels])
+        is_ours = found and found.higher_is_better == result.metric.higher_is_better
+        return cls(result.metric.title, result.plan.margin or 0.0, found if is_ours else None)
+
+    def gap(self, size: float) -> str:
+        if self.scorer and self.scorer.is_amount_per_row:
+            return f"{figure(1000 * size, 2)} in {self.scorer.name.partition('@')[0]} for each 1,000 rows"
+        return f"{figure(size, 2)} {self.title}"
 
 
 def model_in_words(result: ComparisonResult, name: str) -> str:
@@ -36,15 +69,157 @@ def chance_in_words(chance: float) -> str:
     return "over 99%" if chance > 0.99 else f"{whole}%"
 
 
-def built_in_metric(result: ComparisonResult) -> Scorer | None:
-    """Look up the primary metric, unless it is the user's own."""
-    labels = result.data.labels if isinstance(result, RunResult) else ()
-    found = stored_metric(result.metric.name, result.plan.task, [str(label) for label in labels])
-    return found if found and found.higher_is_better == result.metric.higher_is_better else None
+def in_brief(result: ComparisonResult) -> Iterator[str]:
+    """Say why the choice was taken and how sure it is, for a reader with no statistics."""
+    decision, scale = result.decision, Scale.of(result)
+    if grounds := decision.grounds:
+        yield _why_in_brief(result, grounds, scale)
+        leads = grounds.set_aside_leads
+        if (best := max(leads, key=leads.__getitem__, default=None)) and leads[best] > scale.margin:
+            better = f"The score is better by {scale.gap(leads[best])} with {model_in_words(result, best)}"
+            yield f"{better}, but that {decision.set_aside[best]}."
+    yield from _flaws(decision)
+    if decision.chance is None:
+        return
+    others = "no other that meets your constraints" if "constraint" in decision.set_aside_for.values() else "no other"
+    matters = f"by enough to matter (more than {scale.gap(scale.margin)})" if scale.margin else "at all"
+    yield f"The chance is {chance_in_words(decision.chance)} that {others} is better {matters}."
+    pairs = (pair for pair in result.comparisons if pair.round == decision.round and decision.model in (pair.a, pair.b))
+    if decision.beats_dummy and not decision.settled and decision.gives_up is None:
+        yield "Whether any of them does better than guessing is less sure."
+    elif decision.fragile or any(pair.fragile for pair in pairs):
+        yield "That is the more cautious of two estimates, which disagree."
 
 
-def gap_in_words(result: ComparisonResult, gap: float) -> str:
-    scorer = built_in_metric(result)
-    if scorer and scorer.is_amount_per_row:
-        return f"{figure(1000 * gap, 2)} in {scorer.name.partition('@')[0]} for each 1,000 rows"
-    return f"{figure(gap, 2)} {result.metric.title}"
+def _why_in_brief(result: ComparisonResult, grounds: Grounds, scale: Scale) -> str:
+    decision, name = result.decision, result.decision.model
+    if overruled := decision.overruled:
+        instead = model_in_words(result, overruled.rule_chose) if overruled.rule_chose else "no model"
+        flaw = f" Note that {name} {decision.set_aside[name]}." if name in decision.set_aside else ""
+        return f'The rule chose {instead}, and you overruled it: "{overruled.reason}".{flaw}'
+    among = " that can be chosen" if decision.set_aside else " with a result" if decision.cut else ""
+    if not grounds.rivals:
+        return f"It is the only model{among or ' with a result'}, so there is none to compare it with."
+    if decision.leader is None or name == decision.leader:
+        return f"It scores best of the models{among}."
+    if grounds.kind != "incumbent":
+        return f"Of {len(decision.within_noise)} models that score about as well, none is simpler."
+    if grounds.behind <= scale.margin:
+        return "It is in use already, and no other model scores better by enough to matter."
+    lead = f"{model_in_words(result, decision.leader)} leads by {scale.gap(grounds.behind)}"
+    return f"It is in use already, and no other model is shown to beat it, though {lead}."
+
+
+def reason(decision: Decision, scale: Scale) -> str:
+    """Say in full why this model was chosen, which were set aside, and how sure the choice is."""
+    if (grounds := decision.grounds) is None:
+        return " ".join([*_why_none(decision, scale), *_flaws(decision)])
+    sentences = [_why(decision, grounds, scale)]
+    if grounds.does_without and grounds.kind not in ("overruled", "incumbent"):
+        adds = "adds" if len(grounds.does_without) == 1 else "add"
+        extras = f"{listed(grounds.does_without)}, which {adds} nothing beyond noise or the margin"
+        sentences.append(f"{decision.model} drops {extras}.")
+    for name, lead in grounds.set_aside_leads.items():
+        standing = "scores better on average, but" if lead > 0 else "is set aside because it"
+        sentences.append(f"{name} {standing} {decision.set_aside[name]}.")
+    sentences += _flaws(decision)
+    if decision.beats_dummy is False:
+        scope = " that can be chosen" if decision.set_aside else ""
+        none = "On so few folds, no model" if grounds.skill == "too_few_folds" else "No model"
+        return " ".join([f"{none}{scope} is detectably better than dummy, which ignores the features.", *sentences])
+    return " ".join([*sentences, *_how_sure(decision, grounds, scale)])
+
+
+def _why_none(decision: Decision, scale: Scale) -> Iterator[str]:
+    if (miss := decision.nearest_miss) is None:
+        yield "No model has a usable score on every fold, so there is none to choose."
+        return
+    yield f"No model meets the constraints. The nearest miss is {miss}, which {decision.set_aside[miss]}."
+    yield f"{'It also' if decision.leader == miss else decision.leader} leads on {scale.title}."
+    yield from (f"{name} {clause}." for name, clause in decision.set_aside.items() if name != miss)
+
+
+def _why(decision: Decision, grounds: Grounds, scale: Scale) -> str:
+    name, leader, close, title = decision.model, decision.leader, decision.within_noise, scale.title
+    score = f"{figure(grounds.mean)} ± {figure(grounds.sd, 2)}"
+    if overruled := decision.overruled:
+        said = (
+            f"{name} ({title} {score}) is your choice, where the rule chose {overruled.rule_chose or 'no model'}. "
+            f'Your reason: "{overruled.reason}".'
+        )
+        if name in grounds.left_earlier:
+            said += f" {name} was not tuned, and is held against the finalists as they were tuned."
+        if name in decision.set_aside:
+            said += f" The rule set it aside because it {decision.set_aside[name]}."
+        return said
+    if grounds.kind == "only":
+        kind = "finalist" if grounds.left_earlier else "model"
+        which = "that can be chosen" if decision.set_aside or grounds.left_earlier else "with a result"
+        return f"{name} is the only {kind} {which}, so it is chosen by default ({title} {score})."
+    scope = " among the models that can be chosen" if decision.set_aside else ""
+    leads = f"{leader} {'shares the lead' if grounds.tied and name == leader else 'leads'} on {title}{scope}"
+    if name != leader:
+        gap = f"{leader} leads{scope} by {scale.gap(grounds.behind)}"
+        if grounds.behind > scale.margin and grounds.kind == "incumbent":
+            return f"{gap}, but no model is shown to beat the incumbent, {name}, so it stays."
+        near = f"{gap}, which is within {'the margin' if grounds.behind <= scale.margin else 'noise'}"
+        near = near if grounds.behind else f"{leader} and {name} tie on {title}"
+        return f"{near}, so {_preference(decision, grounds)}."
+    if grounds.kind == "best_mean":
+        return f"{leads} ({score}), and --within none takes the leader however small its lead."
+    if grounds.kind == "clear_lead":
+        return f"{leads} ({score}) by more than the margin, and no other is close enough to be taken for simplicity."
+    if grounds.kind == "incumbent":
+        return f"{leads} and is the incumbent, so there is no reason to change."
+    if grounds.kind == "unknown_class":
+        by_score = f"The choice goes by score, as the simplicity of {listed(grounds.unknown_class)} is unknown."
+        return f"{leads}, with {listed(close[1:])} within noise. {by_score}"
+    if grounds.virtues:
+        return f"{leads}, and is the {listed(grounds.virtues)} of the {len(close)} models within noise."
+    return f"{leads}, and none of the {len(close)} models within noise is simpler."
+
+
+def _preference(decision: Decision, grounds: Grounds) -> str:
+    """Say why a close model was taken before the leader."""
+    if grounds.kind == "incumbent":
+        return f"the incumbent, {decision.model}, stays: changing nothing is simplest"
+    close, (ours, theirs) = f"the {len(decision.within_noise)} close models", grounds.costs or (0, 0)
+    as_simple = f"it is as simple as {grounds.gave_way} and"
+    because = {
+        "unknown_class": "a blend is the least simple, and it scores best of the other close models",
+        "plainer": f"it is a plainer variant of {grounds.gave_way}",
+        "faster": f"{as_simple} predicts faster ({figure(ours, 2)} ms for 1,000 rows against {figure(theirs, 2)})",
+        "smaller": f"{as_simple} smaller ({size_in_words(ours)} against {size_in_words(theirs)})",
+        "simplest": f"of {close}, it is the best in the simplest class",
+    }[grounds.kind]
+    if "simplest" in grounds.virtues:
+        because = f"it is the {listed(grounds.virtues)} of {close}"
+    return f"{decision.model} is chosen: {because}"
+
+
+def _flaws(decision: Decision) -> Iterator[str]:
+    """Name what keeps the decision provisional, whatever the scores say."""
+    yield from (CAVEATS[kind].format(model) for kind, model in decision.caveats.items())
+    if decision.cut:
+        yield f"The time ran out for {listed(decision.cut)}, which may be better, so the decision is provisional."
+
+
+def _how_sure(decision: Decision, grounds: Grounds, scale: Scale) -> Iterator[str]:
+    name, rival, margin = decision.model, decision.gives_up_to, scale.gap(scale.margin)
+    if decision.gives_up is not None and rival is not None:
+        stake = f"{name} may be giving up as much as {scale.gap(decision.gives_up)}"
+        if grounds.doubt_is_fragile:
+            yield f"The claim against {rival} is fragile: it does not hold under the cross-check, by which {stake}."
+        else:
+            when = "The lead is not certain: " if name == decision.leader else ""
+            when = "Over all periods, " if rival in decision.set_aside else when
+            untuned = ", which was not tuned (both at default settings)" if rival in grounds.left_earlier else ""
+            yield f"{when}{stake} to {rival}{untuned}, where the margin is {margin}."
+        if rows := decision.rows_to_settle:
+            yield f"About {rows[0]:,} to {rows[1]:,} rows would probably settle it."
+    elif decision.settled and grounds.rivals:
+        rivals = listed(grounds.rivals) if len(grounds.rivals) == 1 or decision.set_aside else "every rival"
+        shown = "be better than" if grounds.beats_every_rival else f"give up no more than the margin of {margin} to"
+        yield f"{name} is shown to {shown} {rivals}."
+    if grounds.skill == "fragile":
+        yield "The lead over dummy, which ignores the features, is fragile: the cross-check does not find it."

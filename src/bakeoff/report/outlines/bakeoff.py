@@ -6,8 +6,8 @@ from pathlib import Path
 from bakeoff.notes import counted, shell_word
 from bakeoff.report.blocks import LabelledValues, Report, Section
 from bakeoff.report.outlines import shared
-from bakeoff.report.sections import breakdowns, overview, pairs, questions, scores
-from bakeoff.report.sections.answer import answer
+from bakeoff.report.sections import breakdowns, overview, pairs, scores
+from bakeoff.report.sections.answer import answer, questions, variants
 from bakeoff.report.sections.holdout import holdout
 from bakeoff.report.sections.provenance import software
 from bakeoff.report.view import BakeoffView, ComparisonView
@@ -18,12 +18,12 @@ from bakeoff.runs.stored_run import StoredRun
 def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
     view = BakeoffView(result)
     sections = [
-        questions.answers(view),
+        questions(view),
         answer(view),
         overview.cautions(view),
         overview.decision(view),
         _scores(view),
-        questions.variants(view),
+        variants(view),
         shared.comparisons(view),
         shared.periods(view),
         *breakdowns.segments(view),
@@ -51,6 +51,8 @@ def _alarm(view: BakeoffView) -> str:
         return "Nothing surely beats dummy, which ignores the features: the lead over it may be luck."
     if not against_dummy or decision.beats_dummy or (decision.model is None and wins):
         return ""
+    if decision.grounds and decision.grounds.skill == "too_few_folds":
+        return "Nothing is shown to beat dummy yet, which ignores the features: the folds are too few to tell."
     scope = " that meets the constraints" if wins else ""
     return f"Nothing beats dummy: no model{scope} is detectably better than one that ignores the features."
 

@@ -1,7 +1,7 @@
 """What tuning each finalist got, and what it gained; and which columns each model leans on."""
 
 from bakeoff.models.builtin.catalogue import RECIPES
-from bakeoff.notes import counted, figure
+from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Block, Bullets, Paragraph, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING
 from bakeoff.report.view import BakeoffView, PlanView, RunView
@@ -13,7 +13,7 @@ COLUMNS_IN_TERMINAL = 5
 
 def budget(view: RunView) -> list[Block]:
     if not view.tuned:
-        return [Paragraph(f"Nobody was tuned: {why_untuned(view)}."), *_whose_settings(view)]
+        return [Paragraph(f"Nobody was tuned: {why_untuned(view)}.{about_pilots(view)}"), *_whose_settings(view)]
     rows, digits = [], view.digits()
     for name in (name for name in view.entrants(Round.TUNED) if name in view.tuned):
         model, tuning = view.models[name], view.tuned[name]
@@ -30,6 +30,21 @@ def budget(view: RunView) -> list[Block]:
         *_whose_settings(view),
         *([Bullets(rules)] if rules else []),
     ]
+
+
+def about_pilots(view: RunView) -> str:
+    """Say, after a space, which built-in models found a setting for themselves in each fold; or say nothing."""
+
+    def found_its_own(name: str) -> bool:
+        recipe = RECIPES.get(view.models[name].source or "")
+        fits = (
+            score.params or {} for score in view.result.scores if (score.model, score.round) == (name, Round.DEFAULTS)
+        )
+        return recipe is not None and len({str(fit.get(recipe.found_setting)) for fit in fits}) > 1
+
+    names = list(filter(found_its_own, view.models))
+    how = "a penalty or a number of trees was chosen inside each training fold"
+    return f" For {listed(names)}, {how}." if names else ""
 
 
 def _whose_settings(view: RunView) -> list[Block]:
@@ -66,7 +81,7 @@ def why_untuned(view: RunView) -> str:
     if view.notes("time_limit_untuned"):
         return "the time limit left no room for it"
     if not view.plan.trials:
-        return "every model ran at fixed settings" + (" (--trials 0)" if isinstance(view, BakeoffView) else "")
+        return "every model ran at its default settings" + (" (--trials 0)" if isinstance(view, BakeoffView) else "")
     if view.notes("no_search_space"):
         return "a finalist has no search space, and tuning only the others would not be fair"
     return "every finalist failed in tuning" if len(view.rounds) > 1 else "no model that could be tuned qualified"

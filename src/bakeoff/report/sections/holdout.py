@@ -7,7 +7,7 @@ from bakeoff.report.sections.pairs import pair_cells, pair_table
 from bakeoff.report.view import RunView
 from bakeoff.runs.evidence import ConfirmedHoldout, Holdout, HoldoutDifference
 
-AGREEMENT = {"agrees": "agrees", "better": "better than the folds", "worse": "worse than the folds", None: MISSING}
+AGREEMENT = {"agrees": "like the folds", "better": "better than the folds", "worse": "worse than the folds"}
 
 
 def holdout(view: RunView) -> Section:
@@ -19,7 +19,7 @@ def holdout(view: RunView) -> Section:
         said, is_news = Paragraph(f"{sealed} {_looks(view)}"), held.opened or view.result.plans_tried > 1
         return Section("Holdout", [said], _openings(held)) if is_news else Section("Holdout", more=[said])
     blocks: list[Block] = [
-        Paragraph(f"{_agreement(held)} {_looks(view)}"),
+        Paragraph(f"{_agreement(view, held)} {_looks(view)}"),
         _scores(view),
     ]
     if held.differences:
@@ -47,8 +47,11 @@ def where_opened(held: Holdout) -> str:
     return "in this folder"
 
 
-def _agreement(held: ConfirmedHoldout) -> str:
+def _agreement(view: RunView, held: ConfirmedHoldout) -> str:
     rows = counted(held.rows, "row")
+    pairs = (pair for pair in held.differences if pair.a == view.decision.model)
+    if ahead := [pair.b for pair in pairs if pair.is_clear_loss(view.margin)]:
+        return f"The holdout of {rows} puts {listed(ahead)} clearly ahead of {view.decision.model}."
     if held.agrees is None:
         return f"The holdout of {rows} is too small to be held against cross-validation."
     return f"The holdout of {rows} {'agrees' if held.agrees else 'does not agree'} with cross-validation."
@@ -79,7 +82,7 @@ def _scores(view: RunView) -> TableBlock:
                 digits.plain(score.value),
                 digits.interval(score.low, score.high, sign=""),
                 digits.with_spread(view.values(score.model, round)),
-                AGREEMENT[score.agreement],
+                AGREEMENT[score.agreement] if score.agreement else MISSING,
             ],
             chosen=score.model == view.decision.model,
         )

@@ -2,7 +2,7 @@
 
 from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Paragraph
-from bakeoff.report.sections.budget import search_in_words, trials_in_words
+from bakeoff.report.sections.budget import about_pilots, search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
 from bakeoff.report.sections.overview import constraints, group_key
 from bakeoff.report.sections.pairs import TESTS
@@ -48,7 +48,7 @@ def _folds(view: RunView) -> str:
 
 def _tuning(view: RunView) -> str:
     if not view.tuned:
-        return "The models ran at fixed settings, without tuning."
+        return f"The models ran at their default settings, without tuning.{about_pilots(view)}"
     verb = "were each" if len(view.tuned) > 1 else "was"
     said = f"After a round at default settings, {listed(view.tuned)} {verb} tuned inside every training fold"
     untuned = [name for name in view.scored(Round.TUNED) if name not in view.tuned and not view.is_blend(name)]
@@ -125,7 +125,9 @@ def _rule(view: RunView) -> str:
         return f"Among the models{among}{aside}, we preferred the best mean score"
     noise = "one standard error" if view.plan.within == "se" else "the interval"
     kept = any(model.role == "incumbent" for model in view.models.values())
-    order = "the incumbent, then the simplest" if kept else "the simplest"
+    order = "the simplest, but kept the incumbent unless a model was shown to beat it" if kept else "the simplest"
+    if decision.grounds:
+        noise += f" (up to {figure(decision.grounds.bound)})"
     if any(view.models[close].simplicity is None for close in decision.within_noise):
         order += " (going by score where simplicity was unknown)"
     return f"Among the models{among} within {noise} or {figure(view.margin)} of the leader{aside}, we preferred {order}"
@@ -174,5 +176,6 @@ def _agreement(view: RunView) -> str:
     return (
         "We took it to agree with cross-validation if the choice's score, and its gap to each rival scored there, "
         f"differed from the mean over the folds by at most {figure(view.margin)} or by an amount whose {view.level} "
-        f"interval, allowing for the noise of both, included zero; it {'did' if confirmation.agrees else 'did not'}."
+        f"interval, allowing for the noise of both, included zero, and no rival was clearly ahead "
+        f"there; it {'did' if confirmation.agrees else 'did not'}."
     )

@@ -137,10 +137,13 @@ def _terms(view: ComparisonView) -> Paragraph:
         rule = f"The rule takes the leader, however small its lead, and judges it against {margin}."
     else:
         noise = "one standard error" if view.plan.within == "se" else f"the {view.level} interval"
+        bound = f" (up to {figure(grounds.bound)})" if (grounds := view.decision.grounds) else ""
         rule = (
             "The rule takes the simplest model that is within noise of the leader: behind it by no more than "
-            f"{noise}, or than {margin}."
+            f"{noise}{bound}, or than {margin}."
         )
+        if any(model.role == "incumbent" for model in view.models.values()):
+            rule += " Before that, it keeps the incumbent unless a model is shown to beat it."
     if view.decision.settled:
         state = "Settled means that the choice is shown to give up no more than the margin to any rival."
     else:
