@@ -39,6 +39,14 @@ def values(table):
         (["１２.５", "3"], [12.5, 3]),
         (["1", "NA", " ", "n/a", "#DIV/0!", "None", "-", "2"], [1, None, None, None, None, None, None, 2]),
         (["1:30:00", "0:00:05", "2 days 00:01:00"], [5400, 5, 172_860]),
+        (["41:44", "1:03:39", "59:59"], [2504, 3819, 3599]),
+        (["3:45", "1:02:00", "4:10"], [225, 3720, 250]),
+        (["1:23.45", "1:30"], [83.45, 90]),
+        (["09:30", "14:15:20", "23:00"], [34_200, 51_320, 82_800]),
+        (["26:35:14", "25:10"], [95_714, 90_600]),
+        (["85 Lac", "90 Lac", "1.5 Cr"], [85, 90, 150]),
+        (["$2 million", "$3 million", "$500 thousand", "$250,000.00"], [2, 3, 0.5, 0.25]),
+        (["500 g", "250 g", "1.5 Kg"], [500, 250, 1500]),
     ],
 )
 def test_numbers_are_read_as_people_write_them(read_column, cells, expected):
@@ -70,8 +78,8 @@ def test_codes_and_labels_stay_as_written(read_column, cells):
     ("cells", "expected"),
     [
         (["2024-01-31", "2024-02-01 08:30"], ["2024-01-31", "2024-02-01 08:30"]),
-        (["2024-03-31T01:30:00+01:00", "2024-03-31T03:30:00+02:00"], ["2024-03-31 00:30", "2024-03-31 01:30"]),
-        (["2024-01-31 23:00:00.5 UTC", "2024-01-31 23:00 -0530"], ["2024-01-31 23:00:00.5", "2024-02-01 04:30"]),
+        (["2024-03-31T01:30:00+01:00", "2024-03-31T03:30:00+02:00"], ["2024-03-31 01:30", "2024-03-31 03:30"]),
+        (["2024-01-31 23:00:00.5 UTC", "2024-01-31 23:00 -0530"], ["2024-01-31 23:00:00.5", "2024-01-31 23:00"]),
         (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"]),
         (["1/31/24 12:05 AM", "1/2/24 3:00 PM"], ["2024-01-31 00:05", "2024-01-02 15:00"]),
         (["15/01/24", "03/04/25"], ["2024-01-15", "2025-04-03"]),
@@ -100,6 +108,9 @@ def test_dates_are_read_in_their_usual_spellings(read_column, cells, expected):
         (["45322.5", "45323"], "excel", pd.Timestamp("2024-01-31 12:00")),
         (["1706659200", "1706659201"], "unix", pd.Timestamp("2024-01-31")),
         (["1706659200000", "1706659201000"], "unix", pd.Timestamp("2024-01-31")),
+        (["1706659200000000", "1706659201000000"], "unix", pd.Timestamp("2024-01-31")),
+        (["1706659200000000000", "1.7066592e+18"], "unix", pd.Timestamp("2024-01-31")),
+        (["2024-01-31T03:00+02:00", "2024-01-31T04:00+02:00"], None, pd.Timestamp("2024-01-31 01:00")),
         (["31012024", "01022024"], "%d%m%Y", pd.Timestamp("2024-01-31")),
         (["Wed Jan 31 10:00:00 2024"] * 2, "%a %b %d %H:%M:%S %Y", pd.Timestamp("2024-01-31 10:00")),
     ],
@@ -221,3 +232,14 @@ def test_a_malformed_date_format_is_refused(read_column, date_format):
 
 def test_a_date_format_that_fits_no_column_draws_a_warning(read_column):
     assert "fits no column" in said(read_column(["123456", "234511"], date_format="%Y%m%d"), "warning")
+
+
+def test_a_bound_is_its_number_among_measurements_and_a_level_in_a_short_scale(read_column):
+    table = read_column([*MANY, ">80", "90+", *["< 0.5"] * 20])
+    assert values(table)[40:43] == [80, 90, 0.5]
+    assert "'x' has bounds in 22 cells" in said(table, "warning")
+    assert read_column(["1", "2", "3", ">3"] * 5).kinds["x"] == "category"
+
+
+def test_none_beside_nothing_but_blanks_is_a_level(read_column):
+    assert values(read_column(["None", "", "None"])) == ["None", None, "None"]

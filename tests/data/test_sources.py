@@ -74,7 +74,7 @@ def test_every_source_of_the_same_content_gives_the_same_table(frame, tmp_path):
         (pd.arrays.SparseArray([0, 2]), "number", [0, 2]),
         (pd.to_timedelta(["90s", "1D"]), "number", [90, 86_400]),
         (pd.period_range("2024-01", periods=1, freq="M"), "date", [pd.Timestamp("2024-01-01")]),
-        (pd.DatetimeIndex(["2024-07-01 12:00"], tz="Europe/Berlin"), "date", [pd.Timestamp("2024-07-01 10:00")]),
+        (pd.DatetimeIndex(["2024-07-01 12:00"], tz="Europe/Berlin"), "date", [pd.Timestamp("2024-07-01 12:00")]),
         ([datetime.date(2024, 7, 1)], "date", [pd.Timestamp("2024-07-01")]),
     ],
 )

@@ -4,8 +4,10 @@ import pytest
 
 from bakeoff.data.columns.target import resolve_target, target_hash
 from bakeoff.data.read import read_table
+from bakeoff.data.table import save_table
 from bakeoff.errors import InputError
 from bakeoff.options import Options
+from bakeoff.plan.metric_choice import target_for
 
 
 def target_of(values, **given):
@@ -118,7 +120,46 @@ def test_true_does_not_name_a_class_among_numbers():
 
 def test_a_word_among_measurements_does_not_make_them_classes():
     values = ([f"{tenth / 10}" for tenth in range(30)] + [">3"] * 5) * 10
-    with pytest.raises(InputError, match="30 different numbers, but also '>3'"):
+    with pytest.raises(InputError, match="holds numbers, but also 50 cells like '>3'"):
         target_of(values)
     assert len(target_of(values, task="multiclass").labels) == 31
     assert target_of(["1", "2", "3", "4+"] * 10).task == "multiclass"
+
+
+@pytest.mark.parametrize("odd", [">100", "1.1 Arab"])
+def test_a_few_targets_in_another_form_do_not_vanish_as_missing(odd):
+    values = [f"{lakhs} Lac" for lakhs in range(20, 100)] + [odd]
+    with pytest.raises(InputError, match=f"like '{odd}'"):
+        target_of(values)
+    assert target_of(values, missing=[f"y={odd}"]).rows_left_out == {"no target": 1}
+
+
+def test_durations_are_a_quantity_unless_they_are_a_few_slots():
+    assert target_of([f"26:{minute}:14" for minute in range(30, 50)]).y[0] == 95_414
+    assert target_of(["1:00:00", "1:30:00", "2:00:00"], task="regression").y.tolist() == [3600, 5400, 7200]
+    assert target_of(["09:00", "12:30", "17:00"] * 3).class_names == ("09:00", "12:30", "17:00")
+
+
+def test_an_ordered_target_keeps_its_order_through_parquet_and_a_run_folder(tmp_path):
+    order, options = ("low", "medium", "high"), Options(target="y")
+    frame = pd.DataFrame({"y": pd.Categorical(["high", "low", "medium"], ["none", *order], ordered=True)})
+    frame.to_parquet(tmp_path / "own.parquet")
+    save_table(read_table(frame, options), tmp_path / "data.parquet")
+    for source in (frame, tmp_path / "own.parquet", tmp_path / "data.parquet"):
+        target = resolve_target(read_table(source, options), options)
+        assert (target.labels, target.y.tolist()) == (order, [2, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("given", "task"),
+    [
+        ({}, "multiclass"),
+        ({"metric": "mae"}, "regression"),
+        ({"models": ["rf", "mine=ridge"]}, "regression"),
+        ({"metric": "accuracy"}, "multiclass"),
+    ],
+)
+def test_small_counts_are_a_regression_under_a_metric_or_a_model_for_one(given, task):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=90), "y": [0, 1, 2] * 30})
+    options = Options.of({"target": "y"} | given)
+    assert target_for(read_table(frame, options), options, {}).task == task

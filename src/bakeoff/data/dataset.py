@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.reading import Kind
 from bakeoff.options import Task
 from bakeoff.splits.design import Design
 
-Kind = Literal["number", "category", "date", "text"]
+__all__ = ["Dataset", "Kind"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class Dataset:
     """
     Rows are addressed by position; the frame's index keeps each row's place in the table as read.
 
-    Numbers are finite float64 or NaN, categories are pandas categoricals of text, dates are datetime64 in UTC with no
+    Numbers are finite float64 or NaN, categories are pandas categoricals of text, dates are datetime64 with no
     zone, and free text is `str`. `y` holds class codes 0..k-1 (the positive class is 1), numbers, or zeros where the
     task has no target.
     """

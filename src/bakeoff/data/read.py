@@ -3,25 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.columns import missing_codes
-from bakeoff.data.columns.conversion import type_columns
+from bakeoff.data.columns import missing_codes, remarks
+from bakeoff.data.columns.conversion import TypedColumn, blank_codes, sole, type_columns
 from bakeoff.data.columns.dates import check_format
 from bakeoff.data.columns.kinds import ColumnHints
-from bakeoff.data.dataset import Kind
-from bakeoff.data.files.cells import Cells, mask, trimmed
-from bakeoff.data.files.frames import pandas_column
+from bakeoff.data.columns.labels import categorical
+from bakeoff.data.files.cells import Cells, mask, pandas_column, trimmed
 from bakeoff.data.files.layout import WantedNames
 from bakeoff.data.files.sources import open_source
-from bakeoff.data.reading import Reading
-from bakeoff.data.table import Table, categorical
+from bakeoff.data.reading import Kind, Reading
+from bakeoff.data.table import Table
 from bakeoff.data.words import find_column, folded, matching
 from bakeoff.errors import InputError, nearest
 from bakeoff.notes import Note, flag, listed
-from bakeoff.options import Options
+from bakeoff.options import CLASSIFICATION, Options
 
 
 def read_table(source: object, options: Options) -> Table:
@@ -30,7 +30,7 @@ def read_table(source: object, options: Options) -> Table:
     opened = open_source(source, options, _wanted_names(options))
     if isinstance(opened, Table):
         return _revised(opened, options)
-    table = type_columns(opened, _column_hints(opened.columns, options), options)
+    table = _typed(opened, _column_hints(opened.columns, options), options)
     if options.date_format and "date" not in table.kinds.values():
         unused = Note.warning("date_format", f"{flag('date-format', options.date_format)} fits no column.")
         return replace(table, notes=(*table.notes, unused))
@@ -40,8 +40,8 @@ def read_table(source: object, options: Options) -> Table:
 def read_like(source: object, reading: Reading, required: Sequence[str], options: Options) -> Table:
     """Read new rows, giving each column its name and kind in `reading`. Unknown columns are read as labels."""
     check_format(options.date_format)
-    cells = _as_cells(open_source(source, options, WantedNames(required, is_new_rows=True)))
-    cells = _with_known_names(cells, reading.columns, required)
+    opened = open_source(source, options, WantedNames(required, is_new_rows=True))
+    cells, was_read = _with_known_names(_as_cells(opened), reading.columns, required), isinstance(opened, Table)
     hints_by_name = dict.fromkeys(cells.columns, ColumnHints("category", is_used=False, is_kept=True))
     needed = set(required)
     # A code that training applied to several columns spares those that it spared there.
@@ -52,17 +52,16 @@ def read_like(source: object, reading: Reading, required: Sequence[str], options
         if cells.reading.separator != reading.separator:
             # Another program wrote this file, so the training file's decimal mark is no evidence.
             like = replace(like, decimal=None)
-        date_format = (options.date_format or like.date_format) if like.kind == "date" else None
-        is_target = options.target is not None and bool(matching(options.target, [name]))
-        hints_by_name[name] = ColumnHints(
-            like.kind,
-            name in needed,
-            is_target=is_target,
-            date_format=date_format,
-            like=like,
+        # A run's own copy is on the local clock already, and its words for missing are blanks.
+        hints_by_name[name] = replace(
+            ColumnHints.as_in_training(replace(like, zones=None) if was_read else like),
+            is_used=name in needed,
+            is_kept=was_read,
+            is_target=options.target is not None and bool(matching(options.target, [name])),
+            date_format=(options.date_format or like.date_format) if like.kind == "date" else None,
             missing_codes=like.missing_codes + codes[name],
         )
-    return type_columns(cells, hints_by_name, options)
+    return _typed(cells, hints_by_name, options)
 
 
 def read_cells(source: object, options: Options, required: Sequence[str] = ()) -> pd.DataFrame:
@@ -102,29 +101,58 @@ def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Tabl
         how = table.reading.columns[name]
         if not (new := tuple(code for code in dict.fromkeys(given) if code not in how.missing_codes)):
             continue
-        column, count = missing_codes.blank_codes(pandas_column(table.frame[name]), new)
+        column, count = blank_codes(pandas_column(table.frame[name]), new)
         values = table.frame[name].mask(mask(column.values.is_null()))
         if how.kind == "category":
             values = values.cat.remove_unused_categories()
             how = replace(how, levels=tuple(level for level in how.levels if level in values.cat.categories))
-        notes = (*table.column_notes.get(name, ()), *([missing_codes.about_declared(name, count)] if count else []))
+        notes = (*table.column_notes.get(name, ()), *remarks.declared_codes(name, count))
         reading = Reading(columns={name: replace(how, missing_codes=how.missing_codes + new)})
         table = table.with_columns(Table(values.to_frame(), {name: how.kind}, reading, notes, {name: notes}))
     return table
 
 
-def _missing_codes(
-    given: Sequence[str], names: Collection[str], exempt: Collection[str] = ()
-) -> dict[str, tuple[str, ...]]:
+def _typed(cells: Cells, hints: Mapping[str, ColumnHints], options: Options) -> Table:
+    typed = type_columns(cells, hints, options.decimal, options.date_format)
+    readings = {name: column.reading for name, column in typed.items()}
+    notes = {name: (*column.notes, *_lookalikes(name, column, hints[name])) for name, column in typed.items()}
+    decimal = options.decimal or sole(how.decimal for how in readings.values())
+    return Table(
+        pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
+        {name: how.kind for name, how in readings.items()},
+        replace(cells.reading, decimal=decimal, columns=readings),
+        (*cells.notes, *chain.from_iterable(notes.values())),
+        {name: found for name, found in notes.items() if found},
+    )
+
+
+def _lookalikes(name: str, column: TypedColumn, hints: ColumnHints) -> list[Note]:
+    """Point out numbers that look like codes for missing, or like dates."""
+    has_role = hints.is_kept or hints.is_group or hints.is_time or hints.like
+    if column.reading.kind != "number" or not hints.is_used or has_role:
+        return []
+    numbers = np.asarray(column.values)
+    notes = missing_codes.about_suspected(name, numbers)
+    if not (hints.is_target or hints.is_quantity or column.reading.unit or column.reading.clocks):
+        notes += remarks.about_day_numbers(name, numbers)
+    return notes
+
+
+def _missing_codes(given: Sequence[str], names: Collection[str], exempt: Collection[str]) -> dict[str, tuple[str, ...]]:
     """Share out the values of --missing: COL=CODE to that column, and a bare code to all that are not exempt."""
     codes: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
     for text in given:
-        column, _, code = text.rpartition("=")
-        # A code may hold an equals sign itself, as <=0 does.
-        is_bare = not (matching(column, names) or any(map(str.isalpha, column)))
-        for name in codes.keys() - set(exempt) if is_bare else matching(column, names):
-            codes[name] += (text if is_bare else code,)
+        column, code = _column_and_code(text, names)
+        for name in matching(column, names) if column else codes.keys() - set(exempt):
+            codes[name] += (code,)
     return codes
+
+
+def _column_and_code(text: str, names: Collection[str]) -> tuple[str, str]:
+    """Split COL=CODE, though a name may hold an equals sign, and so may a bare code such as <=0."""
+    splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
+    known = [split for split in splits if matching(split[0], names)]
+    return next(iter(known or [split for split in splits if any(map(str.isalpha, split[0]))]), ("", text))
 
 
 def _wanted_names(options: Options) -> WantedNames:
@@ -140,9 +168,8 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
     quantities = named("weight") | named("incumbent_column") | (target if options.task == "regression" else set())
     unused = named("drop") - target - time - quantities
     codes = _missing_codes(options.missing, names, exempt=kept | time | group | (quantities - target))
-    for column in (text.rpartition("=")[0] for text in options.missing):
-        if any(map(str.isalpha, column)):
-            find_column(column, names, "missing")
+    for column in filter(None, (_column_and_code(text, names)[0] for text in options.missing)):
+        find_column(column, names, "missing")
     kinds: dict[str, Kind] = dict.fromkeys(named("categorical"), "category")
     for name in named("text"):
         if name in kinds or name in target:
@@ -158,6 +185,7 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
             is_time=name in time,
             is_group=name in group,
             is_quantity=name in quantities,
+            is_class=name in target and options.task in CLASSIFICATION,
             date_format=None if name in target else options.date_format,
             missing_codes=codes[name],
         )
@@ -179,7 +207,7 @@ def _revised(saved: Table, options: Options) -> Table:
 
     if stale := [name for name, hints in hints_by_name.items() if is_stale(name, hints)]:
         cells = _as_cells(replace(saved, frame=saved.frame[stale]))
-        saved = saved.with_columns(type_columns(cells, hints_by_name, options))
+        saved = saved.with_columns(_typed(cells, hints_by_name, options))
     return with_missing_codes(saved, {name: hints.missing_codes for name, hints in hints_by_name.items()})
 
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-from bakeoff.data.dataset import Kind
-
+Kind = Literal["number", "category", "date", "text"]
 Format = Literal["csv", "excel", "parquet", "json", "frame"]
 FORMAT_NAMES = {"csv": "CSV", "excel": "Excel", "parquet": "Parquet", "json": "JSON", "frame": "a table in memory"}
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
@@ -13,6 +12,8 @@ SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " "
 
 @dataclass(frozen=True)
 class ColumnReading:
+    """What training settled about one column. A stored reading may lack any field, so a default never changes."""
+
     kind: Kind
     decimal: str | None = None
     # The currency, percent sign or unit that stood beside the numbers.
@@ -20,7 +21,7 @@ class ColumnReading:
     # "dmy", "mdy" or "ymd", where the dates were written like 03/04/2025.
     date_order: str | None = None
     date_format: str | None = None
-    # Words such as NA that were taken to mean missing.
+    # Words such as NA, and unreadable cells, that were taken to mean missing.
     missing_words: tuple[str, ...] = ()
     # The spellings that new rows' labels are matched to. Of keys and kept columns, only words such as NA.
     levels: tuple[str, ...] = ()
@@ -30,6 +31,23 @@ class ColumnReading:
     is_empty: bool = False
     # The codes of --missing that apply to this column, as they were typed.
     missing_codes: tuple[str, ...] = ()
+    # The other levels that a fitted model knows. Their letter case matters.
+    keys: tuple[str, ...] = ()
+    # The levels of an ordered categorical, lowest first.
+    order: tuple[str, ...] = ()
+    # It held only 0 and 1, for which new rows may write no and yes.
+    is_flag: bool = False
+    # A bound such as >80, and a value in a related unit, are read as numbers and not as missing.
+    converts: bool = False
+    # Which of "h:mm:ss", "h:mm" and "m:ss" its durations were written in. With None, 1:30 is always h:mm.
+    clocks: tuple[str, ...] | None = None
+    # The zones of its times in minutes from UTC, commonest first. With None, times are converted to UTC.
+    zones: tuple[int, ...] | None = None
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        fields: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in saved.items()}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -62,10 +80,5 @@ class Reading:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        columns = {
-            name: ColumnReading(
-                **how | {key: tuple(how.get(key, ())) for key in ("missing_words", "levels", "missing_codes")}
-            )
-            for name, how in saved["columns"].items()
-        }
+        columns = {name: ColumnReading.from_dict(how) for name, how in saved["columns"].items()}
         return cls(**{**saved, "columns": columns})

@@ -5,17 +5,14 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from bakeoff.data.dataset import Kind
-from bakeoff.data.reading import Reading
+from bakeoff.data.columns.labels import categorical
+from bakeoff.data.reading import Kind, Reading
 from bakeoff.data.words import find_column
 from bakeoff.notes import Note
 
-MOST_SORTED_LEVELS = 50_000
 METADATA_KEY = b"bakeoff"
 
 
@@ -55,17 +52,6 @@ class Table:
             {name: notes for name, notes in self.column_notes.items() if name not in other.kinds}
             | dict(other.column_notes),
         )
-
-
-def categorical(texts: pa.Array) -> pd.Categorical:
-    """Convert texts to a categorical. The levels are sorted, unless they are so many that sorting would be slow."""
-    encoded = texts.dictionary_encode()
-    count = len(encoded.dictionary)
-    order = pc.sort_indices(encoded.dictionary).to_numpy() if count <= MOST_SORTED_LEVELS else np.arange(count)
-    code_of = np.full(len(order) + 1, -1, dtype=np.int32)
-    code_of[order] = np.arange(len(order))
-    levels = pd.Index(pd.array(encoded.dictionary.take(order), dtype="str"))
-    return pd.Categorical.from_codes(code_of[encoded.indices.fill_null(-1).to_numpy()], levels, validate=False)
 
 
 def save_table(table: Table, path: str | os.PathLike[str]) -> None:

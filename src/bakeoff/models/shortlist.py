@@ -3,6 +3,7 @@
 import importlib.util
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -62,6 +63,19 @@ def shortlist(
     if options.prepare and all(isinstance(candidate, BuiltinCandidate | Blend) for candidate in candidates):
         notes.append(Note.info("prepare_unused", "--prepare applies to your own models only, and there are none."))
     return tuple(candidates), notes
+
+
+def regressor_among(options: Options, objects: Mapping[str, object] | None) -> str | None:
+    """Name a model that was asked for and can only predict a number, if there is one."""
+    for name, given in (dict(map(_read_entry, options.models)) if objects is None else objects).items():
+        value = _unwrapped(given)[0]
+        if isinstance(value, str) and value in RECIPES and not RECIPES[value].classifier:
+            return name
+        # Any object may be a model, and only one built on scikit-learn's declares what it is for.
+        with suppress(AttributeError, TypeError):
+            if value.__sklearn_tags__().estimator_type == "regressor":
+                return name
+    return None
 
 
 def _blend(name: str, fixed: Params, task: Task, *, is_optional: bool) -> Blend:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bakeoff.data.columns.target import Target, resolve_target
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.table import Table
 from bakeoff.errors import InputError
 from bakeoff.metrics.calibration import ECE
 from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
@@ -13,6 +15,7 @@ from bakeoff.metrics.means import RMSLE
 from bakeoff.metrics.metric import Metric, Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.custom.refs import load_ref
+from bakeoff.models.shortlist import regressor_among
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options
 
@@ -63,6 +66,25 @@ def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *
             notes.append(Note.warning("metric_unweighted", message))
     python_objects = tuple(spelling for spelling in spellings if spelling in own)
     return PlanMetrics(scorers, spellings, python_objects, fingerprints[0], tuple(notes))
+
+
+def target_for(
+    table: Table, options: Options, own: Mapping[str, Metric], models: Mapping[str, object] | None = None
+) -> Target:
+    """Resolve the target. A few whole numbers are a quantity, and not classes, if the metric or a model needs one."""
+    target = resolve_target(table, options)
+    if options.task or target.task != "multiclass":
+        return target
+    if options.metric:
+        return resolve_target(table, options, options.metric) if _is_for_regression(options.metric, own) else target
+    return resolve_target(table, options, regressor_among(options, models))
+
+
+def _is_for_regression(spelling: str, own: Mapping[str, Metric]) -> bool:
+    try:
+        return scorer_for(_look_up(spelling, own)[0], "regression").needs == "value"
+    except InputError:
+        return False  # Choosing the metrics refuses it again if it suits no task.
 
 
 def is_ref(spelling: str) -> bool:

@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.columns.dates import SERIALS
-from bakeoff.data.columns.labels import known_spellings
 from bakeoff.data.reading import ColumnReading
-from bakeoff.data.words import ALWAYS_MISSING, FALSE_WORDS, TRUE_WORDS, folded
 from bakeoff.metrics.prediction import Output
 from bakeoff.models import served_methods
 from bakeoff.models.fitted import FittedModel
@@ -22,7 +19,9 @@ from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
 from bakeoff.serving.by_source import PickledBySource
-from bakeoff.serving.reader import LOST_BY_READ_CSV, read_rows, value_of
+from bakeoff.serving.reader import lost_levels, read_rows
+
+__all__ = ["Serving", "complete_columns", "lost_levels", "read_step", "serving_pipeline", "variant_of"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,9 @@ def serving_pipeline(fitted: FittedModel, serving: Serving) -> Any:
     """Build the steps `read`, `prepare` and `model`. The estimator itself is `pipeline["model"].estimator`."""
     from sklearn.pipeline import Pipeline
 
-    return Pipeline([("read", _read_step(fitted, serving)), *_fitted_steps(fitted, serving)])
+    columns = {name: serving.columns[name] for name in fitted.columns_among(list(serving.columns))}
+    read = read_step(columns, _levels_learnt(fitted), serving.complete)
+    return Pipeline([("read", read), *_fitted_steps(fitted, serving)])
 
 
 def variant_of(pipeline: Any) -> Variant:
@@ -53,20 +54,12 @@ def variant_of(pipeline: Any) -> Variant:
     return Variant(**vars(pipeline["model"]).get("variant_", {}))
 
 
-def _read_step(fitted: FittedModel, serving: Serving) -> Any:
-    """Make the step that types the columns which the model uses."""
-    from sklearn.preprocessing import FunctionTransformer
-
-    columns = {name: serving.columns[name] for name in fitted.columns_among(list(serving.columns))}
+def _levels_learnt(fitted: FittedModel) -> dict[str, list[object]]:
     learnt: dict[str, list[object]] = defaultdict(list)
     for fit in (fitted, *fitted.members):
         for name, levels in levels_learnt(fit.transformer).items():
             learnt[name] += levels
-    read = FunctionTransformer(table_reader(columns, learnt, serving.complete))
-    # As plain data: the run folder keeps only its latest table, and a later plan may have replaced this one.
-    read.columns_ = {name: asdict(how) for name, how in columns.items()}
-    read.get_feature_names_out = PickledBySource(served_methods.feature_names_out, list(columns))
-    return read
+    return learnt
 
 
 def _fitted_steps(fitted: FittedModel, serving: Serving) -> list[tuple[str, Any]]:
@@ -128,53 +121,21 @@ def _classifier(
     return own
 
 
-def table_reader(
+def read_step(
     columns: Mapping[str, ColumnReading], learnt: Mapping[str, Collection[object]], complete: Collection[str] = ()
-) -> PickledBySource:
-    """Make the function that types a raw table. `learnt` has the levels that the preparation saw in each category."""
-    marks = {how.decimal for how in columns.values()} - {None}
+) -> Any:
+    """Make the step that types a raw table. `learnt` has the levels that the preparation saw in each category."""
+    from sklearn.preprocessing import FunctionTransformer
+
     readings = {}
     for name, how in columns.items():
-        reading: dict[str, Any] = {"missing_codes": ()} | asdict(how)
-        if how.kind == "number":
-            reading["file_decimal"] = "," if marks == {","} else how.decimal
-        elif how.kind == "date":
-            reading["serial"] = SERIALS.get(how.date_format or "")
-        else:
-            reading |= _spellings(how, learnt.get(name, ()))
-            reading["has_blanks"] = name not in complete
-        readings[name] = reading
-    return PickledBySource(read_rows, readings)
-
-
-def lost_levels(how: ColumnReading) -> list[str]:
-    """List the levels which have a spelling that pandas.read_csv takes for missing."""
-    missing = {*ALWAYS_MISSING, *how.missing_words} - set(how.levels)
-    spelt = known_spellings(sorted(LOST_BY_READ_CSV - missing), how.levels)
-    return sorted(set(spelt) & set(how.levels))
-
-
-def _spellings(how: ColumnReading, learnt: Collection[object]) -> dict[str, Any]:
-    """Build the tables in which the reader looks up a cell: as written, in any case, and by its value as a number."""
-    # Keys are not among the reading's levels, since their case may matter.
-    levels = sorted({*how.levels, *(level for level in learnt if isinstance(level, str))})
-    known = set(how.levels)
-    words = sorted({*map(folded, how.levels), *TRUE_WORDS, *FALSE_WORDS})
-    loose = {
-        word: level for word, level in zip(words, known_spellings(words, how.levels), strict=True) if level in known
-    }
-    # A word that read_csv would blank is blank here too, unless it spells a level, so that both ways agree.
-    blanked = {word for word in LOST_BY_READ_CSV if folded(word) not in loose}
-    missing = dict.fromkeys(sorted({"", *ALWAYS_MISSING, *how.missing_words, *blanked}))
-    by_value = defaultdict(list)
-    for level in levels:
-        by_value[value_of(level)].append(level)
-    return {
-        "exact": missing | {level: level for level in levels},
-        "loose": loose,
-        "by_value": dict(by_value),
-        "lost_levels": lost_levels(how),
-    }
+        keys = {level for level in learnt.get(name, ()) if isinstance(level, str)} - set(how.levels)
+        readings[name] = asdict(replace(how, keys=tuple(sorted(keys))))
+    read = FunctionTransformer(PickledBySource(read_rows, readings, sorted(complete)))
+    # As plain data: the run folder keeps only its latest table, and a later plan may have replaced this one.
+    read.columns_ = readings
+    read.get_feature_names_out = PickledBySource(served_methods.feature_names_out, list(columns))
+    return read
 
 
 def _tags(task: Task) -> Any:

@@ -1,37 +1,57 @@
-"""Give each column its typed values. What is ambiguous is settled by the rest of the file, or refused."""
+"""
+Give each column its typed values. What is ambiguous is settled by the rest of the file, or refused.
+
+This is the one parser of cells: training and `predict` call it, and model.pkl carries it with all that it imports.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.columns import missing_codes, remarks
-from bakeoff.data.columns.dates import Dates, order_of
+from bakeoff.data.columns import labels, remarks
+from bakeoff.data.columns.dates import Dates, local_times, order_of
 from bakeoff.data.columns.kinds import ColumnHints, InferredColumn, infer_column, stays_typed
-from bakeoff.data.columns.labels import are_keys, known_spellings, looks_like_prose, merged_spellings, near_spellings
 from bakeoff.data.columns.numerals import Numerals
-from bakeoff.data.files.cells import Cells, Column, among, cell_text
+from bakeoff.data.files.cells import Cells, Column, among, cell_text, matches, trimmed
 from bakeoff.data.reading import ColumnReading
-from bakeoff.data.table import Table, categorical
 from bakeoff.data.words import ALWAYS_MISSING, PERHAPS_MISSING, are_yes_and_no, folded
 from bakeoff.notes import Note
-from bakeoff.options import Options
 
 LARGEST = float(np.finfo(np.float32).max)
+MOST_STRAYS_KEPT = 1_000
+
+
+@dataclass(frozen=True)
+class Convention:
+    """What a file says of its decimal mark, or of its order of day and month."""
+
+    # What an option gives, or else what the columns show that training did not.
+    shown: str | None
+    # What all the columns have in common, here or in training.
+    usual: str | None
+
+    @classmethod
+    def of(cls, given: str | None, here_and_trained: Sequence[tuple[str | None, str | None]]) -> "Convention":
+        shown = given or sole(here for here, trained in here_and_trained if here != trained)
+        return cls(shown, sole(here or trained for here, trained in here_and_trained))
+
+    def clues(self, trained: str | None) -> list[str]:
+        return [clue for clue in (self.shown, trained, self.usual) if clue]
 
 
 @dataclass(frozen=True)
 class FileConventions:
     """The way a file writes numbers, dates and blanks, as its options or its unambiguous columns show."""
 
-    decimal: str | None
-    date_order: str | None
+    decimal: Convention
+    date_order: Convention
     missing_words: frozenset[str]
-    separator: str | None
     order_was_given: bool
 
 
@@ -42,86 +62,117 @@ class TypedColumn:
     notes: list[Note] = field(default_factory=list)
 
 
-def type_columns(cells: Cells, hints_by_name: Mapping[str, ColumnHints], options: Options) -> Table:
-    blanked = {
-        name: missing_codes.blank_codes(column, hints_by_name[name].missing_codes)
-        for name, column in cells.columns.items()
+def type_columns(
+    cells: Cells, hints: Mapping[str, ColumnHints], decimal: str | None = None, date_format: str | None = None
+) -> dict[str, TypedColumn]:
+    blanked = {name: blank_codes(column, hints[name].missing_codes) for name, column in cells.columns.items()}
+    inferred = {
+        name: infer_column(column, hints[name])
+        for name, (column, _) in blanked.items()
+        if not stays_typed(column, hints[name])
     }
-    cells = replace(cells, columns={name: column for name, (column, _) in blanked.items()})
-    inferred_columns = {
-        name: infer_column(column, hints_by_name[name])
-        for name, column in cells.columns.items()
-        if not stays_typed(column, hints_by_name[name])
-    }
-    conventions = _conventions(inferred_columns.values(), cells, options)
-    typed = {
-        name: _finish(remarks.NamedColumn(name, inferred_columns[name], cells), conventions)
-        if name in inferred_columns
-        else _as_stored(name, column, hints_by_name[name])
-        for name, column in cells.columns.items()
-    }
-    typed = {name: _with_codes(name, column, hints_by_name[name], blanked[name][1]) for name, column in typed.items()}
-    readings = {name: column.reading for name, column in typed.items()}
-    decimal = options.decimal or _sole(how.decimal for how in readings.values())
-    return Table(
-        pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
-        {name: how.kind for name, how in readings.items()},
-        replace(cells.reading, decimal=decimal, columns=readings),
-        (*cells.notes, *(note for column in typed.values() for note in column.notes)),
-        {name: tuple(column.notes) for name, column in typed.items() if column.notes},
-    )
+    conventions = _conventions(inferred.values(), decimal, order_of(date_format))
+    typed = {}
+    for name, (column, count) in blanked.items():
+        if name in inferred:
+            read = _finish(remarks.NamedColumn(name, inferred[name], cells), conventions)
+        else:
+            read = _as_stored(name, column, hints[name])
+        typed[name] = _with_codes(name, read, hints[name].missing_codes, count)
+    return typed
 
 
-def _with_codes(name: str, typed: TypedColumn, hints: ColumnHints, blanked: int) -> TypedColumn:
-    """Record the declared codes for missing, and point out numbers that look like codes or dates."""
-    values, notes = typed.values, list(typed.notes)
-    if typed.reading.kind == "number":
-        values = numbers = np.asarray(values)
-        # A code written as -9,999 or $999 shows only once the cell is a number.
-        if hints.missing_codes and (coded := missing_codes.are_codes(numbers, hints.missing_codes)).any():
-            values = numbers = np.where(coded, np.nan, numbers)
-            blanked += int(coded.sum())
-        if hints.is_used and not (hints.is_kept or hints.is_group or hints.is_time or hints.like):
-            notes += missing_codes.about_suspected(name, numbers)
-            if not (hints.is_target or hints.is_quantity or typed.reading.unit):
-                notes += remarks.about_day_numbers(name, numbers)
-    if blanked:
-        notes.append(missing_codes.about_declared(name, blanked))
-    return TypedColumn(values, replace(typed.reading, missing_codes=hints.missing_codes), notes)
-
-
-def _sole(found: Iterable[str | None]) -> str | None:
+def sole(found: Iterable[str | None]) -> str | None:
     distinct = set(found) - {None}
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def _conventions(inferred_columns: Iterable[InferredColumn], cells: Cells, options: Options) -> FileConventions:
-    read = [inferred for inferred in inferred_columns if inferred.content is not None and inferred.filled.any()]
-    contents = [inferred.content for inferred in read]
-    given_order = order_of(options.date_format)
+def blank_codes(column: Column, codes: Sequence[str]) -> tuple[Column, int]:
+    """Empty the cells that hold one of these codes for missing, and count them."""
+    if not codes or pa.types.is_timestamp(column.values.type):
+        return column, 0
+    if column.is_text:
+        texts = trimmed(column.text())
+        found = among(texts, [code.strip() for code in codes])
+        for number in filter(float.is_integer, _numbers_among(codes)):
+            # With three zeros, 999,000 may be another number.
+            found = found | matches(texts, rf"{int(number)}(?:[.,](?:00?|0000+))?")
+    else:
+        found = np.isin(np.array(column.values.cast(pa.float64(), safe=False)), _numbers_among(codes))
+    values = pc.if_else(pa.array(found), pa.scalar(None, column.values.type), column.values)
+    stored = None if column.stored_numbers is None else column.stored_numbers & ~found
+    return replace(column, values=values, stored_numbers=stored), int(found.sum())
+
+
+def _numbers_among(codes: Sequence[str], decimal: str | None = None) -> list[float]:
+    """Give the codes that are numbers, each also as a float32 column would store it."""
+    plain = (code.strip().replace("−", "-").replace(decimal or ".", ".") for code in codes)
+    exact = [float(code) for code in plain if labels.NUMERAL.fullmatch(code)]
+    return exact + [float(np.float32(code)) for code in exact if not code.is_integer() and abs(code) < LARGEST]
+
+
+def _with_codes(name: str, typed: TypedColumn, codes: tuple[str, ...], blanked: int) -> TypedColumn:
+    if not codes:
+        return typed
+    values = typed.values
+    if typed.reading.kind == "number":
+        # A code written as -9,999 or $999 shows only once the cell is a number.
+        coded = np.isin(np.asarray(values), _numbers_among(codes, typed.reading.decimal))
+        values, blanked = np.where(coded, np.nan, np.asarray(values)), blanked + int(coded.sum())
+    notes = typed.notes + remarks.declared_codes(name, blanked)
+    return TypedColumn(values, replace(typed.reading, missing_codes=codes), notes)
+
+
+def _conventions(columns: Iterable[InferredColumn], decimal: str | None, order: str | None) -> FileConventions:
+    read = [column for column in columns if column.content is not None and column.filled.any()]
+    contents = [(column.content, _trained(column.hints)) for column in read]
     return FileConventions(
-        options.decimal or _sole(content.proves for content in contents if isinstance(content, Numerals)),
-        given_order or _sole(content.proves for content in contents if isinstance(content, Dates)),
-        frozenset(word for inferred in read for word in inferred.missing_words),
-        cells.reading.separator,
-        given_order is not None,
+        Convention.of(decimal, [(one.proves, like.decimal) for one, like in contents if isinstance(one, Numerals)]),
+        Convention.of(order, [(one.proves, like.date_order) for one, like in contents if isinstance(one, Dates)]),
+        frozenset(word for column in read for word in column.missing_words),
+        order is not None,
     )
+
+
+def _trained(hints: ColumnHints) -> ColumnReading:
+    return hints.like or ColumnReading("category")
 
 
 def _as_stored(name: str, column: Column, hints: ColumnHints) -> TypedColumn:
     if pa.types.is_timestamp(column.values.type):
-        return TypedColumn(np.array(column.values), ColumnReading("date"))
-    numbers, notes = _finite(name, np.array(column.values.cast(pa.float64(), safe=False)), hints)
-    return TypedColumn(numbers, ColumnReading("number", is_empty=bool(np.isnan(numbers).all())), notes)
+        return _date_column(name, np.array(column.values), column.zones, hints, ColumnReading("date"), [])
+    numbers = np.array(column.values.cast(pa.float64(), safe=False))
+    return _number_column(name, numbers, hints, [])
 
 
-def _finite(name: str, numbers: np.ndarray, hints: ColumnHints) -> tuple[np.ndarray, list[Note]]:
+def _number_column(
+    name: str, numbers: np.ndarray, hints: ColumnHints, notes: list[Note], **spelling: Any
+) -> TypedColumn:
     # Trees work in float32, so anything beyond it would stop some models and not others.
-    absurd = (numbers > LARGEST) | (numbers < -LARGEST)
-    if not absurd.any():
-        return numbers, []
-    notes = [] if hints.is_target else [remarks.infinite(name, int(absurd.sum()), cell_text(numbers[absurd][0]))]
-    return np.where(absurd, np.nan, numbers), notes
+    if (absurd := (numbers > LARGEST) | (numbers < -LARGEST)).any():
+        notes += [] if hints.is_target else [remarks.infinite(name, int(absurd.sum()), cell_text(numbers[absurd][0]))]
+        numbers = np.where(absurd, np.nan, numbers)
+    blank = np.isnan(numbers)
+    found = {"is_empty": bool(blank.all()), "is_flag": bool((blank | (numbers == 0) | (numbers == 1)).all())}
+    return TypedColumn(numbers, ColumnReading("number", **{"converts": True, "clocks": ()} | found | spelling), notes)
+
+
+def _date_column(
+    name: str, times: np.ndarray, zones: np.ndarray | None, hints: ColumnHints, how: ColumnReading, notes: list[Note]
+) -> TypedColumn:
+    """Put a feature on the local clock, whose hours people keep. The time column orders rows, so it stays in UTC."""
+    if hints.is_time or (hints.like and hints.like.zones is None):
+        return TypedColumn(times, how, notes)
+    found = () if zones is None else tuple(map(int, pd.Series(zones).value_counts().index))
+    trained = (hints.like.zones or ()) if hints.like else found
+    notes += [] if np.isnat(times).all() else remarks.about_zones(name, found, trained)
+    return TypedColumn(times if zones is None else local_times(times, zones, trained), replace(how, zones=found), notes)
+
+
+def _taken_for_missing(inferred: InferredColumn, read: np.ndarray) -> tuple[str, ...]:
+    """List the cells that hold no value, so that they are blank in new rows too, whatever stands beside them."""
+    strays = inferred.filled & ~read
+    return (*inferred.missing_words, *(inferred.texts.distinct(strays)[:MOST_STRAYS_KEPT] if strays.any() else ()))
 
 
 def _finish(named: remarks.NamedColumn, conventions: FileConventions) -> TypedColumn:
@@ -132,13 +183,10 @@ def _finish(named: remarks.NamedColumn, conventions: FileConventions) -> TypedCo
         return _dates(named, content, conventions)
     if content is None:
         return _words(named, conventions)
-    notes = remarks.about_unread(named, ~np.isnan(content), "time")
-    notes += [named.seconds()] if named.inferred.filled.any() else []
-    return TypedColumn(
-        named.inferred.texts.by_row(content),
-        ColumnReading("number", is_empty=not named.inferred.filled.any()),
-        notes,
-    )
+    inferred, read = named.inferred, ~np.isnan(content.seconds)
+    notes = remarks.about_unread(named, read, "time") + remarks.about_durations(named, content)
+    seconds, missing = inferred.texts.by_row(content.seconds), _taken_for_missing(inferred, read)
+    return _number_column(named.name, seconds, inferred.hints, notes, missing_words=missing, clocks=content.clocks)
 
 
 def _unsettled(
@@ -156,31 +204,32 @@ def _unsettled(
 def _numbers(named: remarks.NamedColumn, numerals: Numerals, conventions: FileConventions) -> TypedColumn:
     inferred, mark = named.inferred, numerals.proves
     if numerals.doubtful.any():
-        trained = inferred.hints.like.decimal if inferred.hints.like else None
-        mark = conventions.decimal or trained or numerals.likely_mark(conventions.separator)
+        clues = conventions.decimal.clues(_trained(inferred.hints).decimal)
+        mark = clues[0] if clues else numerals.likely_mark(named.cells.reading.separator)
         if mark is None:
             return _unsettled(named, conventions, lambda: named.ambiguous_number(numerals.doubtful))
     notes = remarks.about_unread(named, numerals.readable, "number") + remarks.about_spelling(named, numerals, mark)
-    numbers, warnings = _finite(named.name, inferred.texts.by_row(numerals.values(mark)), inferred.hints)
+    numbers, missing = inferred.texts.by_row(numerals.values(mark)), _taken_for_missing(inferred, numerals.readable)
     notes += remarks.about_serials(named.name, numbers) if inferred.hints.is_time else []
-    reading = ColumnReading("number", mark, numerals.unit, missing_words=tuple(inferred.missing_words))
-    return TypedColumn(numbers, reading, notes + warnings)
+    return _number_column(
+        named.name, numbers, inferred.hints, notes, decimal=mark, unit=numerals.unit, missing_words=missing
+    )
 
 
 def _dates(named: remarks.NamedColumn, dates: Dates, conventions: FileConventions) -> TypedColumn:
     inferred, order = named.inferred, dates.proves or order_of(dates.format)
     if dates.doubtful.any():
-        trained = inferred.hints.like.date_order if inferred.hints.like else None
-        clues = (conventions.date_order, trained, "dmy" if dates.is_dotted else None)
+        clues = (*conventions.date_order.clues(_trained(inferred.hints).date_order), *["dmy"] * dates.is_dotted)
         possible = dates.orders or (list(dates.by_order) if conventions.order_was_given else [])
-        order = next((clue for clue in clues if clue and clue in possible), None)
+        order = next((clue for clue in clues if clue in possible), None)
         if order is None:
             return _unsettled(named, conventions, lambda: named.ambiguous_date(dates))
     times = dates.values(order)
     notes = remarks.about_unread(named, ~np.isnat(times), "date")
     notes += [named.date_order(dates, order)] if order and dates.by_order else []
-    reading = ColumnReading("date", None, "", order, dates.format, tuple(inferred.missing_words))
-    return TypedColumn(inferred.texts.by_row(times), reading, notes)
+    reading = ColumnReading("date", None, "", order, dates.format, _taken_for_missing(inferred, ~np.isnat(times)))
+    zones = None if dates.zones is None else inferred.texts.by_row(dates.zones)
+    return _date_column(named.name, inferred.texts.by_row(times), zones, inferred.hints, reading, notes)
 
 
 def _words(named: remarks.NamedColumn, conventions: FileConventions) -> TypedColumn:
@@ -191,20 +240,21 @@ def _words(named: remarks.NamedColumn, conventions: FileConventions) -> TypedCol
     values, rows = pc.if_else(present, texts.values, None), texts.rows_with(present)
     notes = remarks.about_words(named, missing_words)
     could_be_prose = hints.kind is None and not (hints.is_target or hints.is_group or inferred.column.is_categorical)
-    if hints.kind == "text" or (could_be_prose and looks_like_prose(values.drop_null(), rows)):
+    if hints.kind == "text" or (could_be_prose and labels.looks_like_prose(values.drop_null(), rows)):
         reading = ColumnReading("text", missing_words=missing_words, levels=not_missing)
         notes = [named.prose()] if hints.kind is None else []
         return TypedColumn(pd.array(values.take(texts.codes), dtype="str"), reading, notes)
 
-    levels = categorical(values)
-    if hints.like.levels if hints.like else not (hints.is_kept or are_keys(len(levels.categories), rows)):
+    levels, known = labels.categorical(values), not_missing
+    like = hints.like
+    if (like.levels or like.keys) if like else not (hints.is_kept or labels.are_keys(len(levels.categories), rows)):
         levels, merges = _respelled(levels, texts.counts, hints)
+        known = tuple(levels.categories)
         notes += [named.merged(merges)] if merges else []
-        if near := near_spellings(levels.categories.tolist()):
+        if near := labels.near_spellings(known):
             notes.append(named.nearly_the_same(near))
-        reading = ColumnReading("category", missing_words=missing_words, levels=tuple(levels.categories))
-    else:
-        reading = ColumnReading("category", missing_words=missing_words, levels=not_missing)
+    order = tuple(dict.fromkeys(labels.known_spellings(inferred.column.order, known))) if hints.is_target else ()
+    reading = ColumnReading("category", missing_words=missing_words, levels=known, order=order)
     return TypedColumn(levels.take(texts.codes), reading, notes)
 
 
@@ -212,16 +262,15 @@ def _missing_among_words(inferred: InferredColumn, conventions: FileConventions)
     hints, found = inferred.hints, set(inferred.missing_words)
     if hints.is_kept or not found:
         return ()
-    missing = ALWAYS_MISSING | (PERHAPS_MISSING & conventions.missing_words)
-    if hints.like:
-        missing = (missing | set(hints.like.missing_words)) - set(hints.like.levels)
+    perhaps = PERHAPS_MISSING & conventions.missing_words
     # R writes a missing answer as NA, and Python a missing boolean as None.
-    answers = (
-        {folded(word) for word in inferred.texts.distinct(inferred.filled)} if inferred.filled.sum() < 50 else set()
-    )
-    if are_yes_and_no(answers) and not (hints.like and found & set(hints.like.levels)):
-        missing |= {"NA", "None"} if answers == {"true", "false"} else {"NA"}
-    return tuple(sorted(found & missing))
+    answers = set(map(folded, inferred.texts.distinct(inferred.filled))) if inferred.filled.sum() < 50 else set()
+    if are_yes_and_no(answers) or hints.like:
+        perhaps |= {"NA", "None"} if answers == {"true", "false"} else {"NA"}
+    trained = _trained(hints)
+    levels = set(map(folded, trained.levels))
+    missing = ALWAYS_MISSING.union(trained.missing_words, (word for word in perhaps if folded(word) not in levels))
+    return tuple(sorted((found & missing).difference(trained.levels)))
 
 
 def _respelled(
@@ -230,13 +279,13 @@ def _respelled(
     """Give each level one spelling, and also return the spellings that were merged into each."""
     written = levels.categories.tolist()
     if hints.like:
-        spelled = known_spellings(written, hints.like.levels)
+        spelled = labels.known_spellings(written, hints.like.levels, hints.like.keys)
     else:
-        spelled = merged_spellings(written, np.bincount(levels.codes.astype(int) + 1, counts)[1:])
+        spelled = labels.merged_spellings(written, np.bincount(levels.codes.astype(int) + 1, counts)[1:])
     if spelled == written:
         return levels, {}
     under = defaultdict(list)
     for old, new in zip(written, spelled, strict=True):
         under[new].append(old)
     merges = {new: [old for old in olds if old != new] for new, olds in under.items() if len(olds) > 1}
-    return categorical(pa.array(spelled, pa.large_string())).take(levels.codes, allow_fill=True), merges
+    return labels.categorical(pa.array(spelled, pa.large_string())).take(levels.codes, allow_fill=True), merges

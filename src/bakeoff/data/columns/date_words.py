@@ -28,7 +28,7 @@ MONTHS = {
     for spelling in (name, name[:4], name[:3])
     if spelling != "jui"
 }
-ZONE_HOURS = {"": 0, "z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
@@ -59,7 +59,9 @@ TIME = re.compile(
     r"(\d\d?)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)? ?([a-z]*) ?"
     r"(?:([-+])(\d\d?)(?::?(\d\d))?)?(?: utc|\[[\w/]+\])?"
 )
-DURATION = re.compile(r"(?:(-?\d{1,6}) days?,? \+?)?(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?")
+DURATION = re.compile(
+    r"(?:(-?\d{1,6}) days?,? \+?)?(\d{1,3}):([0-5]\d(?:\.\d+$)?)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?"
+)
 
 
 def day_number(text: str) -> int | None:
@@ -104,13 +106,21 @@ def time_of_day(text: str) -> int | None:
     found = TIME.fullmatch(text or "0")
     if found is None:
         return None
-    hour, minute, second, fraction, half, zone, sign, zone_hours, zone_minutes = found.groups("")
+    hour, minute, second, fraction, half, zone, *_ = found.groups("")
     hours, minutes, seconds = _on_24_hours(int(hour), half), int(minute or 0), int(second or 0)
-    if zone not in ZONE_HOURS or hours > 24 or minutes > 59 or seconds > 60:
+    if (zone and zone not in ZONE_HOURS) or hours > 24 or minutes > 59 or seconds > 60:
         return None
-    offset = (int(zone_hours or 0) * 60 + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    offset = offset if sign else ZONE_HOURS[zone] * 60
-    return ((hours * 60 + minutes - offset) * 60 + seconds) * MICROSECONDS + int(fraction[:6].ljust(6, "0"))
+    minutes += hours * 60 - (zone_of(text) or 0)
+    return (minutes * 60 + seconds) * MICROSECONDS + int(fraction[:6].ljust(6, "0"))
+
+
+def zone_of(text: str) -> int | None:
+    """Give the zone of a written time of day in minutes from UTC, or None if it has none."""
+    found = TIME.fullmatch(text)
+    name, sign, hours, minutes = found.groups("")[-4:] if found else ("",) * 4
+    if sign:
+        return (int(hours) * 60 + int(minutes or 0)) * (-1 if sign == "-" else 1)
+    return ZONE_HOURS[name] * 60 if name in ZONE_HOURS else None
 
 
 def seconds_in(text: str) -> float | None:
@@ -119,7 +129,7 @@ def seconds_in(text: str) -> float | None:
     if found is None:
         return None
     days, hour, minute, second, half = found.groups("")
-    return ((int(days or 0) * 24 + _on_24_hours(int(hour), half)) * 60 + int(minute)) * 60 + float(second or 0)
+    return ((int(days or 0) * 24 + _on_24_hours(int(hour), half)) * 60 + float(minute)) * 60 + float(second or 0)
 
 
 def _on_24_hours(hour: int, half: str) -> int:

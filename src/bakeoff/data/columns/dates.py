@@ -1,6 +1,7 @@
-"""Columns of dates. Day and month are never swapped on a guess: the column must show its order, or be told."""
+"""Columns of dates and durations. Day and month are never swapped on a guess."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
@@ -10,7 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.columns.date_words import ORDERS, THREE_NUMBERS, day_in_order, day_number, seconds_in, time_of_day
+from bakeoff.data.columns.date_words import (
+    ORDERS,
+    THREE_NUMBERS,
+    day_in_order,
+    day_number,
+    seconds_in,
+    time_of_day,
+    zone_of,
+)
 from bakeoff.data.files.cells import matches, spread
 from bakeoff.errors import InputError
 
@@ -19,30 +28,41 @@ ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 DAY_AND_TIME = r"(?s)^(?P<day>.*?)(?:(?:t|,? +(?:at )?)(?P<time>\d\d?:\d\d.*|\d\d? ?[ap]m|\d{6}z?))?$"
 # Day or second 0, and microseconds in one step.
 SERIALS = {"excel": ("1899-12-30", 86_400e6), "unix": ("1970-01-01", 1e6)}
+HOUR, DAY = 3600, 86_400
+# No clock shows only the small hours, so times that all lie below this come from a stopwatch.
+SMALL_HOURS = 5 * HOUR
 
 
 @dataclass(frozen=True, eq=False)
 class Dates:
-    """Texts that may be dates: `fixed` where the order of day and month is plain, and else `by_order`."""
+    """Texts that may be dates, in UTC: `fixed` where the order of day and month is plain, and else `by_order`."""
 
     fixed: np.ndarray
     by_order: dict[str, np.ndarray] = field(default_factory=dict)
     format: str | None = None
     is_dotted: bool = False
+    # The zone that each is written with, in minutes from UTC, or NaN.
+    zones: np.ndarray | None = None
 
     @classmethod
     def of(cls, values: pa.Array) -> Self:
         """Read the texts as dates in every order that fits. `values` is null where a cell is missing."""
-        if (iso := _iso(values)) is not None:
-            return cls(iso)
-        days, times = pc.extract_regex(pc.utf8_lower(values), DAY_AND_TIME).flatten()
-        days, clock = days.dictionary_encode(), _each(times.dictionary_encode(), time_of_day, "timedelta64[us]")
+        sample = spread(values).drop_null()
+        with suppress(pa.ArrowInvalid):
+            if matches(sample, ISO).all():
+                return cls(values.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+            if matches(sample, rf"{ISO}(?:Z|[-+]\d\d(?::?\d\d)?)").all():
+                in_utc = values.cast(pa.timestamp("us", "UTC")).to_numpy(zero_copy_only=False)
+                return cls(in_utc, zones=_zones(pc.utf8_slice_codeunits(values, -6)))
+        parts = pc.extract_regex(pc.utf8_lower(values), DAY_AND_TIME).flatten()
+        days, hours = (part.dictionary_encode() for part in parts)
+        clock, zones = _each(hours, time_of_day, "timedelta64[us]"), _each(hours, zone_of, "float64")
         by_order = {order: _each(days, partial(day_in_order, order=order), "datetime64[D]") + clock for order in ORDERS}
         fitting = {order: times for order, times in by_order.items() if not np.isnat(times).all()}
         if not matches(days.dictionary, r"\d\d-\d\d-\d\d").any() and _covered(fitting, "ymd"):
             del fitting["ymd"]  # Hardly anyone means 2015 by 15/01/24.
         is_dotted = bool(matches(days.dictionary, r"\d+\. ?\d+\. ?\d+").all())
-        return cls(_each(days, day_number, "datetime64[D]") + clock, fitting, is_dotted=is_dotted)
+        return cls(_each(days, day_number, "datetime64[D]") + clock, fitting, is_dotted=is_dotted, zones=zones)
 
     @classmethod
     def in_format(cls, values: pa.Array, date_format: str) -> Self:
@@ -50,7 +70,7 @@ class Dates:
             return cls(_from_serials(values, *SERIALS[date_format]), format=date_format)
         texts = pd.Series(pc.if_else(matches(values, "now|today"), None, values), dtype="str")
         times = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
-        return cls(times.to_numpy(TIMES), format=date_format)
+        return cls(times.to_numpy(TIMES), format=date_format, zones=_zones(values) if "%z" in date_format else None)
 
     @property
     def readable(self) -> np.ndarray:
@@ -75,6 +95,40 @@ class Dates:
         if not self.by_order:
             return self.fixed
         return np.where(np.isnat(self.fixed), self.by_order[order or self.orders[0]], self.fixed)
+
+
+@dataclass(frozen=True, eq=False)
+class Durations:
+    """Durations or times of day in seconds, with NaN for other texts, and the forms that they are written in."""
+
+    seconds: np.ndarray
+    clocks: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, values: pa.Array, trained: tuple[str, ...] | None = ()) -> Self:
+        """Read 41:44 as the training file did, or else as minutes where hours would not fit the other values."""
+        seconds = _each(pc.utf8_lower(values).dictionary_encode(), seconds_in, "float64")
+        is_short = matches(values, r"\d+:[\d.]+") & ~np.isnan(seconds)
+        short, long = seconds[is_short], seconds[~is_short & ~np.isnan(seconds)]
+        clocks = ("h:mm:ss",) if len(long) else ()
+        if not len(short):
+            return cls(seconds, clocks)
+        if len(long):
+            are_minutes = short.max() > long.max() and (short.max() > DAY or long.max() < SMALL_HOURS)
+        else:
+            are_minutes = DAY < short.max() < 60 * HOUR
+        if trained is None or "h:mm" in trained or not ("m:ss" in trained or are_minutes or (short % 60).any()):
+            return cls(seconds, (*clocks, "h:mm"))
+        return cls(np.where(is_short, np.round(seconds / 60, 6), seconds), (*clocks, "m:ss"))
+
+
+def local_times(in_utc: np.ndarray, zones: np.ndarray, trained: tuple[int, ...]) -> np.ndarray:
+    """Give the times that the local clock showed. Where only training or only these are in UTC, follow training."""
+    if trained == (0,):
+        return in_utc
+    if trained and 0 not in trained:
+        zones = np.where(zones == 0, trained[0], zones)
+    return in_utc + np.nan_to_num(zones).astype("timedelta64[m]")
 
 
 def order_of(date_format: str | None) -> str | None:
@@ -102,11 +156,6 @@ def check_format(date_format: str | None) -> None:
         raise InputError(f"--date-format {date_format!r} cannot be used: {error}.", remedy) from None
 
 
-def durations(values: pa.Array) -> np.ndarray:
-    """Convert durations and times of day to seconds, and anything else to NaN."""
-    return _each(pc.utf8_lower(values).dictionary_encode(), seconds_in, "float64")
-
-
 def _each(encoded: pa.DictionaryArray, read: Callable[[str], float | None], dtype: str) -> np.ndarray:
     """Read each distinct text once, since a million timestamps hold only thousands of days and times."""
     read_once = np.array([*(read(text) if len(text) < 50 else None for text in encoded.dictionary.to_pylist()), None])
@@ -118,20 +167,16 @@ def _covered(by_order: dict[str, np.ndarray], order: str) -> bool:
     return order in by_order and any(not np.isnat(times[~np.isnat(by_order[order])]).any() for times in others)
 
 
-def _iso(values: pa.Array) -> np.ndarray | None:
-    sample = spread(values).drop_null()
-    for pattern, zone in ((ISO, None), (rf"{ISO}(?:Z|[-+]\d\d(?::?\d\d)?)", "UTC")):
-        if matches(sample, pattern).all():
-            try:
-                return values.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
-            except pa.ArrowInvalid:
-                break
-    return None
+def _zones(values: pa.Array) -> np.ndarray:
+    zones = pc.extract_regex(values, r".*(?P<zone>Z|[-+]\d\d:?\d\d|[-+]\d\d$)").flatten()[0]
+    return _each(zones.dictionary_encode(), lambda zone: zone_of(f"0:00{zone.lower()}"), "float64")
 
 
 def _from_serials(values: pa.Array, origin: str, step: float) -> np.ndarray:
-    digits = pc.replace_substring(pc.if_else(matches(values, r"\d{1,13}(?:[.,]\d+)?"), values, None), ",", ".")
-    offsets = digits.cast(pa.float64()).to_numpy(zero_copy_only=False) * step
-    # Past the year 5000, Unix times are counted in milliseconds.
-    offsets = np.where(offsets > 1e17, offsets / 1000 if step == 1e6 else np.nan, offsets)
-    return np.datetime64(origin, "us") + np.round(offsets, -3).astype("timedelta64[us]")
+    digits = pc.if_else(matches(values, r"\d{1,19}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?"), values, None)
+    offsets = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False) * step
+    # Unix times that would lie past the year 5000 are counted in milliseconds, microseconds or nanoseconds.
+    for _ in range(3 if step == 1e6 else 0):
+        offsets = np.where(offsets > 1e17, offsets / 1000, offsets)
+    offsets = np.where(offsets > 1e17, np.nan, np.round(offsets, -3))
+    return np.datetime64(origin, "us") + offsets.astype("timedelta64[us]")

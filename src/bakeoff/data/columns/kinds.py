@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.columns.dates import SERIALS, Dates, durations, order_of
+from bakeoff.data.columns.dates import SERIALS, Dates, Durations, order_of
 from bakeoff.data.columns.numerals import Numerals
-from bakeoff.data.dataset import Kind
 from bakeoff.data.files.cells import (
     EXACT_WHOLE_NUMBERS,
     SAMPLE_SIZE,
@@ -22,12 +21,14 @@ from bakeoff.data.files.cells import (
     matches,
     spread,
 )
-from bakeoff.data.reading import ColumnReading
-from bakeoff.data.words import NOT_A_VALUE, are_yes_and_no, folded
+from bakeoff.data.reading import ColumnReading, Kind
+from bakeoff.data.words import FALSE_WORDS, NOT_A_VALUE, TRUE_WORDS, are_yes_and_no, folded
 
 STRAY_SHARE = 0.1
 FEW_LEVELS = 12
 TICKED_OPTIONS = r"[1-9]?\d(?: ?[,;|] ?[1-9]?\d)+"
+BOUND = r"^[<>≤≥]=? ?(.*\d.*)$|^(.*\d)\+$"
+HAS_DIGIT = r"(?s).*\d.*"
 BLANKS = {"", "NaN", "NaT"} | {spell(word) for word in NOT_A_VALUE for spell in (str, str.upper, str.title)}
 
 
@@ -43,10 +44,16 @@ class ColumnHints:
     is_group: bool = False
     # A weight, a score or a regression target: a number if it can be one.
     is_quantity: bool = False
+    # A target that --task declares to hold classes.
+    is_class: bool = False
     date_format: str | None = None
     # How the training file's column of this name was read.
     like: ColumnReading | None = None
     missing_codes: tuple[str, ...] = ()
+
+    @classmethod
+    def as_in_training(cls, like: ColumnReading) -> Self:
+        return cls(like.kind, date_format=like.date_format, like=like, missing_codes=like.missing_codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +68,17 @@ class InferredColumn:
     hints: ColumnHints
     texts: EncodedTexts
     filled: np.ndarray
-    content: Numerals | Dates | np.ndarray | None = None
+    content: Numerals | Dates | Durations | None = None
     remark: str = ""
     strays: np.ndarray | None = None
+    bounds: np.ndarray | None = None
 
     @classmethod
     def of(cls, column: Column, hints: ColumnHints, cells: pa.Array) -> Self:
         texts = EncodedTexts.of(cells)
-        return cls(column, hints, texts, ~among(texts.values, BLANKS))
+        return cls(
+            column, hints, texts, ~among(texts.values, BLANKS.union(hints.like.missing_words if hints.like else ()))
+        )
 
     @cached_property
     def missing_words(self) -> list[str]:
@@ -96,7 +106,12 @@ def infer_column(column: Column, hints: ColumnHints) -> InferredColumn:
         return words
     values = _masked(words)
     if values.null_count == len(values) and hints.kind != "date":
-        return replace(words, content=np.full(len(values), np.nan))
+        # Beside nothing but blanks, None is an answer: no pool, no damage.
+        is_answer = is_free and "none" in map(folded, words.missing_words)
+        return words if is_answer else replace(words, content=Durations(np.full(len(values), np.nan)))
+    if hints.like and hints.like.is_flag:
+        for digit, spellings in (("1", TRUE_WORDS), ("0", FALSE_WORDS)):
+            values = pc.if_else(among(pc.utf8_lower(values), spellings), digit, values)
     could_be_dates = hints.kind == "date" or hints.is_time or hints.date_format
     # Most columns of a wide table are plain numbers, and each pattern tried below has to be compiled for each column.
     if not (could_be_dates or column.has_stored_fractions) and (plain := Numerals.of_plain(values)):
@@ -142,7 +157,7 @@ def _as_dates(words: InferredColumn, values: pa.Array) -> InferredColumn | None:
     if hints.kind != "date":
         if are_numbers and not hints.is_time:
             return None
-        if not matches(sample, r"(?s).*\d.*").any() or Dates.of(sample).readable.mean() < 0.5:
+        if not matches(sample, HAS_DIGIT).any() or Dates.of(sample).readable.mean() < 0.5:
             return None
     dates = Dates.of(values)
     if are_numbers and hints.kind != "date" and not dates.readable[words.filled].all():
@@ -161,11 +176,17 @@ def _fits_format(sample: pa.Array, date_format: str, *, must: bool, are_numbers:
 
 
 def _as_seconds(words: InferredColumn, values: pa.Array) -> InferredColumn | None:
-    sample = _sampled_cells(words, values)
-    if words.hints.is_target or not matches(sample, r".*\d:\d\d.*").any() or np.isnan(durations(sample)).mean() > 0.5:
+    hints, sample = words.hints, _sampled_cells(words, values)
+    if not matches(sample, r".*\d:\d\d.*").any() or np.isnan(Durations.of(sample).seconds).mean() > 0.5:
         return None
-    seconds = durations(values)
-    return _judged(words, seconds, ~np.isnan(seconds), "times")
+    if (
+        hints.is_target
+        and not (hints.is_quantity or hints.kind)
+        and (hints.is_class or _has_few_levels(words, words.filled))
+    ):
+        return None
+    durations = Durations.of(values, hints.like.clocks if hints.like else ())
+    return _judged(words, durations, ~np.isnan(durations.seconds), "times")
 
 
 def _as_numbers(words: InferredColumn, values: pa.Array) -> InferredColumn:
@@ -179,7 +200,10 @@ def _as_numbers(words: InferredColumn, values: pa.Array) -> InferredColumn:
     if words.column.has_stored_fractions:
         words = InferredColumn.of(words.column, hints, words.column.numeral_text())
         values = _masked(words)
-    numerals = Numerals.of(values, words.texts.counts)
+    numerals = Numerals.of(values, words.texts.counts, hints.like)
+    if (bounds := _bounds(words, numerals.readable)).any():
+        numerals = Numerals.of(pc.replace_substring_regex(values, BOUND, r"\1\2"), words.texts.counts, hints.like)
+        words = replace(words, bounds=bounds & numerals.readable)
     if not must and (remark := _why_codes(values, sample, numerals)):
         return replace(shown, remark=remark)
     judged = _judged(words, numerals, numerals.readable, "numbers")
@@ -190,6 +214,15 @@ def _as_numbers(words: InferredColumn, values: pa.Array) -> InferredColumn:
         strays = None if judged.strays is None else among(shown.texts.values, words.texts.distinct(judged.strays))
         return replace(shown, remark=judged.remark, strays=strays)
     return judged
+
+
+def _bounds(words: InferredColumn, readable: np.ndarray) -> np.ndarray:
+    """Mark the cells such as >80 or 90+ that stand for their number. In a short scale they are levels."""
+    hints, bounds = words.hints, words.filled & ~readable
+    if not bounds.any() or hints.is_target or hints.is_time:
+        return np.zeros_like(bounds)
+    bounds[bounds] = matches(words.texts.values.filter(bounds), BOUND)
+    return bounds & (hints.like.converts if hints.like else not _has_few_levels(words, readable))
 
 
 def _are_ticked_options(words: InferredColumn, sample: pa.Array) -> bool:
@@ -224,7 +257,7 @@ def _has_few_levels(inferred: InferredColumn, marked: np.ndarray) -> bool:
 
 
 def _judged(
-    words: InferredColumn, content: Numerals | Dates | np.ndarray, readable: np.ndarray, what: str
+    words: InferredColumn, content: Numerals | Dates | Durations, readable: np.ndarray, what: str
 ) -> InferredColumn:
     """Take the column for numbers or dates if its other cells are strays, and not levels in their own right."""
     hints, texts, strays = words.hints, words.texts, words.filled & ~readable
@@ -232,13 +265,14 @@ def _judged(
     if not strays.any() or hints.kind is not None or hints.is_time:
         return taken
     good, bad = texts.rows_with(readable), texts.rows_with(strays)
-    if hints.is_group or not good:
+    have_digits = matches(texts.values.filter(strays), HAS_DIGIT).any()
+    if hints.is_group or not good or (hints.is_class and have_digits):
         return words
     kinds_of_stray = len(pc.unique(texts.values.filter(strays)))
     if _has_few_levels(words, readable) and bad >= 3 * kinds_of_stray and not hints.is_quantity:
         # 0, 1, 2, 3+
         return words if good < bad else replace(words, remark="levels", strays=strays)
-    is_placeholder = kinds_of_stray <= 2 and not matches(texts.values.filter(strays), r".*\d.*").any()
+    is_placeholder = kinds_of_stray <= 2 and not have_digits
     if is_placeholder and not _has_few_levels(words, readable):
         return taken
     if good < bad:

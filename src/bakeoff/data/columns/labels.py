@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,9 +15,22 @@ from bakeoff.data.files.cells import spread
 from bakeoff.data.words import FALSE_WORDS, TRUE_WORDS, are_yes_and_no, folded
 
 MANY_LEVELS = 1_000
+MOST_SORTED_LEVELS = 50_000
+NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 # Signs and marks before a digit carry meaning: A- is not A, and 1.5 is not 15.
 IDLE_PUNCTUATION = re.compile(r"""[.,;:!?'"‘’“”()_/。、](?!\d)|(?<=[^\W\d])[-–.](?=\w)|(?<!\d) | (?!\d)""")
 UNSPACED_SCRIPTS = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+
+
+def categorical(texts: pa.Array) -> pd.Categorical:
+    """Convert texts to a categorical. The levels are sorted, unless they are so many that sorting would be slow."""
+    encoded = texts.dictionary_encode()
+    count = len(encoded.dictionary)
+    order = pc.sort_indices(encoded.dictionary).to_numpy() if count <= MOST_SORTED_LEVELS else np.arange(count)
+    code_of = np.full(len(order) + 1, -1, dtype=np.int32)
+    code_of[order] = np.arange(len(order))
+    levels = pd.Index(pd.array(encoded.dictionary.take(order), dtype="str"))
+    return pd.Categorical.from_codes(code_of[encoded.indices.fill_null(-1).to_numpy()], levels, validate=False)
 
 
 def looks_like_prose(values: pa.Array, rows: int) -> bool:
@@ -62,17 +77,37 @@ def near_spellings(levels: Sequence[str]) -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def known_spellings(levels: Sequence[str], known: Sequence[str]) -> list[str]:
+def known_spellings(levels: Sequence[str], known: Sequence[str], keys: Sequence[str] = ()) -> list[str]:
     """Replace each level of new rows with the training file's spelling of it. A new level stays as it is."""
-    two_sided = sorted(_side(folded(level)) for level in known[:3]) == ["0", "1"]
-    meaning = (lambda level: _side(folded(level))) if two_sided else folded
+    exact = {*known, *keys}
+    if exact.issuperset(levels):
+        return list(levels)
+    is_flag = sorted(_side(folded(level)) for level in known[:3]) in (["0", "1"], ["0"], ["1"])
+
+    def meaning(level: str) -> str:
+        key = folded(level).removesuffix(" 00:00:00")
+        return _side(key) if is_flag else key
+
     by_meaning = {meaning(level): level for level in known}
-    # A spreadsheet or pandas.read_csv turns the code 007 into 7.
-    unpadded = {level.lstrip("0") or "0": level for level in known if level.isdecimal()}
-    if len(unpadded) == sum(level.isdecimal() for level in known):
-        by_meaning = unpadded | by_meaning
-    exact = set(known)
-    return [level if level in exact else by_meaning.get(meaning(level), level) for level in levels]
+    by_value = {value: alike[0] for value, alike in grouped_by_value(exact).items() if len(alike) == 1}
+    return [
+        level if level in exact else by_meaning.get(meaning(level)) or by_value.get(value_of(level), level)
+        for level in levels
+    ]
+
+
+def value_of(level: str) -> Decimal | str:
+    """Give what a spreadsheet or pandas.read_csv leaves of a level: 007 and 7.0 are one, as are true and TRUE."""
+    if NUMERAL.fullmatch(level):
+        return Decimal(level)
+    return level.lower() if level.lower() in ("true", "false") else level
+
+
+def grouped_by_value(levels: Iterable[str]) -> dict[Decimal | str, list[str]]:
+    groups = defaultdict(list)
+    for level in levels:
+        groups[value_of(level)].append(level)
+    return groups
 
 
 def _composed(label: str) -> str:

@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands separators, currencies, percentages and units."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bakeoff.data.files.cells import mask, matches, spread
+from bakeoff.data.reading import ColumnReading
 
 OTHER_MARK = {".": ",", ",": "."}
 EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -20,7 +22,18 @@ CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|S
 CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h"
 # Spelled out, since \pL takes a hundred times as long to compile.
 LETTERS = "A-Za-zÀ-žΑ-ωА-я"
-SCALES = {"%", "k", "thousand", "million", "mio", "bn", "billion"}
+SCALES = {"k": 1e3, "thousand": 1e3, "lac": 1e5, "lakh": 1e5, "million": 1e6, "mio": 1e6, "cr": 1e7, "crore": 1e7}
+SCALES |= {"bn": 1e9, "billion": 1e9}
+# The units that a column may mix, in lower case and in the singular, each with its size.
+RELATED_UNITS: tuple[Mapping[str, float], ...] = (
+    SCALES | {"": 1},
+    {"mg": 1, "g": 1e3, "kg": 1e6, "kgs": 1e6},
+    {"mm": 1, "cm": 10, "m": 1e3, "km": 1e6},
+    {"ml": 1, "l": 1e3},
+    {"ms": 1, "s": 1e3, "sec": 1e3, "min": 6e4, "minute": 6e4, "h": 36e5, "hr": 36e5, "hrs": 36e5, "hour": 36e5},
+    {"month": 1, "year": 12},
+    *({sign: 1, code: 1} for sign, code in (("$", "usd"), ("€", "eur"), ("£", "gbp"))),
+)
 BODY = rf"(?:\d(?:[\d.,' ]*\d)?|[.,]\d+){EXPONENT}"
 FORMATTED = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY}|%|) ?(?P<inner>\(|[-+]?)"
@@ -48,18 +61,22 @@ class Numerals:
     unit: str = ""
     is_formatted: bool = False
     plain: np.ndarray | None = None
+    # What converts each value to `unit`.
+    factors: np.ndarray | float = 1.0
 
     @classmethod
-    def of(cls, values: pa.Array, counts: np.ndarray) -> Self:
+    def of(cls, values: pa.Array, counts: np.ndarray, like: ColumnReading | None = None) -> Self:
         """Read the texts as numbers. `values` is null for a missing cell, and `counts` says how many rows hold each."""
         if (quick := cls.of_plain(values)) is not None:
             return quick
-        bodies, unit = strip_units(values, counts)
+        bodies, unit, factors = _strip_units(values, counts, like)
         fits = {mark: matches(bodies, _pattern(mark)) for mark in OTHER_MARK}
         alone = {mark: counts[fits[mark] & ~fits[other]].sum() for mark, other in OTHER_MARK.items()}
         proves = max(alone, key=alone.__getitem__) if any(alone.values()) else None
         is_formatted = bool(((fits["."] | fits[","]) & ~matches(values, PLAIN)).any())
-        return cls(bodies, fits, proves, matches(bodies, EITHER_WAY) & (proves is None), unit, is_formatted)
+        return cls(
+            bodies, fits, proves, matches(bodies, EITHER_WAY) & (proves is None), unit, is_formatted, None, factors
+        )
 
     @classmethod
     def of_plain(cls, values: pa.Array) -> Self | None:
@@ -107,7 +124,7 @@ class Numerals:
             for separator in (OTHER_MARK[used], " ", "'"):
                 digits = pc.replace_substring(digits, separator, "")
             numbers[chosen] = _floats(pc.replace_substring(digits, used, "."), percent=self.unit == "%")
-        return numbers
+        return numbers * self.factors
 
 
 def _floats(digits: pa.Array, *, percent: bool) -> np.ndarray:
@@ -118,11 +135,12 @@ def _floats(digits: pa.Array, *, percent: bool) -> np.ndarray:
     return shifted.cast(pa.float64()).to_numpy() / np.where(mask(pc.equal(shifted, digits)), 100, 1)
 
 
-def strip_units(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
-    """Split the values into their signed digits and the column's unit. A value in another unit becomes null."""
+def _strip_units(values: pa.Array, counts: np.ndarray, like: ColumnReading | None) -> tuple[pa.Array, str, np.ndarray]:
+    """Give the values' signed digits, the column's unit, and each value's factor. One in an unrelated unit is null."""
+    factors = np.ones(len(values))
     formatted = ~matches(values, rf"[-+]?(?:[\d.,]+{EXPONENT}|{INFINITY})") & mask(values.is_valid())
     if not formatted.any():
-        return values, ""
+        return values, "", factors
     texts = values.filter(formatted).cast(pa.string())
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "[−–]", "-")
@@ -137,13 +155,30 @@ def strip_units(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
     digits = pc.binary_join_element_wise(pc.if_else(matches(signs, r"\+?"), "", "-"), part["body"], "")
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
     unit = _usual_unit(units, counts[formatted], bare=int(counts[~formatted & mask(values.is_valid())].sum()))
-    singular = pc.replace_substring_regex(units, r"([a-z]{3})s$", r"\1")
-    agrees = mask(pc.equal(units, unit)) | mask(pc.equal(singular, unit.removesuffix("s"))) | matches(units, "")
+    if like and matches(units, ".+").any():
+        unit = like.unit or ("" if unit.lower() in SCALES else unit)
+    encoded = units.dictionary_encode()
+    sizes = [_factor(one, unit, converts=not like or like.converts) for one in encoded.dictionary.to_pylist()]
+    factors[formatted] = np.array([*sizes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
+    agrees = ~np.isnan(factors[formatted])
     bodies = pc.if_else(agrees & matches(signs, r"[-+]?|\(\)"), digits, None).cast(values.type)
-    if unit.lower() in SCALES:
+    if unit == "%" or unit.lower() in SCALES:
         # Among percentages a bare 5 could be 5% or 500%.
         values = pc.if_else(matches(values, r"0+(?:[.,]0+)?"), values, None)
-    return pc.replace_with_mask(values, pa.array(formatted), bodies), unit
+    return pc.replace_with_mask(values, pa.array(formatted), bodies), unit, factors
+
+
+def _factor(written: str, unit: str, *, converts: bool) -> float:
+    """Give the size of a cell's unit in the column's, or NaN if they measure different things."""
+    written, unit = (re.sub(r"([a-z]{3})s$", r"\1", one) for one in (written, unit))
+    if written in ("", unit):
+        return 1
+    if not (converts and unit):
+        return np.nan
+    if written[0] == unit[0] and not unit[0].isalpha():
+        written, unit = written[1:].strip(), unit[1:].strip()  # The currency of $2 million and $900 thousand.
+    ours, theirs = written.lower(), unit.lower()
+    return next((size[ours] / size[theirs] for size in RELATED_UNITS if ours in size and theirs in size), np.nan)
 
 
 def _usual_unit(units: pa.Array, counts: np.ndarray, bare: int) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bakeoff.data.columns.dates import Dates, format_for
-from bakeoff.data.columns.kinds import TICKED_OPTIONS, InferredColumn
+from bakeoff.data.columns.dates import Dates, Durations, format_for
+from bakeoff.data.columns.kinds import FEW_LEVELS, HAS_DIGIT, TICKED_OPTIONS, InferredColumn
 from bakeoff.data.columns.numerals import OTHER_MARK, PLAIN, Numerals
 from bakeoff.data.files.cells import Cells, among, matches, spread
 from bakeoff.errors import InputError
@@ -84,9 +84,14 @@ class NamedColumn:
         message = f"The dates in {self.name!r} are read {ORDER_NAMES[order]}: {self.example(ordered)} is "
         return Note.info("date_order", f"{message}{day.astype('datetime64[D]')}.{_overrides(others)}")
 
-    def seconds(self) -> Note:
-        message = f"{self.name!r} holds times such as {self.example(self.inferred.filled)}, read as seconds."
-        return Note.info("seconds", message + self.offer("categorical", "keeps them as labels"))
+    def not_a_quantity(self, strays: np.ndarray) -> InputError:
+        """Refuse a target's cells such as >100, since the rows that would be lost are not a fair sample."""
+        as_blank = flag("missing", f"{self.name}={self.value(strays)}")
+        return InputError(
+            f"The target {self.name!r} holds numbers, but also {self.count(strays)} like {self.example(strays)}.",
+            f"To predict a quantity, write them as numbers in the column's unit, or leave such rows out: {as_blank}. "
+            "If every value is a class, give --task multiclass.",
+        )
 
     def prose(self) -> Note:
         return Note.info(
@@ -122,10 +127,36 @@ def infinite(name: str, count: int, example: str) -> Note:
     return Note.warning("infinite", f"{name!r} has {values}, such as {example}, read as missing for every model.")
 
 
+def declared_codes(name: str, count: int) -> list[Note]:
+    return [Note.info("missing_codes", f"In {name!r}, --missing empties {counted(count, 'cell')}.")] if count else []
+
+
+def about_zones(name: str, zones: tuple[int, ...], trained: tuple[int, ...]) -> list[Note]:
+    """Warn of new times whose zones leave it in doubt which hour the training file would have shown."""
+    if bool(zones) == bool(trained) and (trained == (0,) or set(zones) <= set(trained)):
+        return []
+    here, there = (
+        listed(f"UTC{one / 60:+g}" for one in found[:3]) if found else "no zone" for found in (zones, trained)
+    )
+    message = f"The times in {name!r} are written with {here} here, and with {there} in the training file."
+    return [Note.warning("other_zone", f"{message} Check that they show the same clock, since the hour is a feature.")]
+
+
+def about_durations(column: NamedColumn, durations: Durations) -> list[Note]:
+    inferred, like = column.inferred, column.inferred.hints.like
+    if not durations.clocks:
+        return []
+    message = f"{column.name!r} holds times such as {column.example(inferred.filled)}, read as "
+    message += f"{listed(durations.clocks)} and counted in seconds."
+    if like and like.clocks and not set(durations.clocks) <= set(like.clocks):
+        return [Note.warning("other_unit", f"{message} The training file had {listed(like.clocks)}.")]
+    return [Note.info("seconds", message + column.offer("categorical", "keeps them as labels"))]
+
+
 def about_serials(name: str, times: np.ndarray) -> list[Note]:
     """Point out a time column whose numbers may be dates, since --period and --gap need a calendar."""
     known = times[~np.isnan(times)]
-    for date_format, what, low, high in (("excel", "Excel's day numbers", 2e4, 6e4), ("unix", "Unix times", 5e8, 5e12)):
+    for date_format, what, low, high in (("excel", "Excel's day numbers", 2e4, 6e4), ("unix", "Unix times", 5e8, 5e18)):
         if len(known) and low < known.min() and known.max() < high:
             message = f"The time column {name!r} is read as plain numbers. If they are {what}, "
             return [Note.info("serial_dates", f"{message}{flag('date-format', date_format)} reads them as dates.")]
@@ -162,9 +193,15 @@ def about_unread(column: NamedColumn, read: np.ndarray, noun: str) -> list[Note]
     if inferred.hints.is_time:
         remedy = "Every row needs a time. Mend them, or say how they are written, such as --date-format '%d %b %Y'."
         raise InputError(f"The time column {cause}", remedy)
+    with_digits = strays.copy()
+    with_digits[strays] = matches(inferred.texts.values.filter(strays), HAS_DIGIT)
+    if inferred.hints.is_target and noun != "date" and with_digits.any():
+        raise column.not_a_quantity(with_digits)
     is_needed = inferred.hints.like and inferred.hints.is_used and not inferred.hints.like.is_empty
-    if is_needed and inferred.texts.rows_with(strays) > max(inferred.texts.rows_with(read), 1):
-        hint = ", or give --date-format" if noun == "date" else ""
+    # One row may hold a word for missing that training did not, but a figure that cannot be read is no blank.
+    if is_needed and inferred.texts.rows_with(strays) > max(inferred.texts.rows_with(read), not with_digits.any()):
+        unit = inferred.hints.like and inferred.hints.like.unit
+        hint = ", or give --date-format" if noun == "date" else f", in {unit}" if unit else ""
         raise InputError(cause, f"The training file had {noun}s there. Check that it is the same column{hint}.")
     offer = "" if inferred.hints.is_quantity else column.offer("categorical", "reads the column as labels instead")
     return [*notes, Note.warning("unreadable_cells", f"{cause} Such cells count as missing.{offer}")]
@@ -172,7 +209,7 @@ def about_unread(column: NamedColumn, read: np.ndarray, noun: str) -> list[Note]
 
 def _missing_words(column: NamedColumn, words: list[str], ending: str) -> Note:
     count = column.count(among(column.inferred.texts.values, words))
-    message = f"In {column.name!r}, missing values are written as {listed(map(repr, words))} ({count})."
+    message = f"In {column.name!r}, missing values are written as {listed(map(shortened, words[:10]))} ({count})."
     return Note.info("missing_words", message + ending)
 
 
@@ -184,10 +221,16 @@ def about_spelling(column: NamedColumn, numerals: Numerals, mark: str | None) ->
             f"{column.example(others)} ({column.count(others)}) are read with a {MARK_NAMES[OTHER_MARK[mark]]}."
         )
         notes.append(Note.warning("mixed_decimals", message + column.offer("categorical", "reads them as labels")))
-    if like and like.unit != numerals.unit and ("%" in (like.unit, numerals.unit) or (like.unit and numerals.unit)):
+    if like and like.unit != numerals.unit and "%" in (like.unit, numerals.unit):
         units = [repr(unit) if unit else "no unit" for unit in (numerals.unit, like.unit)]
         message = f"{name!r} is written with {units[0]} here, and with {units[1]} in the training file."
         notes.append(Note.warning("other_unit", f"{message} Check that the scale is the same."))
+    if (bounds := column.inferred.bounds) is not None and bounds.any():
+        message = f"{name!r} has bounds in {column.count(bounds)}, such as {column.example(bounds)}."
+        notes.append(Note.warning("bounds", f"{message} Each is read as its number."))
+    if (converted := numerals.readable & (numerals.factors != 1)).any():
+        message = f"In {name!r}, values like {column.example(converted)} are converted to {numerals.unit!r}."
+        notes.append(Note.info("converted_units", message))
     if numerals.doubtful.any() and (
         numerals.is_formatted or column.cells.reading.separator not in (",", None) or mark == ","
     ):
@@ -238,6 +281,9 @@ def _why_not_numbers(column: NamedColumn) -> list[Note]:
     if inferred.remark == "levels":
         message = f"{name!r} is read as categories, since it has levels like {column.example(inferred.strays)}."
         return [Note.info("levels", message)]
+    hints = inferred.hints
+    if hints.is_target and not hints.is_class and (inferred.filled & ~inferred.strays).sum() > FEW_LEVELS:
+        raise column.not_a_quantity(inferred.strays)
     message = (
         f"{name!r} holds {inferred.remark}, but is read as categories because of {column.count(inferred.strays)} like "
         f"{column.example(inferred.strays)}.{column.offer('keep', 'takes those as missing')}"

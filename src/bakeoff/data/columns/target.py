@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,6 @@ from bakeoff.options import UNSUPERVISED, Options, Task
 
 FEW_WHOLE_NUMBERS = 10
 MOST_CLASSES = 1_000
-MANY_NUMBERS = 20
-FEW_WORDS = 0.2
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d\d?)?", re.ASCII)
 Label = str | int | float | bool
 
@@ -40,7 +39,8 @@ class Target:
     notes: tuple[Note, ...]
 
 
-def resolve_target(table: Table, options: Options) -> Target:
+def resolve_target(table: Table, options: Options, needs_numbers: str | None = None) -> Target:
+    """Find the task and the classes. `needs_numbers` names a metric or a model that is only for regression."""
     if options.task in UNSUPERVISED:
         name = None if options.target is None else table.column(options.target, "target")
         return Target(name, options.task, np.zeros(len(table)), (), (), None, np.ones(len(table), bool), {}, ())
@@ -55,9 +55,9 @@ def resolve_target(table: Table, options: Options) -> Target:
 
     column = table.frame[name]
     usable, left_out, notes = _usable_rows(column, name, options)
-    codes, values = _distinct(column[usable])
+    codes, values = _distinct(column[usable], table.reading.columns[name].order)
     _require_two_values(name, values, options)
-    task = _task(name, values, len(codes), options, notes)
+    task = _task(name, values, len(codes), options, needs_numbers, notes)
     if options.positive is not None and task != "binary":
         cause = f"--positive is for two classes, and {name!r} has {counted(len(values), 'value')} ({task})."
         raise InputError(cause, "Leave --positive out, or come down to two classes with --drop-class.")
@@ -101,16 +101,19 @@ def _canonical_bytes(column: pd.Series, *, exact: bool) -> bytes:
     return np.where(np.isnan(numbers), np.inf, numbers).astype("<f8").tobytes()
 
 
-def _distinct(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's code and the sorted distinct values. Labels that are numbers sort as numbers."""
+def _distinct(column: pd.Series, order: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's code and the distinct values: in `order`, or else sorted, as numbers if they are."""
     codes, found = pd.factorize(column, sort=True)
     if column.dtype.kind == "f":
         return codes, found.to_numpy()
     values = np.asarray(found, dtype=object)
-    if (numbers := _as_numbers(values)) is None:
+    # Two classes are ordered by which is positive.
+    place = {level: at for at, level in enumerate(order)} if len(values) > 2 else {}
+    ranks = np.array([place.get(value, len(place)) for value in values]) if place else _as_numbers(values)
+    if ranks is None:
         return codes, values
-    order = np.argsort(numbers)
-    return np.argsort(order)[codes], values[order]
+    ranked = np.argsort(ranks, kind="stable")
+    return np.argsort(ranked)[codes], values[ranked]
 
 
 def _as_numbers(values: np.ndarray) -> np.ndarray | None:
@@ -163,12 +166,15 @@ def _require_two_values(name: str, values: np.ndarray, options: Options) -> None
     raise InputError(f"The target {name!r} has {holds}, so there is nothing to predict.", remedy)
 
 
-def _task(name: str, values: np.ndarray, rows: int, options: Options, notes: list[Note]) -> Task:
+def _task(
+    name: str, values: np.ndarray, rows: int, options: Options, needs_numbers: str | None, notes: list[Note]
+) -> Task:
     count, numeric = len(values), values.dtype.kind == "f"
     task = options.task
     if task is None:
-        _refuse_words_among_quantities(name, values)
         task, evidence = _guess_task(values, rows)
+        if task == "multiclass" and needs_numbers and _as_numbers(values) is not None:
+            task, evidence = "regression", f"{count:,} different numbers, and {needs_numbers} is for regression"
         other = "multiclass" if task == "regression" else "regression"
         could_be_other = numeric and (task != "regression" or count <= min(rows / 2, MOST_CLASSES))
         override = flag("task", other) if could_be_other else "--task"
@@ -185,18 +191,6 @@ def _task(name: str, values: np.ndarray, rows: int, options: Options, notes: lis
         example = f"Check --target. If values like {values[0]!r} are quantities, write them as plain numbers."
         raise InputError(cause, "Use --task regression." if _as_numbers(values) is not None else example)
     return task
-
-
-def _refuse_words_among_quantities(name: str, values: np.ndarray) -> None:
-    """Refuse a few words such as '>100' among measurements, which would turn each measurement into a class."""
-    if values.dtype.kind == "f":
-        return
-    words = [value for value in values if not PLAIN_NUMBER.fullmatch(value)]
-    numbers = len(values) - len(words)
-    if words and numbers > MANY_NUMBERS and len(words) <= FEW_WORDS * numbers:
-        cause = f"The target {name!r} holds {numbers:,} different numbers, but also {listed(map(repr, words[:3]))}."
-        remedy = "To predict a quantity, write those cells as numbers or leave them blank."
-        raise InputError(cause, f"{remedy} If every value is a class, give --task multiclass.")
 
 
 def _guess_task(values: np.ndarray, rows: int) -> tuple[Task, str]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bakeoff.data.reading import Reading
+from bakeoff.errors import InputError
 from bakeoff.notes import Note
 
 EXACT_WHOLE_NUMBERS = 2**53
@@ -28,6 +29,10 @@ class Column:
     is_categorical: bool = False
     # Among text, the cells that the source held as numbers, so that their point is no thousands mark.
     stored_numbers: np.ndarray | None = None
+    # Each time's zone in minutes from UTC, where the source has zones.
+    zones: np.ndarray | None = None
+    # The levels of an ordered categorical.
+    order: tuple[str, ...] = ()
 
     @classmethod
     def of_objects(cls, objects: Iterable[object]) -> Self:
@@ -46,8 +51,8 @@ class Column:
         )
 
     def take(self, rows: np.ndarray) -> Self:
-        stored = None if self.stored_numbers is None else self.stored_numbers[rows]
-        return replace(self, values=self.values.take(rows), stored_numbers=stored)
+        stored, zones = (None if by_row is None else by_row[rows] for by_row in (self.stored_numbers, self.zones))
+        return replace(self, values=self.values.take(rows), stored_numbers=stored, zones=zones)
 
     def text(self) -> pa.Array:
         if self.is_text:
@@ -119,6 +124,62 @@ class EncodedTexts:
 
     def distinct(self, marked: np.ndarray) -> list[str]:
         return pc.unique(self.values.filter(marked)).to_pylist()
+
+
+def pandas_column(series: pd.Series) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return pandas_column(series.sparse.to_dense())
+    if isinstance(dtype, pd.PeriodDtype):
+        return pandas_column(series.dt.start_time)
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels, codes = pandas_column(dtype.categories.to_series()), series.cat.codes.to_numpy()
+        return _categorical(levels, pa.array(codes, mask=codes < 0), is_ordered=bool(dtype.ordered))
+    if dtype.kind == "c":
+        raise InputError(f"Column {series.name!r} holds complex numbers.", "Split it into two real columns.")
+    if dtype.kind == "f" and isinstance(dtype, np.dtype):
+        return Column(pa.array(series.to_numpy(np.float64), from_pandas=True))
+    is_mixed = dtype == np.dtype(object) and pd.api.types.infer_dtype(series) not in ("string", "floating", "integer")
+    if is_mixed or isinstance(dtype, pd.IntervalDtype):
+        return Column.of_objects(series)
+    try:
+        values = pa.array(series)
+    except (OverflowError, pa.ArrowException):
+        return Column.of_objects(series)
+    return arrow_column(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+
+
+def arrow_column(values: pa.Array) -> Column:
+    kind, types = values.type, pa.types
+    if types.is_dictionary(kind):
+        return _categorical(arrow_column(values.dictionary), values.indices, is_ordered=kind.ordered)
+    if types.is_integer(kind):
+        return Column(values)
+    if types.is_floating(kind):
+        return Column(values.cast(pa.float64()))
+    if types.is_boolean(kind):
+        return Column(pc.if_else(values, "True", "False"))
+    if types.is_timestamp(kind) or types.is_date(kind):
+        zones = _zones(values.to_pandas()) if getattr(kind, "tz", None) else None
+        return Column(values.cast(pa.timestamp("us"), safe=False), zones=zones)
+    if types.is_duration(kind):
+        return Column(
+            pc.divide(values.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), False), 1e6)
+        )
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return Column(values.cast(pa.large_string()))
+    if isinstance(kind, pa.ExtensionType) and kind.extension_name.startswith("pandas."):
+        return pandas_column(pd.Series(kind.to_pandas_dtype().__from_arrow__(values)))
+    return Column.of_objects(values.to_pylist())
+
+
+def _categorical(levels: Column, codes: pa.Array, *, is_ordered: bool) -> Column:
+    order = tuple(trimmed(levels.text()).to_pylist()) if is_ordered else ()
+    return Column(levels.values.take(codes), is_categorical=True, order=order)
+
+
+def _zones(times: pd.Series) -> np.ndarray:
+    return (times.dt.tz_localize(None) - times.dt.tz_convert(None)).dt.total_seconds().to_numpy() // 60
 
 
 def place_word(reading: Reading) -> str:

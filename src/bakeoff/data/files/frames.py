@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bakeoff.data.files import limits
-from bakeoff.data.files.cells import Cells, Column, cell_text
+from bakeoff.data.files.cells import Cells, Column, arrow_column, cell_text, pandas_column
 from bakeoff.data.files.layout import WantedNames, name_columns
 from bakeoff.data.reading import Format, Reading
 from bakeoff.errors import InputError
@@ -29,7 +28,7 @@ def read_arrow(table: pa.Table, source_format: Format, wanted: WantedNames) -> C
     limits.check_shape(*table.shape)
     names = table.column_names
     kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-    columns = [_arrow_column(table.column(at).combine_chunks()) for at in kept]
+    columns = [arrow_column(table.column(at).combine_chunks()) for at in kept]
     return _cells([names[at] for at in kept], columns, table.num_rows, source_format, wanted)
 
 
@@ -69,49 +68,3 @@ def _as_pandas(source: Any) -> pd.DataFrame:
         cause = f"The data has {array.ndim} dimensions, {array.shape}, and a table has 2."
         raise InputError(cause, "Flatten each example into one row: X.reshape(len(X), -1).")
     return pd.DataFrame(array).add_prefix("x")
-
-
-def pandas_column(series: pd.Series) -> Column:
-    dtype = series.dtype
-    if isinstance(dtype, pd.SparseDtype):
-        return pandas_column(series.sparse.to_dense())
-    if isinstance(dtype, pd.PeriodDtype):
-        return pandas_column(series.dt.start_time)
-    if isinstance(dtype, pd.CategoricalDtype):
-        levels, codes = pandas_column(dtype.categories.to_series()), series.cat.codes.to_numpy()
-        return Column(levels.values.take(pa.array(codes, mask=codes < 0)), is_categorical=True)
-    if dtype.kind == "c":
-        raise InputError(f"Column {series.name!r} holds complex numbers.", "Split it into two real columns.")
-    if dtype.kind == "f" and isinstance(dtype, np.dtype):
-        return Column(pa.array(series.to_numpy(np.float64), from_pandas=True))
-    is_mixed = dtype == np.dtype(object) and pd.api.types.infer_dtype(series) not in ("string", "floating", "integer")
-    if is_mixed or isinstance(dtype, pd.IntervalDtype):
-        return Column.of_objects(series)
-    try:
-        values = pa.array(series)
-    except (OverflowError, pa.ArrowException):
-        return Column.of_objects(series)
-    return _arrow_column(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
-
-
-def _arrow_column(values: pa.Array) -> Column:
-    kind, types = values.type, pa.types
-    if types.is_dictionary(kind):
-        return Column(_arrow_column(values.dictionary).values.take(values.indices), is_categorical=True)
-    if types.is_integer(kind):
-        return Column(values)
-    if types.is_floating(kind):
-        return Column(values.cast(pa.float64()))
-    if types.is_boolean(kind):
-        return Column(pc.if_else(values, "True", "False"))
-    if types.is_timestamp(kind) or types.is_date(kind):
-        return Column(values.cast(pa.timestamp("us"), safe=False))
-    if types.is_duration(kind):
-        return Column(
-            pc.divide(values.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), False), 1e6)
-        )
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        return Column(values.cast(pa.large_string()))
-    if isinstance(kind, pa.ExtensionType) and kind.extension_name.startswith("pandas."):
-        return pandas_column(pd.Series(kind.to_pandas_dtype().__from_arrow__(values)))
-    return Column.of_objects(values.to_pylist())
