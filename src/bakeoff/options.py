@@ -99,7 +99,7 @@ class Options(BaseModel):
         Usage("Data", commands=BAKEOFF), "Let the audits only warn: they change nothing, and stop no run.", False
     )
     drop_class: Texts = _option(Usage("Data", "CLASS", SCORING), "Leave out the rows of this class.", ())
-    categorical: Texts = _option(Usage("Data", "COL"), "Read this column as categories.", ())
+    categorical: Texts = _option(Usage("Data", "COL", SCORING), "Read this column as categories.", ())
     text: Texts = _option(Usage("Data", "COL"), "Read this column as free text.", ())
     missing: Texts = _option(
         Usage("Data", "CODE", (*SCORING, "predict")),

@@ -32,7 +32,7 @@ from bakeoff.runs.folder import claimed, save_plan, write
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
-from bakeoff.serving.served import MODEL_FILE
+from bakeoff.trained.model import MODEL_FILE
 
 
 def plan_for(request: Request) -> Plan:

@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bakeoff
+from bakeoff.cli import main
 from tests.handoff.customers import ODD_NAME, TINY, cli, customers, table_for, without_bakeoff
 from tests.support import churn_table
 
@@ -217,8 +218,7 @@ def test_export_replaces_an_export_and_nothing_else(confirmed, tmp_path):
 
 def test_a_released_folder_is_exported_and_has_its_ranges_checked(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "format_1.zip", folder := tmp_path / "run")
-    status, _, err = cli("export", folder, tmp_path / "out")
-    assert status == 0 and "earlier bakeoff" in err
+    assert cli("export", folder, tmp_path / "out")[0] == 0
     rows, kinds = pd.read_parquet(folder / "data.parquet"), json.loads((tmp_path / "out/model.json").read_bytes())
     name = next(name for name, kind in kinds["columns"].items() if kind == "number")
     rows[name] += 1e9
@@ -239,3 +239,42 @@ def test_script_says_how_to_mend_lost_folds(confirmed, tmp_path, content):
     assert status == 2 and "missing or damaged" in err and "bakeoff report" in err
     if content is None:
         assert cli("report", folder)[0] == cli("script", folder)[0] == 0
+
+
+def test_predict_takes_an_export_as_it_takes_the_run(home, confirmed, tmp_path):
+    export = tmp_path / "export"
+    assert cli("export", confirmed.folder, export)[0] == 0
+    new = pd.read_csv(home / "new.csv", dtype=str, na_filter=False)
+    new.assign(spend=new["spend"].str.replace(r"\D", "", regex=True)).to_csv(rows := tmp_path / "new.csv", index=False)
+    for more in ([], ["--top", "0.2"]):
+        assert cli("predict", export, rows, *more) == cli("predict", confirmed.folder, rows, *more)
+    assert cli("predict", export, rows, "--out", export / "model.pkl")[0] == 2
+
+    hashes = json.loads((export / "training_rows.json").read_bytes())["trained"]
+    assert len(hashes) > 1000 and hashes[:20] not in (export / "model.json").read_text()
+    (export / "training_rows.json").unlink()
+    scored, err = predicted(export, rows)
+    pd.testing.assert_frame_equal(scored, predicted(confirmed.folder, rows)[0])
+    assert "not checked" in err
+
+
+def test_doubt_travels_with_the_model(tmp_path):
+    table = churn_table(300).assign(day=range(300))
+    table.loc[240:, "churned"] = table["churned"].map({"yes": "no", "no": "yes"})
+    table.to_csv(rows := tmp_path / "rows.csv", index=False)
+    run = bakeoff.compare(rows, "churned", models=["logreg"], time="day", **TINY, out=tmp_path / "run").confirm()
+    said = [cli("export", run.folder, export := tmp_path / "export")[2]]
+    said += [cli("predict", folder, rows)[2] for folder in (run.folder, export)]
+    said += [" ".join(json.loads((export / "model.json").read_bytes())["warnings"])]
+    assert all(run.decision.holdout_warning in text for text in said)
+
+
+def test_predict_spells_out_escapes_on_a_terminal_and_nowhere_else(home, confirmed, tmp_path, monkeypatch):
+    new = pd.read_csv(home / "new.csv", dtype=str, na_filter=False)
+    new.loc[1, "customer id"] = "\x1b]0;title\x07"
+    new.to_csv(rows := tmp_path / "new.csv", index=False)
+    assert "\x1b]0;title\x07" in cli("predict", confirmed.folder, rows)[1]
+    monkeypatch.setattr("sys.stdout", terminal := io.StringIO())
+    monkeypatch.setattr(terminal, "isatty", lambda: True)
+    assert main(["predict", str(confirmed.folder), str(rows)]) == 0
+    assert r"\x1b]0;title\x07" in terminal.getvalue() and len(terminal.getvalue().splitlines()) == 41

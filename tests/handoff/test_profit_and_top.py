@@ -9,8 +9,7 @@ import pytest
 
 import bakeoff
 from bakeoff.errors import InputError
-from bakeoff.handoff.confirmed import ConfirmedModel
-from bakeoff.handoff.predict import score_new_rows
+from bakeoff.handoff.predict import confirmed_in, score_new_rows
 from bakeoff.score_import.direction import direction_of
 from tests.handoff.customers import TINY, cli
 
@@ -30,7 +29,7 @@ def rows(tmp_path_factory):
 def confirmed_for(rows, folder, metric, **more):
     options = TINY | {"metric": metric, "positive": "buys", "out": folder} | more
     bakeoff.compare(rows, "y", models=["logreg"], **options).confirm()
-    return ConfirmedModel.latest_in(folder)
+    return confirmed_in(folder)
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +41,8 @@ def confirmed(rows):
 def test_a_profit_model_calls_the_rows_that_are_worth_it(rows, confirmed):
     scored = score_new_rows(confirmed, str(rows), {}).frame
     # A call pays from a chance of 10 / (30 + 10).
-    assert confirmed.threshold == pytest.approx(0.25, abs=0.12)
-    assert ((scored["prediction"] == "buys") == (scored["probability"] >= confirmed.threshold)).all()
+    assert confirmed.confirmation.threshold == pytest.approx(0.25, abs=0.12)
+    assert ((scored["prediction"] == "buys") == (scored["probability"] >= confirmed.confirmation.threshold)).all()
 
 
 def test_a_profit_model_with_a_capacity_calls_about_that_share(rows, tmp_path):
@@ -52,8 +51,8 @@ def test_a_profit_model_with_a_capacity_calls_about_that_share(rows, tmp_path):
 
 
 def test_the_script_reproduces_them(confirmed, tmp_path):
-    assert len(confirmed.result.metrics) == 6
-    (tmp_path / "script.py").write_text(cli("script", confirmed.run.folder)[1])
+    assert len(bakeoff.load(confirmed.folder).to_dict()["metrics"]) == 6
+    (tmp_path / "script.py").write_text(cli("script", confirmed.folder)[1])
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "scores match" in done.stderr, done.stderr
 
@@ -77,7 +76,7 @@ def test_regression_refuses_top_and_a_negative_target_refuses_rmsle(rows, tmp_pa
         bakeoff.compare(rows, "x", **options | {"metric": "rmsle"})
     bakeoff.compare(rows, "x", **options).confirm()
     with pytest.raises(InputError, match="takes two classes, and this task is regression"):
-        score_new_rows(ConfirmedModel.latest_in(tmp_path / "run"), str(rows), {}, top=0.1)
+        score_new_rows(confirmed_in(tmp_path / "run"), str(rows), {}, top=0.1)
 
 
 @pytest.mark.parametrize(("name", "higher"), [("rmsle", False), ("ece", False), ("lift@top=0.1", True), (PROFIT, True)])

@@ -12,7 +12,6 @@ from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.model_check.files import require_destination, write_files
 from bakeoff.model_check.run import run_check
 from bakeoff.model_check.sealed import SealedRows
-from bakeoff.model_check.trained import of_run
 from bakeoff.options import Options
 from bakeoff.runs.checks import Requirement
 from bakeoff.runs.stored_run import StoredRun
@@ -41,7 +40,7 @@ def check(
     current, candidate
         Each is a fitted estimator, a confirmed `Result`, a run folder, an export's folder, a pickle or joblib file, a
         REF, or "column:NAME" for scores in the table. Loading a pickle runs code. With no candidate, the current model
-        is scored and, if bakeoff made it, held against its holdout.
+        must be shown to beat guessing and, if bakeoff made it, be no worse than on its holdout.
     require : "no_worse" or "better"
         What the candidate must be shown to be.
     out : path, optional
@@ -84,6 +83,4 @@ def check(
 def _trained(result: Result) -> object:
     if result._run.pickled_model is None:
         raise InputError("This result has no confirmed model to check.", "Pass result.confirm().")
-    confirmed = ConfirmedModel(result._run, ())
-    dataset = None if result.folder else result._request_and_plan()[1].dataset
-    return of_run(confirmed, str(result.folder or confirmed.name), dataset)
+    return ConfirmedModel(result._run, ()).trained(None if result.folder else result._request_and_plan()[1].dataset)

@@ -124,6 +124,7 @@ class CheckKeywords(TypedDict, total=False):
     positive: Name | None
     drop: Names | None
     drop_class: Names | None
+    categorical: Names | None
     missing: Names | None
     weight: "str | ArrayLike | None"
     sheet: str | int | None

@@ -5,42 +5,47 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.cli.command import FORMAT, RUN_FOLDER, TABLE, Argument, Format, command, show, tell
-from bakeoff.notes import counted, listed
+from bakeoff.notes import counted, listed, printable
 from bakeoff.options import Options
 
 
 @command(
     "RUN DATA",
-    RUN_FOLDER,
+    Argument("subject", metavar="RUN", help="A confirmed run's folder, or an export's."),
     Argument("rows", metavar="DATA", help=f"{TABLE}."),
     Argument("--out", metavar="FILE", help="Write the CSV here, and not to standard output."),
     Argument("--top", metavar="SHARE", type=float, help="Call exactly this share of the rows positive, such as 0.1."),
     summary="Score new rows with the confirmed model.",
 )
 def predict(subject: str, rows: str, out: str | None = None, top: float | None = None, **options: Any) -> int:
-    from bakeoff.handoff.confirmed import ConfirmedModel
-    from bakeoff.handoff.predict import check_destination, score_new_rows
+    from bakeoff.handoff.predict import check_destination, confirmed_in, score_new_rows
     from bakeoff.report.spreadsheet import safe_csv
     from bakeoff.runs.folder import write
 
-    confirmed = ConfirmedModel.latest_in(Path(subject))
+    folder = Path(subject).expanduser()
+    model = confirmed_in(folder)
+    assert model.confirmation is not None
     destination = None if out is None else Path(out).expanduser()
     if destination:
-        check_destination(destination, Path(rows).expanduser(), Path(subject))
-    scored = score_new_rows(confirmed, rows, options, top=top)
+        check_destination(destination, Path(rows).expanduser(), folder)
+    scored = score_new_rows(model, rows, options, top=top)
     if destination:
         write(destination, safe_csv(scored.frame))
+    elif sys.stdout.isatty():
+        print(*map(printable, safe_csv(scored.frame).removesuffix("\n").split("\n")), sep="\n")
     else:
         sys.stdout.write(safe_csv(scored.frame))
-    done = f"Scored {counted(len(scored.frame), 'row')} with {confirmed.name!r}{f' into {out}' if out else ''}."
-    tell((*confirmed.notes, *scored.notes), done, scored.rule)
+    done = (
+        f"Scored {counted(len(scored.frame), 'row')} with {model.confirmation.model!r}{f' into {out}' if out else ''}."
+    )
+    tell(scored.notes, done, scored.rule)
     return 0
 
 
 @command(
     "RUN DIR",
     RUN_FOLDER,
-    Argument("destination", metavar="DIR", help="The folder for model.pkl, model.json and requirements.txt."),
+    Argument("destination", metavar="DIR", help="The folder for the model and the files that describe it."),
     Argument("--all-rows", action="store_true", help="Fit the model again with the holdout included."),
     summary="Write the confirmed model for use without bakeoff.",
 )

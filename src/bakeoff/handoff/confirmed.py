@@ -1,12 +1,17 @@
-"""The latest confirmed model of a run folder."""
+"""The latest confirmed model of a run folder, and what it takes along when it leaves."""
 
+import os
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading import Reading
 from bakeoff.errors import InputError
 from bakeoff.holdout.confirmation import require_confirmable
@@ -15,12 +20,37 @@ from bakeoff.models.blend import with_weight
 from bakeoff.models.libraries import installed_version
 from bakeoff.models.model import BLEND
 from bakeoff.notes import Note, listed, shell_word
-from bakeoff.quiet import quietly
+from bakeoff.plan.audits.columns import KEY_REASONS, named_like_a_key
+from bakeoff.plan.saved import STORE_FILE
 from bakeoff.runs.evidence import ConfirmedHoldout, FinalFitInfo
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.results import BakeoffResult, RunResult, reader_of
+from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import variant_of
+from bakeoff.trained.loading import folder_holding, load_trained, unpickling
+from bakeoff.trained.model import Confirmation, ConfirmedScore, TrainedModel
+from bakeoff.trained.training_summary import TrainingSummary
+
+INHERITED_OPTIONS = {"weight", "time", "group_duplicates", "drop_class", "missing", "encoding", "separator", "sheet"}
+
+
+def load_model(given: object) -> TrainedModel:
+    """Load a trained model in any form, a run folder included."""
+    if isinstance(given, str | os.PathLike) and (folder := folder_holding(Path(given).expanduser(), STORE_FILE)):
+        return ConfirmedModel.latest_in(folder).trained()
+    return load_trained(given)
+
+
+def doubts(result: RunResult) -> list[Note]:
+    """List the reasons to doubt a run's choice, which whoever is handed its model must be told."""
+    decision, found = result.decision, []
+    if decision.holdout_warning:
+        found.append(Note.warning("holdout_disagrees", decision.holdout_warning))
+    if isinstance(result, BakeoffResult) and decision.model and not decision.settled:
+        message = f"The choice of {decision.model!r} is provisional, and another model may be better."
+        found.append(Note.warning("provisional", f"{message} The run's report says why."))
+    return [*found, *(note for note in result.notes if note.code == "audit_overruled")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,19 +127,68 @@ class ConfirmedModel:
 
     @cached_property
     def pipeline(self) -> Any:
-        try:
-            with quietly():
-                return pickle.loads(self.pickled)
-        except Exception as error:
-            versions = self.result.environment.versions
-            remedy = f"It was fitted with {listed(f'{name} {version}' for name, version in versions.items())}."
-            raise InputError(f"The model cannot be loaded here. {type(error).__name__}: {error}", remedy) from None
+        versions = listed(f"{name} {version}" for name, version in self.result.environment.versions.items())
+        with unpickling("The model", f"It was fitted with {versions}."):
+            return pickle.loads(self.pickled)
 
     @property
     def reading(self) -> Reading:
         """How the features of the training table were read."""
-        columns = self.pipeline["read"].columns_
-        return Reading.from_dict({"separator": self.result.data.separator, "columns": columns})
+        return TrainedModel(source=self.name, estimator=self.pipeline, confirmation=self.confirmation).reading
+
+    @property
+    def confirmation(self) -> Confirmation:
+        result, plan = self.result, self.result.plan
+        assert plan.task is not None
+        score = next(score for score in self.holdout.scores if score.model == self.name)
+        keys = [name for name, why in result.data.left_out.items() if why in KEY_REASONS or named_like_a_key(name)]
+        inherited = INHERITED_OPTIONS | ({"date_format"} if plan.time else set())
+        return Confirmation(
+            model=self.name,
+            task=plan.task,
+            labels=tuple(result.data.labels),
+            threshold=self.threshold,
+            rule=self.rule,
+            holdout=ConfirmedScore(result.metric.name, score.value, score.low, score.high),
+            separator=result.data.separator,
+            group=plan.group,
+            options=plan.model_dump(include=inherited, exclude_defaults=True),
+            identifiers=(*keys, *filter(None, [plan.time])),
+            doubts=tuple(doubts(result)),
+        )
+
+    def trained(self, dataset: Dataset | None = None, *, all_rows: bool = False) -> TrainedModel:
+        """
+        Give the model as an export of it would load. `dataset` is the table of a run that has no folder.
+
+        With `all_rows`, the holdout is summed up among its training rows.
+        """
+        run = self.run
+        model = TrainedModel(
+            source=str(run.folder or self.name),
+            estimator=self.pipeline,
+            own_code=self._own_code,
+            notes=self.notes,
+            confirmation=self.confirmation,
+            folder=run.folder,
+        )
+        # A later plan may have replaced the folder's table.
+        with suppress(InputError):
+            dataset = StoredPlan.of(run).rows.dataset if run.folder else dataset
+        if dataset is None:
+            return model
+        rows, trained, held_out = model.typed(dataset.features), run.rows["development"], run.folds.holdout
+        if all_rows:
+            trained, held_out = np.concatenate([trained, held_out]), held_out[:0]
+        return replace(model, training=TrainingSummary.of(rows.iloc[trained], rows.iloc[held_out]))
+
+    def _own_code(self) -> AbstractContextManager[Any]:
+        """Make the user's files importable, since what a model imports inside its methods is not in its pickle."""
+        if self.run.folder and self.source and self.name in self.result.environment.code:
+            # Most models need nothing but their pickle, so files that have changed or gone are no reason to stop.
+            with suppress(InputError):
+                return StoredPlan.of(self.run).load(self.name).code.importable()
+        return nullcontext()
 
     @property
     def rule(self) -> str | None:

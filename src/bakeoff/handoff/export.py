@@ -1,10 +1,10 @@
-"""model.pkl, model.json and requirements.txt: all that it takes to serve the confirmed model without bakeoff."""
+"""An export: all that it takes to serve the confirmed model without bakeoff."""
 
 import json
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.handoff.refit import Refit, refit_on_all_rows
 from bakeoff.handoff.requirements import modules_in, pins
-from bakeoff.handoff.training_rows import for_export
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.families import comes_from
 from bakeoff.notes import Note, listed
@@ -25,17 +24,17 @@ from bakeoff.runs.folder import NOT_CONTENT, write
 from bakeoff.runs.results import as_plain
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.serving.pipeline import lost_levels, variant_of
-from bakeoff.serving.served import DESCRIPTION_FILE, EXPORTED_BY, MODEL_FILE
+from bakeoff.trained.model import DESCRIPTION_FILE, EXPORTED_BY, MODEL_FILE, ROWS_FILE
 
 FORMAT = 1
 REQUIREMENTS_FILE = "requirements.txt"
-EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE)
+EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE, ROWS_FILE)
 READ_AS_WRITTEN = f"Read new rows with the keywords under read_csv in {DESCRIPTION_FILE}."
 
 
 def export_model(confirmed: ConfirmedModel, destination: Path, *, all_rows: bool) -> list[Note]:
     _require_ours(destination)
-    features = confirmed.reading.columns
+    features, training = confirmed.reading.columns, confirmed.trained(all_rows=all_rows).training
     refit = refit_on_all_rows(confirmed) if all_rows else None
     pickled = refit.pickled if refit else confirmed.pickled
     versions = refit.versions if refit else confirmed.result.environment.versions
@@ -48,17 +47,17 @@ def export_model(confirmed: ConfirmedModel, destination: Path, *, all_rows: bool
     if refit and refit.unconverged:
         notes.append(Note.warning("unconverged", "The fit on all rows did not converge with the confirmed settings."))
     notes += _lost_by_read_csv(features)
-    # An earlier release built its reader from partials. Pickling it again could outdate the pinned versions.
-    if not refit and isinstance(confirmed.pipeline["read"].func, partial):
-        message = "This model is from an earlier bakeoff, and does not refuse cells that pandas.read_csv has changed."
-        notes.append(Note.warning("earlier_reader", f"{message} {READ_AS_WRITTEN}"))
+    notes += confirmed.confirmation.doubts
+    of_columns, of_rows = training.to_json() if training else (None, {})
     description = _description(confirmed, refit) | {
-        "coefficients": _coefficients(pickle.loads(pickled) if refit else confirmed.pipeline),
+        "coefficients": _coefficients(
+            pickle.loads(pickled) if refit else confirmed.pipeline, confirmed.result.data.labels
+        ),
         "python": versions["python"],
         "requirements": pinned,
         "own_code": code,
         "warnings": [note.message for note in notes],
-        **for_export(confirmed, all_rows=all_rows),
+        "training": of_columns,
     }
     try:
         destination.mkdir(parents=True, exist_ok=True)
@@ -67,6 +66,7 @@ def export_model(confirmed: ConfirmedModel, destination: Path, *, all_rows: bool
     # First, since it marks the folder as ours should the export be interrupted.
     write(destination / DESCRIPTION_FILE, json.dumps(description, indent=2, ensure_ascii=False) + "\n")
     write(destination / MODEL_FILE, pickled)
+    write(destination / ROWS_FILE, json.dumps(of_rows))
     write(destination / REQUIREMENTS_FILE, _requirements(pinned, unknown, versions["python"], code))
     return notes
 
@@ -88,34 +88,27 @@ def _require_ours(destination: Path) -> None:
 def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, Any]:
     result, holdout = confirmed.result, confirmed.holdout
     plan, data, metric = result.plan, result.data, result.metric
-    score = next(score for score in holdout.scores if score.model == confirmed.name)
+    confirmation = asdict(confirmed.confirmation)
     earlier = "This score belongs to the earlier fit, on the development rows alone. model.pkl has seen the holdout."
     # As text, no cell is changed by pandas' guesses before the pipeline reads it.
     as_written = {"sep": data.separator or ",", "encoding": data.encoding, "dtype": "str", "na_filter": False}
     return {
         "format": FORMAT,
         "made_by": EXPORTED_BY,
-        "model": confirmed.name,
+        **confirmation,
         "source": confirmed.source,
         "settings": holdout.fits[confirmed.name].params,
         "members": _members(confirmed),
-        "task": plan.task,
         "target": plan.target,
         "columns": {name: data.features[name] for name in confirmed.reading.columns},
         "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},
         "read_csv": as_written,
-        "labels": data.labels,
         "positive": data.labels[1] if plan.task == "binary" else None,
-        "threshold": confirmed.threshold,
-        "rule": confirmed.rule,
         "all_rows": refit is not None,
         "training_rows": refit.rows if refit else result.design.development_rows,
         "holdout": {
-            "metric": metric.name,
+            **confirmation["holdout"],
             "higher_is_better": metric.higher_is_better,
-            "value": score.value,
-            "low": score.low,
-            "high": score.high,
             "rows": holdout.rows,
             "opened": holdout.opened,
             "operating_point": as_plain(holdout.operating_point),
@@ -135,7 +128,7 @@ def _members(confirmed: ConfirmedModel) -> list[dict[str, Any]] | None:
     ]
 
 
-def _coefficients(pipeline: Any) -> list[dict[str, Any]] | None:
+def _coefficients(pipeline: Any, in_order: Sequence[Any]) -> list[dict[str, Any]] | None:
     """Name a linear model's weights. There is one entry for each row of its `coef_`; None for any other model."""
     model, names = pipeline["model"], prepared_names(pipeline["prepare"])
     linear, scale, centre = model, 1.0, 0.0
@@ -148,7 +141,7 @@ def _coefficients(pipeline: Any) -> list[dict[str, Any]] | None:
         return None
     weights = np.atleast_2d(weights) * scale
     intercepts = np.ravel(getattr(linear, "intercept_", 0.0)) * scale + centre
-    labels = np.asarray(getattr(model, "classes_", [None])).tolist()
+    labels = [label for label in in_order if label in model.classes_] or [None]
     if len(labels) == 2:
         labels = labels[1:]
     if len(weights) != len(labels) or len(intercepts) not in (1, len(labels)):

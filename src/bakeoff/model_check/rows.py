@@ -1,100 +1,96 @@
-"""The labelled rows of a check: the target as bakeoff reads it, and the columns as the user has them."""
+"""The labelled rows of a check, read as the models' own runs read theirs."""
 
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-
 from bakeoff.data.columns.target import Target, resolve_target
-from bakeoff.data.files.cells import Cells
-from bakeoff.data.files.layout import WantedNames
-from bakeoff.data.files.sources import open_source
-from bakeoff.data.read import read_like
-from bakeoff.data.reading import Reading
 from bakeoff.data.table import Table
-from bakeoff.data.words import find_column, matching_labels
+from bakeoff.data.words import find_column, matching, matching_labels
 from bakeoff.errors import InputError
-from bakeoff.model_check.trained import TrainedModel
+from bakeoff.notes import Note, flag
 from bakeoff.options import CLASSIFICATION, UNSUPERVISED, Options
 from bakeoff.plan.declaration import DeclaredDesign, declare
 from bakeoff.plan.sources import PythonObjects, read_sources
+from bakeoff.trained.asking import is_numbered
+from bakeoff.trained.columns import RowSource
+from bakeoff.trained.model import Confirmation, TrainedModel
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledRows:
-    data: Any
+class LabelledRows(RowSource):
+    """Its options have the real names of columns, and what was inherited from the models."""
+
     name: str | None
-    # With the real names of columns.
-    options: Options
-    table: Table
     target: Target
     declared: DeclaredDesign
-    # The columns that only the check uses: the target, the models' scores, and those of --drop.
-    withheld: frozenset[str]
+    # The columns that hold the models' scores.
+    scores: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def read(cls, data: Any, options: Options, objects: PythonObjects, models: Sequence[TrainedModel]) -> Self:
         task = options.task or next((model.task for model in models if model.task), None)
         if task in UNSUPERVISED:
             raise InputError(f"A check scores models against labels, and the {task} task has none.", "Use parity.")
-        sources, options = read_sources(data, options.model_copy(update={"task": task}), objects)
+        given = options.model_copy(update={"task": task})
+        sources, options = read_sources(data, given, objects)
+        runs = [model.confirmation for model in models if model.confirmation]
+        inherited, on_inheriting = _inherited(runs, sources.table, options)
+        if inherited:
+            # A column's part decides how it is typed.
+            sources, options = read_sources(data, given.model_copy(update=inherited), objects)
         table = sources.table
         target = _target(table, options, models)
-        scores = [find_column(model.column, table.kinds, "current") for model in models if model.column is not None]
+        scores = tuple(find_column(one.column, table.kinds, one.role) for one in models if one.column is not None)
         if target.name in scores:
             raise InputError(f"{target.name!r} is the target, and cannot be a model's scores.", "Name another column.")
-        withheld = frozenset(filter(None, (target.name, *scores, *options.drop)))
-        return cls(data, sources.name, options, table, target, declare(table, target, options), withheld)
-
-    def read_like(self, reading: Reading, required: Sequence[str]) -> Table:
-        """Read the rows as a run's table was read."""
-        table = read_like(self.data, reading, required, self.options)
-        self._require_every_row(len(table))
-        return table
-
-    @cached_property
-    def raw(self) -> pd.DataFrame:
-        """The user's own frame or, from a file, the frame that pandas would make of it."""
-        if isinstance(self.data, pd.DataFrame):
-            frame = self.data
-        elif hasattr(self.data, "to_pandas"):
-            frame = self.data.to_pandas()
-        elif self.table.reading.format == "parquet":
-            frame = pd.read_parquet(Path(self.data).expanduser())
-        elif self.table.reading.format == "frame":
-            frame = self.table.frame
-        else:
-            cells = open_source(self.data, self.options, WantedNames([self.target.name or ""], self.options.drop))
-            assert isinstance(cells, Cells)
-            frame = _as_pandas_would(cells, self.table.reading.decimal, self.options.missing)
-        self._require_every_row(len(frame))
-        return frame
-
-    def _require_every_row(self, count: int) -> None:
-        if count != len(self.table):
-            cause = f"The table has {len(self.table):,} rows for the target, and {count:,} for a model's columns."
-            raise InputError(cause, "Remove its empty rows and totals, or give --header-row.")
-
-
-def _as_pandas_would(cells: Cells, decimal: str | None, missing: Sequence[str]) -> pd.DataFrame:
-    """Let read_csv guess the types, since a user's model has most likely learnt from its guesses."""
-    typed = {name: column.values.to_pandas() for name, column in cells.columns.items() if not column.is_text}
-    texts: Mapping[str, pa.Array] = {name: one.text() for name, one in cells.columns.items() if one.is_text}
-    if texts:
-        written = io.BytesIO()
-        pyarrow.csv.write_csv(pa.table(texts), written)
-        written.seek(0)
-        guessed = pd.read_csv(
-            written, decimal=decimal or ".", na_values=list(missing), skip_blank_lines=False, low_memory=False
+        declared = declare(table, target, options)
+        notes = (
+            *table.notes_about(filter(None, [target.name, *scores, *declared.reserved])),
+            *target.notes,
+            *(note for note in declared.notes if note.code not in ("group_and_time", "group_duplicates")),
+            *on_inheriting,
         )
-        typed |= dict(guessed.items())
-    return pd.DataFrame({name: typed[name] for name in cells.columns})
+        return cls(data, table, options, sources.name, target, declared, scores, notes)
+
+
+def _inherited(runs: Sequence[Confirmation], table: Table, options: Options) -> tuple[dict[str, Any], list[Note]]:
+    """Find the options that the models were confirmed with and the user left unsaid. The first model's come first."""
+    then: dict[str, Any] = {}
+    for run in runs:
+        then = {name: value for name, value in {**run.options, "group": run.group}.items() if value} | then
+    found = {name: then[name] for name in ("group_duplicates",) if name in then}
+    offered, notes = [name for name in table.kinds if name not in options.drop], []
+    for option in ("weight", "group", "time"):
+        if option not in then or getattr(options, option):
+            continue
+        columns = then[option] if option == "group" else [then[option]]
+        flags = " ".join(flag(option, name) for name in columns)
+        if all(matching(name, offered) for name in columns):
+            found[option] = then[option]
+            notes.append(Note.info("inherited", f"The rows are judged with {flags}, as they were in the run."))
+        else:
+            effect = (
+                "the score is not the one that was confirmed" if option == "weight" else "intervals may be too narrow"
+            )
+            message = f"The run had {flags}, and these rows do not, so {effect}. Name the column with --{option}."
+            notes.append(Note.warning(f"{option}_not_given", message))
+    if "time" in found and "date_format" in then and not options.date_format:
+        found["date_format"] = then["date_format"]
+    return found | dict(_of_the_target(then, table, options)), notes
+
+
+def _of_the_target(then: dict[str, Any], table: Table, options: Options) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield the run's dropped classes that these rows have, and its codes for a missing target."""
+    if (target := options.target) is None:
+        return
+    if "drop_class" in then and not options.drop_class:
+        names = list(map(str, table.frame[target].dropna().unique()))
+        yield "drop_class", tuple(label for label in then["drop_class"] if matching_labels(label, names))
+    spelt = (text.rpartition("=") for text in then.get("missing", ()))
+    if codes := [f"{target}={code}" for column, _, code in spelt if not column or matching(column, [target])]:
+        yield "missing", (*options.missing, *codes)
 
 
 def _target(table: Table, options: Options, models: Sequence[TrainedModel]) -> Target:
@@ -107,19 +103,20 @@ def _target(table: Table, options: Options, models: Sequence[TrainedModel]) -> T
     positive = next((label for label in inherited if label and matching_labels(label, names)), None)
     if positive and options.positive is None and target.task == "binary":
         target = resolve_target(table, options.model_copy(update={"positive": positive}))
-    absent: dict[str, None] = {}
-    for classes in filter(None, (model.classes for model in models)):
-        unknown = [label for label in classes if not matching_labels(label, names)]
-        if len(classes) - len(unknown) == len(names):
-            absent |= dict.fromkeys(unknown)
-    notes = tuple(note for note in target.notes if note.code != "task" or options.task is None)
+    target = replace(target, notes=tuple(note for note in target.notes if note.code != "task" or options.task is None))
+    # Classes that are only numbered may be codes for another model's, so they are heard only if no other model is.
+    knowing = [
+        one.classes for one in models if all(matching_labels(name, list(map(str, one.classes))) for name in names)
+    ]
+    named = [classes for classes in knowing if not is_numbered(classes)] or knowing
+    absent = {label: None for classes in named for label in classes if not matching_labels(str(label), names)}
     if not absent:
-        return replace(target, notes=notes)
+        return target
     return replace(
         target,
         task="multiclass",
         positive=None,
         labels=(*target.labels, *absent),
-        class_names=(*target.class_names, *absent),
-        notes=tuple(note for note in notes if note.code != "positive"),
+        class_names=(*target.class_names, *map(str, absent)),
+        notes=tuple(note for note in target.notes if note.code != "positive"),
     )

@@ -1,29 +1,25 @@
 """A check from start to end: load the models, leave out the rows that they know, score the rest, and judge."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
-import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.words import matching_labels
 from bakeoff.decision.segmenting import segment_labels
 from bakeoff.errors import InputError, nearest
+from bakeoff.handoff.confirmed import load_model
 from bakeoff.holdout.scores import heavy_tail_note
-from bakeoff.metrics.catalogue import scorer_for, stored_metric
+from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
-from bakeoff.model_check.asking import ask, ready_for
+from bakeoff.model_check.predictions import best_guess, prediction_of, ready_for
 from bakeoff.model_check.rows import LabelledRows
 from bakeoff.model_check.sealed import SealedRows, record_looks
-from bakeoff.model_check.trained import TrainedModel, load_trained
 from bakeoff.model_check.training import drifted_columns, rows_trained_on, training_notes
 from bakeoff.model_check.verdict import ScoredRows, judge_alone, judge_pair
-from bakeoff.notes import Note, flag, listed
+from bakeoff.notes import Note, listed
 from bakeoff.options import Options, flag_of, options_for
-from bakeoff.plan.incumbent import REVERSED
 from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.runs.checks import CANDIDATE, CURRENT, CheckedRows, CheckScore, Requirement
@@ -31,6 +27,7 @@ from bakeoff.runs.descriptions import MetricSummary, SegmentScore
 from bakeoff.runs.results import CheckResult
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.stats.estimate import Interval, agreement
+from bakeoff.trained.model import TrainedModel
 
 MOST_ROWS_LISTED = 1000
 
@@ -48,22 +45,32 @@ def run_check(
     models = _load(current, candidate, require)
     options, notes = _without_ignored(options)
     rows = LabelledRows.read(data, options, objects, list(models.values()))
-    typed = _typed_rows(models, rows, notes)
+    typed = {}
+    for role, model in models.items():
+        if model.column is None:
+            typed[role], on_reading = rows.for_model(model, rows.scores)
+            notes += on_reading
     trained_on = rows_trained_on(models, typed, rows.declared.usable)
     used = _rows_to_use(rows, trained_on)
     notes += training_notes(models, typed, trained_on, used)
 
-    scored = _score(models, rows, typed, used, objects, notes)
+    target, declared = rows.target, rows.declared
+    dataset = Dataset(rows.table.frame[[]], {}, target.y, target.task, declared.design, declared.weights).take(used)
+    scorer, predictions = _scorer(models, dataset, rows.options, objects, notes), {}
+    for role, model in models.items():
+        prediction, on_labels = prediction_of(model, rows, typed.get(role), used)
+        predictions[role], on_threshold = ready_for(scorer, model, prediction, target.positive)
+        notes += [*model.notes, *on_labels, *on_threshold]
+    scored = ScoredRows(predictions, scorer, dataset.y, dataset.weights, dataset.design, options.alpha, options.seed)
     folders = [model.folder for model in models.values() if model.folder]
     notes += record_looks(rows, used, listed(model.source for model in models.values()), folders, sealed)
 
-    scorer, target = scored.scorer, rows.target
     margin = scorer.default_margin(scored.value(CURRENT)) if options.margin is None else options.margin
-    scores = tuple(_summed_up(role, model, scored, target.positive, margin) for role, model in models.items())
+    scores = tuple(_summed_up(model, scored, rows, margin) for model in models.values())
     if CANDIDATE in models:
         check = judge_pair(scored, scores, margin, require)
     else:
-        check = judge_alone(scored, scores[0], margin)
+        check = judge_alone(scored, scores[0], margin, best_guess(scorer, dataset))
     if any(map(scored.bootstrap.has_heavy_tail, models)):
         notes.append(heavy_tail_note(scorer.title))
 
@@ -71,7 +78,7 @@ def run_check(
     result = CheckResult(
         plan=rows.options.model_copy(update=filled | {"trials": 0, "holdout": 0}),
         metrics=(MetricSummary(scorer.name, scorer.title, scorer.higher_is_better),),
-        notes=tuple(dict.fromkeys([*notes, *_notes_on_rows(models, rows)])),
+        notes=tuple(dict.fromkeys([*notes, *rows.notes])),
         data=_described(rows, used, trained_on, scored.bootstrap.units),
         check=check,
         drift=tuple(drifted_columns(models, typed, used)),
@@ -88,7 +95,7 @@ def _load(current: object, candidate: object, require: Requirement) -> dict[str,
     if candidate is None and require == "better":
         raise InputError("--require better needs a second model.", "Name it with --candidate.")
     given = {CURRENT: current, CANDIDATE: candidate}
-    return {role: load_trained(model) for role, model in given.items() if model is not None}
+    return {role: replace(load_model(model), role=role) for role, model in given.items() if model is not None}
 
 
 def _without_ignored(options: Options) -> tuple[Options, list[Note]]:
@@ -99,18 +106,6 @@ def _without_ignored(options: Options) -> tuple[Options, list[Note]]:
     return Options.of({name: value for name, value in given.items() if name in taken}), [note]
 
 
-def _typed_rows(models: Mapping[str, TrainedModel], rows: LabelledRows, notes: list[Note]) -> dict[str, pd.DataFrame]:
-    """Read the rows for each model that bakeoff made, as its training table was read."""
-    typed = {}
-    for role, model in models.items():
-        if served := model.served:
-            features = list(served.reading.columns)
-            table = rows.read_like(served.reading, features)
-            typed[role] = served.typed(table.frame)
-            notes += [note for note in table.notes_about(features) if note.level == "warning"]
-    return typed
-
-
 def _rows_to_use(rows: LabelledRows, trained_on: Mapping[str, np.ndarray]) -> np.ndarray:
     used = np.flatnonzero(rows.declared.usable & ~np.any([*trained_on.values()], axis=0))
     if not len(used):
@@ -119,44 +114,11 @@ def _rows_to_use(rows: LabelledRows, trained_on: Mapping[str, np.ndarray]) -> np
     return used
 
 
-def _score(
-    models: Mapping[str, TrainedModel],
-    rows: LabelledRows,
-    typed: Mapping[str, pd.DataFrame],
-    used: np.ndarray,
-    objects: PythonObjects,
-    notes: list[Note],
-) -> ScoredRows:
-    target, declared, options = rows.target, rows.declared, rows.options
-    dataset = Dataset(rows.table.frame[[]], {}, target.y, target.task, declared.design, declared.weights).take(used)
-    scorer = _scorer(models, dataset, options, objects, notes)
-    predictions = {}
-    for role, model in models.items():
-        prediction, on_labels = ask(role, model, rows, typed.get(role), used)
-        is_guessed = bool(on_labels) or model.column is not None
-        if role == CURRENT and is_guessed and target.task == "binary":
-            _refuse_backwards(scorer_for("roc_auc", "binary").score(dataset.y, prediction), dataset, model)
-        predictions[role], on_threshold = ready_for(scorer, role, model, prediction)
-        notes += [*model.notes, *on_labels, *on_threshold]
-    return ScoredRows(predictions, scorer, dataset.y, dataset.weights, dataset.design, options.alpha, options.seed)
-
-
-def _refuse_backwards(area: float, dataset: Dataset, model: TrainedModel) -> None:
-    """Refuse scores that speak of the other class, since the worse of two models would then look the better."""
-    negatives, positives = np.bincount(dataset.y, minlength=2)
-    # The standard error of a ROC-AUC that is pure chance.
-    noise = math.sqrt((len(dataset) + 1) / max(12 * int(negatives) * int(positives), 1))
-    if area < min(REVERSED, 0.5 - 3 * noise):
-        other, positive = dataset.design.class_names
-        cause = f"{model.source} ranks the rows backwards for the class {positive!r} (ROC-AUC {area:.2f})."
-        raise InputError(cause, f"If its high scores mean {other!r}, give {flag('positive', other)}.")
-
-
 def _scorer(
     models: Mapping[str, TrainedModel], dataset: Dataset, options: Options, objects: PythonObjects, notes: list[Note]
 ) -> Scorer:
     """Find the metric: the one that was asked for, or that a model was confirmed on, or else the default."""
-    confirmed = (model.confirmation.metric for model in models.values() if model.confirmation)
+    confirmed = (model.confirmation.holdout.metric for model in models.values() if model.confirmation)
     known = (name for name in confirmed if stored_metric(name, dataset.task, dataset.design.class_names))
     metric = options.metric or next(known, None)
     chosen = choose_metrics(options.model_copy(update={"metric": metric}), objects.metrics, dataset, parity=False)
@@ -164,31 +126,21 @@ def _scorer(
     return chosen.scorers[0]
 
 
-def _summed_up(role: str, model: TrainedModel, scored: ScoredRows, positive: str | None, margin: float) -> CheckScore:
-    score = CheckScore(role, model.source, scored.value(role), *scored.interval(role))
-    then = model.confirmation
-    if then is None or then.metric != scored.scorer.name or (positive and then.positive and _flipped(model, positive)):
+def _summed_up(model: TrainedModel, scored: ScoredRows, rows: LabelledRows, margin: float) -> CheckScore:
+    """Give a model's score and, if it was confirmed by the same measure, how that stands to its holdout's."""
+    score, run = (
+        CheckScore(model.role, model.source, scored.value(model.role), *scored.interval(model.role)),
+        model.confirmation,
+    )
+    if run is None or not run.is_of(scored.scorer.name, rows.target.positive):
         return score
+    if "weight" in run.options and not rows.options.weight:
+        return score
+    then = run.holdout
     if then.value is None or then.low is None or then.high is None or score.low is None or score.high is None:
         return replace(score, holdout=then.value)
     now, before = Interval(score.value, score.low, score.high), Interval(then.value, then.low, then.high)
     return replace(score, holdout=then.value, agreement=agreement(now, before, margin, scored.sign))
-
-
-def _flipped(model: TrainedModel, positive: str) -> bool:
-    """Tell whether the check's positive class is the one that the model's run took for negative."""
-    return bool(model.classes and matching_labels(positive, model.classes) == model.classes[:1])
-
-
-def _notes_on_rows(models: Mapping[str, TrainedModel], rows: LabelledRows) -> Iterator[Note]:
-    yield from rows.table.notes_about([*rows.withheld - set(rows.options.drop), *rows.declared.reserved])
-    yield from rows.target.notes
-    yield from (note for note in rows.declared.notes if note.code != "group_and_time")
-    for role, model in models.items():
-        if model.confirmation and model.confirmation.group and not rows.options.group:
-            flags = " ".join(flag("group", name) for name in model.confirmation.group)
-            message = f"The {role} model was judged with {flags}. Without it here, the intervals may be too narrow."
-            yield Note.warning("group_not_given", message)
 
 
 def _described(rows: LabelledRows, used: np.ndarray, trained_on: Mapping[str, np.ndarray], units: int) -> CheckedRows:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from bakeoff.model_check.trained import TrainedModel
 from bakeoff.notes import Note, counted, listed
 from bakeoff.runs.checks import ColumnDrift
-from bakeoff.serving.training_summary import TrainingSummary
+from bakeoff.trained.model import ROWS_FILE, TrainedModel
+from bakeoff.trained.training_summary import TrainingSummary
 
 ROWS_NAMED = 5
 COLUMNS_NAMED = 5
@@ -37,22 +37,21 @@ def training_notes(
             f"The first are rows {first} under the header."
         )
         yield Note.warning("trained_on", message)
-    summaries = dict(_summaries(models))
-    for role, summary in summaries.items():
-        if role not in trained_on and not summary.can_tell_rows_apart:
-            message = f"The {role} model's columns take so few values that its training rows cannot be recognised."
-            yield Note.warning("training_unknown", message)
-        if models[role].folder is None and (held := int(summary.was_held_out(typed[role].iloc[used]).sum())):
-            message = f"These rows include {counted(held, 'row')} of the {role} model's holdout, which are not new."
-            yield Note.warning("holdout_rows", message)
     for role, model in models.items():
-        if model.served and role not in summaries:
+        summary = model.training
+        if model.is_served and not (summary and len(summary.trained)):
             message = (
-                f"The {role} model comes without a summary of its training rows, so those cannot be left out, and "
-                "drift cannot be measured. Give its run folder, or export it again from there."
+                f"The {role} model comes without the hashes of its training rows, so those cannot be left out. "
+                f"Give its run folder, or an export with its {ROWS_FILE}."
             )
             yield Note.warning("training_unknown", message)
-    if others := [role for role, model in models.items() if not model.served]:
+        elif summary and role not in trained_on and not summary.can_tell_rows_apart:
+            message = f"The {role} model's columns take so few values that its training rows cannot be recognised."
+            yield Note.warning("training_unknown", message)
+        if summary and model.folder is None and (held := int(summary.was_held_out(typed[role].iloc[used]).sum())):
+            message = f"These rows include {counted(held, 'row')} of the {role} model's holdout, which are not new."
+            yield Note.warning("holdout_rows", message)
+    if others := [role for role, model in models.items() if not model.is_served]:
         message = f"What the {' or the '.join(others)} model was trained on is not known. These rows must be new to it."
         yield Note.info("training_on_trust", message)
 
@@ -70,6 +69,4 @@ def drifted_columns(
 
 
 def _summaries(models: Mapping[str, TrainedModel]) -> Iterator[tuple[str, TrainingSummary]]:
-    for role, model in models.items():
-        if model.served and model.served.training:
-            yield role, model.served.training
+    return ((role, model.training) for role, model in models.items() if model.training)

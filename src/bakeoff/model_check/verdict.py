@@ -62,16 +62,22 @@ class ScoredRows:
         return value
 
 
-def judge_alone(scored: ScoredRows, score: CheckScore, margin: float) -> Check:
-    """Judge one model, which fails only by doing worse than on its holdout."""
+def judge_alone(scored: ScoredRows, score: CheckScore, margin: float, guess: Prediction | None) -> Check:
+    """Judge one model, which must be shown to beat guessing, and must not do worse than on its holdout."""
     summary = f"{scored.scorer.title} is {figure(score.value, 4)}"
     if score.holdout is not None and score.agreement is not None:
         how = "agrees with" if score.agreement == "agrees" else f"is {score.agreement} than"
         summary += f", which {how} the holdout's {figure(score.holdout, 4)}"
-    is_worse = score.agreement == "worse"
-    outcome: CheckOutcome | None = "worse" if is_worse else None
+    outcome: CheckOutcome | None = "worse" if score.agreement == "worse" else None
+    if guess is not None:
+        both = replace(scored, predictions={CURRENT: guess, CANDIDATE: scored.predictions[CURRENT]})
+        against = judge_pair(both, (), 0, "better")
+        if not against.holds:
+            outcome = "worse" if against.outcome == "worse" else outcome or "not_shown"
+            how = "It does worse than" if against.outcome == "worse" else "These rows do not show that it beats"
+            summary += f". {how} guessing, which scores {figure(both.value(CURRENT), 4)}"
     return Check(
-        holds=not is_worse, outcome=outcome, require="no_worse", margin=margin, summary=f"{summary}.", scores=(score,)
+        holds=not outcome, outcome=outcome, require="no_worse", margin=margin, summary=f"{summary}.", scores=(score,)
     )
 
 

@@ -1,6 +1,7 @@
 """What is known of the libraries' own estimators, told from where their classes are defined."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bakeoff.models.model import Simplicity
@@ -61,6 +62,24 @@ def final_step(estimator: Any) -> Any:
 def wrapped(estimator: Any) -> Any:
     """Find the model inside a search, a calibration or a similar wrapper, or give None."""
     return next((getattr(estimator, name, None) for at, name in WRAPPERS.items() if comes_from(estimator, at)), None)
+
+
+def parts_of(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """Yield the object and all that it holds in attributes and collections, such as the steps of a Pipeline."""
+    seen = set() if seen is None else seen
+    if id(value) in seen or inspect.isclass(value) or inspect.ismodule(value):
+        return
+    seen.add(id(value))
+    held: list[Any] = []
+    if isinstance(value, Mapping):
+        held = list(value.values())
+    elif isinstance(value, list | tuple):
+        held = list(value)
+    elif hasattr(value, "__dict__"):
+        yield value
+        held = list(vars(value).values())
+    for part in held:
+        yield from parts_of(part, seen)
 
 
 def simplicity_of(estimator: Any) -> Simplicity | None:

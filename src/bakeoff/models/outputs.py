@@ -51,11 +51,13 @@ def as_numbers(returned: Any, source: str, *shapes: tuple[int, ...], infinite: b
     return values
 
 
-def predict_checked(estimator: Any, X: Any, coding: TargetCoding) -> Prediction:
+def predict_checked(estimator: Any, X: Any, coding: TargetCoding, *, may_be_certain: bool = False) -> Prediction:
+    """Ask an estimator whose class i is `coding.classes[i]`. Unless it `may_be_certain`, chances are not all 0 or 1."""
+
     def ask(method: str) -> Any:
         return getattr(estimator, method)(X.copy())
 
-    rows = len(X)
+    rows = X.shape[0]
     output = richest_output(estimator, coding.task)
     if output is None or (output == "value" and not hasattr(estimator, "predict")):
         raise ModelOutputError(f"{type(estimator).__name__} has no predict method.", "Give it predict(X).")
@@ -67,7 +69,7 @@ def predict_checked(estimator: Any, X: Any, coding: TargetCoding) -> Prediction:
         return Prediction("label", labels, labels)
     columns = _checked_columns(ask(METHODS[output]), output, rows, estimator, len(coding.classes))
     if output == "probability":
-        _check_probabilities(columns, estimator)
+        _check_probabilities(columns, may_be_certain or _is_from_a_library(estimator))
     return from_class_columns(columns, coding, output, labels)
 
 
@@ -77,7 +79,7 @@ def from_class_columns(
     """Make a prediction from a column for each class of the training rows. A class that they lack gets no chance."""
     if labels is None:
         labels = coding.classes[columns.argmax(axis=1)]
-    if len(coding.classes) < coding.class_count:
+    if not np.array_equal(coding.classes, np.arange(coding.class_count)):
         seen = columns
         columns = np.full((len(seen), coding.class_count), 0.0 if output == "probability" else seen.min() - 1)
         columns[:, coding.classes] = seen
@@ -128,7 +130,7 @@ def _checked_columns(returned: Any, output: Output, rows: int, estimator: Any, c
     return class_columns(values, method, order)
 
 
-def _check_probabilities(columns: np.ndarray, estimator: Any) -> None:
+def _check_probabilities(columns: np.ndarray, may_be_certain: bool) -> None:
     if columns.min() < -RANGE_TOLERANCE or columns.max() > 1 + RANGE_TOLERANCE:
         shown = columns[:, 1] if columns.shape[1] == 2 and np.allclose(columns.sum(axis=1), 1) else columns
         raise ModelOutputError(
@@ -142,7 +144,7 @@ def _check_probabilities(columns: np.ndarray, estimator: Any) -> None:
             f"such as one that sums to {sums[wrong][0]:.4g}.",
             "Expected each row's probabilities to sum to 1: normalise along axis 1.",
         )
-    if not _is_from_a_library(estimator) and np.isin(columns, (0, 1)).all() and len(columns) >= 10:
+    if not may_be_certain and np.isin(columns, (0, 1)).all() and len(columns) >= 10:
         raise _hard_labels("predict_proba returned only 0 and 1, which are hard labels", "values between them")
 
 

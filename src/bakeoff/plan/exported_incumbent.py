@@ -14,7 +14,8 @@ from bakeoff.notes import Note, counted
 from bakeoff.options import Options
 from bakeoff.plan.sources import PythonObjects, Sources
 from bakeoff.quiet import quietly
-from bakeoff.serving.served import ServedModel, export_folder, is_served
+from bakeoff.trained.loading import export_folder, load_trained
+from bakeoff.trained.model import TrainedModel
 
 
 def with_exported_incumbent(
@@ -25,11 +26,11 @@ def with_exported_incumbent(
         return sources, options, objects
     models = dict(objects.models or {})
     name, _, place = (part.strip() for part in options.incumbent.rpartition("="))
-    if is_served(models.get(options.incumbent)):
-        name, model = options.incumbent, ServedModel(models.pop(options.incumbent))
+    if TrainedModel(source="", estimator=models.get(options.incumbent)).is_served:
+        name, model = options.incumbent, load_trained(models.pop(options.incumbent))
         objects = replace(objects, models=models or None)
     elif options.incumbent not in (*models, *options.models) and (folder := export_folder(Path(place).expanduser())):
-        name, model = name or folder.resolve().name, ServedModel.exported(folder)[0]
+        name, model = name or folder.resolve().name, load_trained(folder)
     else:
         return sources, options, objects
     if name in sources.table.kinds:
@@ -44,10 +45,10 @@ def with_exported_incumbent(
 
 
 def _scored(
-    model: ServedModel, name: str, source: object, table: Table, positive: str | None, options: Options
+    model: TrainedModel, name: str, source: object, table: Table, positive: str | None, options: Options
 ) -> Table:
     rows = model.typed(read_like(source, model.reading, list(model.reading.columns), options).frame)
-    answering = model.pipeline[1:]
+    answering = model.estimator[1:]
     classes = [str(label) for label in getattr(answering[-1], "classes_", ())]
     with quietly():
         if positive is None or not hasattr(answering, "predict_proba"):

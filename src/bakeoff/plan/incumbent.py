@@ -1,5 +1,7 @@
 """The scores that production already wrote, as a model that needs no fit."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -51,6 +53,15 @@ def _class_codes(words: pd.Series, target: Target) -> dict[str, int]:
             break
         codes[word] = target.class_names.index(found[0])
     return codes
+
+
+def backwards_area(y: np.ndarray, prediction: Prediction) -> float | None:
+    """Give the ROC-AUC of scores that run against the labels 0 and 1 beyond chance, and None for any others."""
+    area = scorer_for("roc_auc", "binary").score(y, Prediction("ranking", prediction.values.astype(float)))
+    negatives, positives = np.bincount(y, minlength=2)
+    # The standard error of a ROC-AUC that is pure chance (Mann and Whitney).
+    noise = math.sqrt((len(y) + 1) / max(12 * int(negatives) * int(positives), 1))
+    return area if area < min(REVERSED, 0.5 - 3 * noise) else None
 
 
 def recorded_notes(name: str, recorded: Prediction, target: Target, development: np.ndarray) -> list[Note]:

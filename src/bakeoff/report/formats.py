@@ -1,6 +1,7 @@
 """A finished run in each format, and the files that are derived from it."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -108,14 +109,17 @@ def prediction_table(run: StoredRun, result: ComparisonResult) -> pd.DataFrame:
 
 
 def _prediction_columns(result: RunResult, y: np.ndarray, prediction: Prediction) -> dict[str, Any]:
-    labels, values, output = result.data.labels, prediction.values, prediction.output
+    labels, threshold = result.data.labels, prediction.thresholds.get(result.metric.name)
+    actual = {"actual": np.array(labels)[y] if labels else y} if result.plan.target else {}
+    return actual | prediction_columns(prediction, labels) | ({} if threshold is None else {"threshold": threshold})
+
+
+def prediction_columns(prediction: Prediction, labels: Sequence[Any]) -> dict[str, Any]:
+    """Name what a model said: its `prediction`, and its score for the positive class or for each of several."""
+    values, output = prediction.values, prediction.output
     if not labels:
-        return {"actual": y, "prediction": values} if result.plan.target else {"prediction": values}
-    named = np.array(labels)
-    columns = {"actual": named[y], "prediction": named[labels_of(prediction)]}
+        return {"prediction": values}
+    columns = {"prediction": np.array(labels)[labels_of(prediction)]}
     if values.ndim == 2:
         return columns | {f"{output}[{label}]": column for label, column in zip(labels, values.T, strict=True)}
-    if output == "label":
-        return columns
-    threshold = prediction.thresholds.get(result.metric.name)
-    return columns | {output: values} | ({} if threshold is None else {"threshold": threshold})
+    return columns if output == "label" else columns | {output: values}

@@ -1,7 +1,6 @@
 """Find the models that were trained before they were handed over, and whether that training reaches the folds."""
 
 import inspect
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.candidate import CustomCandidate
 from bakeoff.models.custom.origin import sample_of
-from bakeoff.models.families import comes_from
+from bakeoff.models.families import comes_from, parts_of
 from bakeoff.notes import Note
 from bakeoff.quiet import quietly
 
@@ -43,13 +42,13 @@ def prior_training(candidate: Candidate) -> PriorTraining | None:
     if not isinstance(candidate, CustomCandidate):
         return None
     sample = sample_of(candidate)
-    parts = list(_objects_in(sample, set()))
+    parts = list(parts_of(sample))
     if inspect.isclass(candidate.builder.source):
         # What a constructor sets on the new object is a starting value, though it may also load a trained part.
         parts = [part for part in parts if part is not sample]
     if any(map(_is_trained, parts)):
         return PriorTraining(candidate.name, is_kept=True)
-    if any(map(_is_trained, _objects_in(_original(candidate), set()))):
+    if any(map(_is_trained, parts_of(_original(candidate)))):
         return PriorTraining(candidate.name, is_kept=False)
     return None
 
@@ -64,23 +63,6 @@ def _original(candidate: CustomCandidate) -> Any:
         with suppress(Exception, SystemExit), quietly(), candidate.local_code.importable():
             return builder.source(**{key: value for key, value in candidate.fixed.items() if builder.takes(key)})
     return None
-
-
-def _objects_in(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The object and all that it holds in attributes and collections, such as the steps of a Pipeline."""
-    if id(value) in seen or inspect.isclass(value) or inspect.ismodule(value):
-        return
-    seen.add(id(value))
-    held: list[Any] = []
-    if isinstance(value, Mapping):
-        held = list(value.values())
-    elif isinstance(value, list | tuple):
-        held = list(value)
-    elif hasattr(value, "__dict__"):
-        yield value
-        held = list(vars(value).values())
-    for part in held:
-        yield from _objects_in(part, seen)
 
 
 def _is_trained(part: Any) -> bool:

@@ -1,0 +1,1 @@
+"""A model that is trained already, whoever made it: loading it, giving it its columns, and asking it."""

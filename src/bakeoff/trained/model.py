@@ -1,0 +1,123 @@
+"""A trained model, and what is known of one that bakeoff made."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.reading import Reading
+from bakeoff.data.words import matching_labels
+from bakeoff.notes import Note
+from bakeoff.options import CLASSIFICATION, Task
+from bakeoff.trained.boosters import native_booster
+from bakeoff.trained.training_summary import TrainingSummary
+
+MODEL_FILE, DESCRIPTION_FILE, ROWS_FILE = "model.pkl", "model.json", "training_rows.json"
+EXPORTED_BY = "bakeoff export"
+
+
+@dataclass(frozen=True)
+class ConfirmedScore:
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confirmation:
+    """How a model that bakeoff made was judged, and how it is to be used. The fields are keys of model.json."""
+
+    model: str
+    task: Task
+    # Of two, the positive one is last.
+    labels: tuple[Any, ...]
+    threshold: float | None
+    # How a label is called, in a sentence; None where there are no classes.
+    rule: str | None
+    holdout: ConfirmedScore
+    # That of the training file, which says whether its decimal mark holds for a new one.
+    separator: str | None
+    group: tuple[str, ...] = ()
+    # The run's other options that `check` and `predict` inherit.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # The columns that tell rows apart, and are no features.
+    identifiers: tuple[str, ...] = ()
+    doubts: tuple[Note, ...] = ()
+
+    @property
+    def positive(self) -> str | None:
+        return str(self.labels[1]) if self.task == "binary" else None
+
+    def is_of(self, metric: str, positive: str | None) -> bool:
+        """Tell whether its threshold and its holdout score speak of this metric and this positive class."""
+        is_flipped = (
+            self.positive and positive and self.positive not in matching_labels(positive, [*map(str, self.labels)])
+        )
+        return self.holdout.metric == metric and not is_flipped
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedModel:
+    """An estimator that is ready to predict or, with `column`, only the scores that one wrote."""
+
+    source: str
+    role: str = "confirmed"
+    estimator: Any = None
+    column: str | None = None
+    # Makes the user's files importable while the model predicts.
+    own_code: Callable[[], AbstractContextManager[Any]] = nullcontext
+    notes: tuple[Note, ...] = ()
+    # These three are known only of an export or a run, and the last only of a run.
+    confirmation: Confirmation | None = None
+    training: TrainingSummary | None = None
+    folder: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"The {self.role} model ({self.source})"
+
+    @property
+    def is_served(self) -> bool:
+        """Whether the estimator is a pipeline that bakeoff made, with the steps `read`, `prepare` and `model`."""
+        return hasattr(getattr(self.estimator, "named_steps", {}).get("read"), "columns_")
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        """The labels that it learnt, in the order of its probabilities; empty if it has none, or does not tell."""
+        labels = getattr(native_booster(self.estimator) or self.estimator, "classes_", None)
+        return [] if labels is None else np.asarray(labels).tolist()
+
+    @property
+    def task(self) -> Task | None:
+        """The task, as far as the model tells. Two classes are sorted out from the table."""
+        if self.classes:
+            return "multiclass"
+        if self.confirmation and self.confirmation.task not in CLASSIFICATION:
+            return self.confirmation.task
+        if booster := native_booster(self.estimator):
+            return "regression" if booster.output == "value" else None
+        try:
+            return "regression" if self.estimator.__sklearn_tags__().estimator_type == "regressor" else None
+        except AttributeError:
+            return None
+
+    @property
+    def reading(self) -> Reading:
+        """How the features of a served model's training table were read."""
+        separator = self.confirmation.separator if self.confirmation else None
+        return Reading.from_dict({"separator": separator, "columns": self.estimator["read"].columns_})
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Pass a Table's rows through a served model's reader, in forms that it cannot take for read_csv's guesses."""
+        columns = self.reading.columns
+        dtypes = {"number": "Float64", "category": "str", "text": "str"}
+        kinds = {name: how.kind for name, how in columns.items() if how.kind in dtypes}
+        rows = frame[list(columns)].astype({name: dtypes[kind] for name, kind in kinds.items()})
+        blanks = {name: "" for name, kind in kinds.items() if kind != "number"}
+        return self.estimator["read"].transform(rows.fillna(blanks))
