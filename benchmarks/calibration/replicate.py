@@ -14,7 +14,7 @@ from bakeoff.decision.resampling import Resampling
 from bakeoff.decision.standings import ComparisonRules, Standings
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.fitting.race import race
+from bakeoff.fitting.tuning import race
 from bakeoff.holdout.scores import score_holdout
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.metric import Scorer

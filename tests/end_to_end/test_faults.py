@@ -163,14 +163,15 @@ def test_a_fault_costs_only_its_own_row(fault, status, said):
     assert [model["status"] for model in others] == ["ok", "ok"] and result.decision.model == "logreg"
 
 
-def test_a_module_that_holds_a_lock_reaches_the_workers_by_name(tmp_path, monkeypatch):
-    source = "import threading\nLOCK = threading.Lock()\ndef work(context): return LOCK.locked()\n"
+def test_a_module_travels_as_code_and_only_work_that_uses_its_lock_is_refused(tmp_path, monkeypatch):
+    source = "import threading\nLOCK = threading.Lock()\ndef work(): LOCK.locked()\ndef free(): return 7\n"
     (tmp_path / "holds_a_lock.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("holds_a_lock")
-    assert pickle.loads(ship(Job("key", "mine", lambda: module.work), [module])) is module.work
+    sent = pickle.loads(ship(Job("key", "mine", lambda: module.free), [module]))
+    assert sent is not module.free and sent() == 7
     with pytest.raises(bakeoff.InputError, match="'mine' or the metric cannot be sent"):
-        ship(Job("key", "mine", lambda: module.LOCK), [module])
+        ship(Job("key", "mine", lambda: module.work), [module])
 
 
 @pytest.mark.parametrize(

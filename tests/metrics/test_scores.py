@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from bakeoff.metrics.catalogue import BY_TASK, scorer_for, stored_metric
+from bakeoff.metrics.curve import curve_points
 from bakeoff.metrics.gains import gains_table
 from bakeoff.metrics.metric import labels_of
 from bakeoff.metrics.operating import rates_at_threshold
-from bakeoff.metrics.plot_points import curve_points
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.metrics.top_share import highest_share
 

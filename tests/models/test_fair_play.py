@@ -1,16 +1,18 @@
 """No model wins or loses for a reason of bakeoff's making, and an option that does nothing says so."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from catboost import CatBoostClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mean_tweedie_deviance
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import bakeoff
-from bakeoff.fitting.best_constant import best_constant, needs_own_constant
 from bakeoff.metrics.catalogue import scorer_for
+from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
 from bakeoff.models.custom.building import recoded_class_weights
 from bakeoff.models.shortlist import shortlist
 from bakeoff.options import Options
@@ -87,3 +89,14 @@ def test_a_search_gets_the_groups_for_its_own_folds():
 def test_a_booster_learns_how_two_columns_interact(booster):
     result = bakeoff.compare(checkerboard(), "y", models=[booster], **QUICK)
     assert result.scores.query("model == @booster")["roc_auc"].mean() > 0.85
+
+
+def test_a_metric_that_refuses_a_prediction_of_zero_is_not_blamed_for_ours():
+    table = churn_table().drop(columns="churned")
+    table["claims"] = np.random.default_rng(0).poisson(1, len(table)) * 100.5
+    deviance = bakeoff.Metric("dev", partial(mean_tweedie_deviance, power=1.5), needs="value", higher_is_better=False)
+    options = {"models": ["rf"], "task": "regression", "trials": 0, "folds": 2, "repeats": 1, "jobs": 1}
+    result = bakeoff.compare(
+        table, "claims", metric=deviance, param={"rf.n_estimators": 5, "rf.max_depth": 1}, **options
+    )
+    assert [model["status"] for model in result.to_dict()["models"]] == ["ok", "ok"]

@@ -57,7 +57,7 @@ def scaled(estimator):
 @pytest.fixture(scope="module")
 def prices(tmp_path_factory):
     models = {
-        "without": Model("ridge", drop="a"),
+        "without": Model("ridge", drop=" A"),
         "only": Model(Ridge, columns=["b"]),
         "logged": Model("ridge", target="log", drop=["c"]),
     }

@@ -11,7 +11,7 @@ from bakeoff.fitting.blending import is_member
 from bakeoff.fitting.jobs import fold_jobs
 from bakeoff.hashing import digest
 from bakeoff.holdout.openings import was_opened_for
-from bakeoff.models.candidate import Candidate
+from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.custom.origin import built_as
 from bakeoff.models.model import Model
 from bakeoff.models.shortlist import entry_name
@@ -178,7 +178,7 @@ def _is_as_fitted(candidate: Candidate, plan: Plan, run: StoredRun) -> bool:
     """Tell whether a model is the one that the run fitted. Of a user's own code, only its settings can be checked."""
     if not (keys := run.keys.jobs[str(Round.DEFAULTS)].get(candidate.name)):
         return False
-    if candidate.reuse_key:
+    if isinstance(candidate, Learner) and candidate.reuse_key:
         return fold_jobs(plan, candidate, tuned=False, keeps_inner=is_member(plan, candidate))[0].key == keys[0]
     fitted = run.run_result.model(candidate.name)
     fixed_then = fixed_settings(run.result.plan, candidate.name)

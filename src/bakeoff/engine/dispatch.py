@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -97,18 +97,16 @@ def users_modules() -> list[ModuleType]:
 
 def ship(job: Job, modules: Sequence[ModuleType]) -> bytes:
     """
-    Pickle a job for a worker, with the code of the user's own modules wherever that can be pickled.
+    Pickle a job for a worker, with the code of the user's own modules.
 
     Sent by name, a module is not found on a cluster, and a local worker that outlived an edit would run the old code.
-    But a module that holds a lock or a connection can only be sent by name, and nothing but pickling it shows that.
     """
     work = job.make_work()
-    with suppress(Exception), _pickled_by_value(modules):
-        return cloudpickle.dumps(work)
     try:
-        return cloudpickle.dumps(work)
+        with _pickled_by_value(modules):
+            return cloudpickle.dumps(work)
     except Exception as error:
-        remedy = "Open files, connections and locks cannot be sent: create them inside fit."
+        remedy = "Open files, connections and locks cannot be sent: create them, or import their module, inside fit."
         raise InputError(f"{job.model!r} or the metric cannot be sent to a worker: {error}.", remedy) from None
 
 

@@ -84,7 +84,7 @@ def _score(rows: Dataset, latest: np.ndarray, fold: Fold, metric: Scorer) -> flo
         return np.nan
     y, last = rows.y, rows.y[latest]
     if not rows.class_count:
-        return metric.score(y[fold.test], Prediction("value", last[fold.test]), rows.weights_of(fold.test))
+        return metric.probe(y[fold.test], Prediction("value", last[fold.test]), rows.weights_of(fold.test))
     # A class is repeated with the confidence that the training rows warrant, since certainty would ruin a log loss.
     train = fold.train[latest[fold.train] != UNKNOWN]
     trust, shares = _persistence(rows, latest, train), _class_shares(rows, train)
@@ -92,4 +92,4 @@ def _score(rows: Dataset, latest: np.ndarray, fold: Fold, metric: Scorer) -> flo
     said = Prediction("probability", chances[:, 1] if rows.task == "binary" else chances, last)
     cuts = choose_thresholds([metric], y[train], said.take(train), rows.weights_of(train)) if len(train) else {}
     said = Prediction(said.output, said.values, said.labels, cuts)
-    return metric.score(y[fold.test], said.take(fold.test), rows.weights_of(fold.test))
+    return metric.probe(y[fold.test], said.take(fold.test), rows.weights_of(fold.test))

@@ -72,5 +72,5 @@ def _perfect_score(plan: Plan) -> float:
             # Short of certainty, so that a metric may take logarithms.
             certain = np.eye(dataset.class_count)[y].clip(1e-12, 1 - 1e-12)
             answers = certain[:, 1] if dataset.task == "binary" else certain
-        scores.append(metric.score(y, Prediction(metric.needs, answers), dataset.weights_of(fold.test)))
+        scores.append(metric.probe(y, Prediction(metric.needs, answers), dataset.weights_of(fold.test)))
     return float(np.mean(scores))

@@ -17,9 +17,9 @@ from bakeoff.decision.standings import Standings
 from bakeoff.engine.job import Pool
 from bakeoff.engine.runner import Runner
 from bakeoff.findings.notes import findings
-from bakeoff.fitting.costs import LATENCY_ROWS, LATENCY_RUNS
 from bakeoff.fitting.importance import measure_importance
 from bakeoff.fitting.model_result import ModelResult
+from bakeoff.fitting.prepared_fold import LATENCY_ROWS, LATENCY_RUNS
 from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.blend import Blend

@@ -8,10 +8,10 @@ from uuid import uuid4
 import numpy as np
 
 from bakeoff.engine.job import Job, Work
-from bakeoff.fitting.best_constant import needs_own_constant
 from bakeoff.fitting.training import FoldWork, Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
+from bakeoff.models.builtin.dummy import needs_own_constant
 from bakeoff.models.candidate import Learner
 from bakeoff.plan.plan import Plan
 from bakeoff.splits.folds import Fold

@@ -1,19 +1,26 @@
-"""A fold as a worker holds it: prepared once, for every model and trial that shares the preparation."""
+"""A fold as a worker holds it: prepared once for all the models that share it, with what that and they cost."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
 import pandas as pd
+import psutil
 
 from bakeoff.engine.context import WorkerContext
-from bakeoff.fitting.costs import LATENCY_ROWS, LATENCY_RUNS, pickled_size, timed
 from bakeoff.hashing import digest
 from bakeoff.models.candidate import Learner
 from bakeoff.preprocessing.preparation import Prepared
 from bakeoff.splits.folds import Fold
+
+LATENCY_ROWS = 1000
+LATENCY_RUNS = 3
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +79,37 @@ def prepare_for_trials(
             return whole.take(positions(inner.train)), whole.take(positions(inner.test)).X
     own = prepare_fold(context, candidate, inner, seed)
     return own.prepared, own.test
+
+
+def timed(step: Callable[[], T]) -> tuple[T, float]:
+    """
+    Run a step, and give its result with the seconds that it took.
+
+    A step that only computed is charged its processor time, which leaves out the time that other processes held its
+    core. A step that chose to wait, for a disk, a server or a sleep, is charged by the clock.
+    """
+    process = psutil.Process()
+    waits = process.num_ctx_switches().voluntary
+    clock, processor = time.perf_counter(), time.process_time()
+    result = step()
+    on_processor, on_clock = time.process_time() - processor, time.perf_counter() - clock
+    waited = process.num_ctx_switches().voluntary > waits
+    # A coarse processor clock, as on Windows, reads zero for a short step.
+    return result, on_clock if waited or not on_processor else min(on_processor, on_clock)
+
+
+def pickled_size(value: object) -> int | None:
+    """Count the bytes of a pickle without keeping them, or give None for what cannot be pickled."""
+    counter = _ByteCounter()
+    try:
+        cloudpickle.dump(value, counter)
+    except Exception:
+        return None
+    return counter.total
+
+
+class _ByteCounter:
+    total = 0
+
+    def write(self, chunk: bytes) -> None:
+        self.total += memoryview(chunk).nbytes

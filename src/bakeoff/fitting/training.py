@@ -9,15 +9,14 @@ import numpy as np
 
 from bakeoff.engine.context import WorkerContext
 from bakeoff.errors import InputError, RunError
-from bakeoff.fitting.best_constant import best_constant, needs_own_constant
-from bakeoff.fitting.costs import LATENCY_RUNS, pickled_size, timed
 from bakeoff.fitting.curves import curves_of
-from bakeoff.fitting.prepared_fold import PreparedFold, prepare_fold
+from bakeoff.fitting.prepared_fold import LATENCY_RUNS, PreparedFold, pickled_size, prepare_fold, timed
 from bakeoff.fitting.trials import InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
 from bakeoff.hashing import jsonable
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import InnerPredictions, Prediction, pool_predictions
+from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.steps import as_records, columns_for

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bakeoff.errors import InputError, nearest
-from bakeoff.metrics import areas, calibration, counts, means
+from bakeoff.metrics import areas, counts, means
 from bakeoff.metrics.custom import CustomScorer
 from bakeoff.metrics.metric import WIDE_MARGIN, Metric, Scorer
 from bakeoff.metrics.point_names import EXAMPLES, operating_point
@@ -29,7 +29,7 @@ FOR_CLASSES = _by_name(
     counts.BALANCED_ACCURACY,
     counts.MACRO_F1,
     counts.MCC,
-    calibration.ECE,
+    means.ECE,
 )
 BY_TASK: dict[Task, dict[str, Scorer]] = {
     "binary": FOR_CLASSES | _by_name(counts.F1),

@@ -1,8 +1,12 @@
-"""Rows sorted once by score, and the weight of each class at or above every distinct score."""
+"""Rows sorted once by score, the weight of each class at or above every score, and the curves that those trace."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from bakeoff.metrics.metric import OUTPUTS_THAT_GIVE, numbers_of, rows_that_count
+from bakeoff.metrics.prediction import Prediction
 
 
 class CumulativeCounts(NamedTuple):
@@ -70,3 +74,54 @@ def steps(totals: np.ndarray) -> np.ndarray:
     added = totals.copy()
     added[..., 1:] -= totals[..., :-1]
     return added
+
+
+@dataclass(frozen=True, eq=False)
+class CurvePoints:
+    """
+    The points from flagging no row to flagging all. The ROC curve joins recall over false_positive_rate by lines.
+    Each precision holds back to the previous recall, so that curve is drawn in steps (matplotlib's "steps-pre").
+    """
+
+    thresholds: np.ndarray
+    false_positive_rate: np.ndarray
+    recall: np.ndarray
+    precision: np.ndarray
+
+
+def curve_points(
+    y: np.ndarray,
+    prediction: Prediction,
+    weights: np.ndarray | None = None,
+    *,
+    code: int = 1,
+    most: int | None = None,
+) -> CurvePoints | None:
+    """Trace class `code` against the rest in up to `most` points. Give None if a ranking or a side is missing."""
+    y, prediction, weights = rows_that_count(y, prediction, weights)
+    positive = y == code
+    if prediction.output not in OUTPUTS_THAT_GIVE["ranking"] or positive.all() or not positive.any():
+        return None
+    ranking = RankedRows.of(positive, _scores_for(prediction, code))
+    curve = ranking.curve(weights)
+    rate, recall = np.append(0.0, curve.false_positive_rate), np.append(0.0, curve.recall)
+    kept = _evenly_along(rate + recall, most)
+    return CurvePoints(
+        np.append(np.inf, ranking.cuts)[kept], rate[kept], recall[kept], np.append(1.0, curve.precision)[kept]
+    )
+
+
+def _scores_for(prediction: Prediction, code: int) -> np.ndarray:
+    scores = numbers_of(prediction)
+    if scores.ndim == 2:
+        return scores[:, code]
+    if code == 1:
+        return scores
+    return 1 - scores if prediction.output == "probability" else -scores
+
+
+def _evenly_along(distance: np.ndarray, most: int | None) -> np.ndarray:
+    """Pick points evenly along the curve. Picking by row would lose the few positives of a rare class."""
+    if most is None or len(distance) <= most:
+        return np.arange(len(distance))
+    return np.unique(distance.searchsorted(np.linspace(0, distance[-1], most)))

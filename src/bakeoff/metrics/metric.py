@@ -134,6 +134,13 @@ class Scorer(ABC):
             value = float(self._by_weights(y, prediction)(weights))
         return value if math.isfinite(value) else math.nan
 
+    def probe(self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None) -> float:
+        """Score a prediction that bakeoff made up. A user's function may rightly refuse it, which gives NaN."""
+        try:
+            return self.score(y, prediction, weights)
+        except InputError:
+            return math.nan
+
     def score_draws(self, y: np.ndarray, prediction: Prediction, draws: np.ndarray) -> np.ndarray:
         """Score each bootstrap draw, where draws[d, i] is the weight of row i in draw d."""
         scores = np.full(len(draws), math.nan)

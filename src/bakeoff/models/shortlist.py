@@ -2,7 +2,7 @@
 
 import importlib.util
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
@@ -34,6 +34,7 @@ def shortlist(
     *,
     weighted: bool,
     class_names: Sequence[str] = (),
+    columns: Collection[str] = (),
 ) -> tuple[tuple[Candidate, ...], list[Note]]:
     entries, notes = _entries(options, objects, task)
     fixed = _settings_by_model(options.param, list(entries))
@@ -53,7 +54,7 @@ def shortlist(
         # Key by key, --variant overrides what a REF declares, and a Model from Python overrides a saved --variant.
         variant = Variant(**(asked[name] | declared if isinstance(given, Model) else declared | asked[name]))
         _check_variant(candidate, variant, task)
-        candidates.append(candidate.varied(variant))
+        candidates.append(candidate.varied(variant.in_spelling_of(columns)))
     candidates = [_with_members(one, candidates, options) if isinstance(one, Blend) else one for one in candidates]
     if all(candidate.is_dummy for candidate in candidates):
         raise InputError("There is no model to compare: dummy is only there for scale.", "Name some with --models.")

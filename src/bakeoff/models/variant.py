@@ -1,11 +1,12 @@
 """A variant of a model: the same estimator with other columns, on a log target, or calibrated."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from bakeoff.data.words import matching
 from bakeoff.errors import InputError, nearest
 from bakeoff.models.steps import Calibration, LogTarget, Step
 from bakeoff.notes import counted, listed
@@ -55,6 +56,14 @@ class Variant:
     def columns_among(self, features: Iterable[str]) -> list[str]:
         """List the features that this variant learns from, in the table's order."""
         return [name for name in features if name not in self.drop and (self.columns is None or name in self.columns)]
+
+    def in_spelling_of(self, table: Collection[str]) -> "Variant":
+        """Name the columns as the table does, where they differ from one of its own only in case and spaces."""
+
+        def spelt(names: Sequence[str]) -> tuple[str, ...]:
+            return tuple(found[0] if len(found := matching(name, table)) == 1 else name for name in names)
+
+        return replace(self, drop=spelt(self.drop), columns=self.columns and spelt(self.columns))
 
     def spelt(self, model: str) -> list[str]:
         """Write the texts that --variant takes for a model of this name."""

@@ -69,7 +69,12 @@ def make_plan(
     rows_left_out = draft.target.rows_left_out | declared.rows_left_out
     target = replace(draft.target, usable=declared.usable, rows_left_out=rows_left_out)
     candidates, model_notes = shortlist(
-        options, objects.models, target.task, weighted=declared.weights is not None, class_names=target.class_names
+        options,
+        objects.models,
+        target.task,
+        weighted=declared.weights is not None,
+        class_names=target.class_names,
+        columns=table.kinds,
     )
     candidates = tuple(with_code(candidate) for candidate in candidates if purpose == "run" or not candidate.is_dummy)
     if purpose == "parity":

@@ -9,9 +9,8 @@ from bakeoff.data.columns.target import Target, resolve_target
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
-from bakeoff.metrics.calibration import ECE
 from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
-from bakeoff.metrics.means import RMSLE
+from bakeoff.metrics.means import ECE, RMSLE
 from bakeoff.metrics.metric import Metric, Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.custom.refs import load_ref
@@ -116,11 +115,12 @@ def _obstacle(scorer: Scorer, rows: Dataset, target: str | None) -> str | None:
 
 
 def _is_undefined_for(scorer: Scorer, y: np.ndarray, suspects: np.ndarray) -> bool:
-    """Tell whether a perfect prediction has no score with these rows, but has one without them."""
+    """Tell whether predicting the mean has no score with these rows, but has one without them."""
     if not suspects.any():
         return False
-    perfect, others = Prediction("value", y.astype(float)), ~suspects
-    return bool(np.isnan(scorer.score(y, perfect)) and np.isfinite(scorer.score(y[others], perfect.take(others))))
+    # A perfect prediction would be 0 in these rows, which a deviance rightly refuses.
+    mean, others = Prediction("value", np.full(len(y), y.mean())), ~suspects
+    return bool(np.isnan(scorer.probe(y, mean)) and np.isfinite(scorer.probe(y[others], mean.take(others))))
 
 
 def _development_rows(which: np.ndarray) -> str:

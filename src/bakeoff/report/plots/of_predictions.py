@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from bakeoff.errors import InputError
+from bakeoff.metrics.curve import curve_points
 from bakeoff.metrics.operating import ThresholdRates, rates_at_threshold
-from bakeoff.metrics.plot_points import curve_points
 from bakeoff.metrics.point_names import operating_point
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.report.plots.chart import Axis, Chart, Figure, Point, Series

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bakeoff.fitting.race import race
+from bakeoff.fitting.tuning import race
 
 
 @pytest.mark.parametrize("higher_is_better", [True, False])
