@@ -109,8 +109,15 @@ class Options(BaseModel):
     weight: Text = _option(
         Usage("Data", "COL", SCORING), "The column of row weights, used in fitting and in the metrics."
     )
+
+    model_column: Texts = _option(
+        Usage("Scores", "COL", ("scores",)), "The column that names each score's model. Repeat for more.", ()
+    )
+    fold_column: Text = _option(Usage("Scores", "COL", ("scores",)), "The column that names each score's fold.")
+    repeat_column: Text = _option(Usage("Scores", "COL", ("scores",)), "The column that names each score's repeat.")
+    value_column: Text = _option(Usage("Scores", "COL", ("scores",)), "The column that holds the scores.")
     dataset: Text = _option(
-        Usage("Data", "COL", ("scores",)), "The column that names each score's data set, to compare over data sets."
+        Usage("Scores", "COL", ("scores",)), "The column that names each score's data set, to compare over data sets."
     )
 
     sheet: Text = _option(Usage("Files", "NAME", READING), "The sheet of a workbook.")

@@ -114,6 +114,10 @@ class BenchmarkKeywords(FittingKeywords, total=False):
 
 
 class ScoresKeywords(ChoosingKeywords, total=False):
+    model_column: Names | None
+    fold_column: Name | None
+    repeat_column: Name | None
+    value_column: Name | None
     dataset: str | None
     out: str | os.PathLike[str] | None
     models: str | Sequence[str] | None

@@ -20,7 +20,8 @@ from bakeoff.report.spreadsheet import safe_csv
 from bakeoff.report.terminal import as_text
 from bakeoff.runs.results import AcrossResult, BaseResult, ComparisonResult, RunResult, as_plain
 from bakeoff.runs.stored_run import StoredRun
-from bakeoff.score_import.sizes import SIZE_COLUMNS, fold_sizes
+from bakeoff.score_import.layouts import SIZE_COLUMNS
+from bakeoff.score_import.table import fold_sizes
 
 Format = Literal["text", "md", "json", "html"]
 ACROSS_FILES = ("result.json", "report.md", PAGE_FILE, "table.tex", "ranks.svg", "scores.csv")

@@ -1,25 +1,27 @@
 """Scores on many data sets from any tool, reduced to one mean for each model and data set."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.words import find_column
 from bakeoff.decision.across import perfect_score, share_a_scale
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.options import Options
 from bakeoff.runs.across import DatasetScores, TableScore
 from bakeoff.runs.descriptions import MetricSummary
-from bakeoff.score_import.columns import natural, numbers, roles_of, texts
-from bakeoff.score_import.dataset_column import with_datasets
-from bakeoff.score_import.direction import OTHER_SCORES, bare_name, direction_of, known_metric
+from bakeoff.score_import.columns import natural, word
+from bakeoff.score_import.direction import OTHER_SCORES, bare_name, direction_of, is_metric, known_metric
 from bakeoff.score_import.layouts import as_long
 from bakeoff.score_import.sources import ScoreSheet, load_sheet
 from bakeoff.score_import.table import chosen_models, last_round, require_two_models
 
+SUMMARY_ROW = re.compile(r"(mean|average|avg|median)(_(rank|score)s?)?|ranks?|wins|std|sd")
 FOLD_LABELS = ("repeat", "fold", "split")
 # Scores of an unknown metric that differ by this factor between data sets are probably in their targets' units.
 WIDEST_USUAL_RANGE = 100
@@ -31,20 +33,18 @@ def read_datasets(
     """Read each data set's mean scores. Also tell whether they must be compared by relative loss, and give notes."""
     sheet = load_sheet(source, options)
     notes = list(sheet.notes)
-    sheet = with_datasets(sheet, str(options.dataset), notes)
-    sheet, own_metrics = _take_own_metrics(sheet, options)
-    long = as_long(_with_counter_as_fold(sheet), options, notes)
+    sheet = _with_datasets(sheet, str(options.dataset), notes)
+    long = as_long(sheet, options, notes)
     rows = chosen_models(long.rows, options)
     rows = pd.concat(last_round(own, options, notes) for _, own in rows.groupby("dataset", sort=False))
     require_two_models(rows)
     _require_every_dataset(sheet, rows)
-    rows = rows.assign(metric=rows["dataset"].map(own_metrics) if own_metrics else long.metric)
     metrics = {}
     for name, own in rows.groupby("metric", sort=False):
         scores = own["score"].to_numpy()[np.isfinite(own["score"])]
         if not len(scores):
             raise InputError(f"There is no number among the scores of {name!r}.", "Check the column of scores.")
-        given = None if own_metrics and _is_known(str(name)) else higher_is_better
+        given = None if rows["metric"].nunique() > 1 and is_metric(str(name)) else higher_is_better
         higher = direction_of(str(name), scores, given, long.from_scikit_learn, notes)
         metrics[name] = MetricSummary(str(name), str(name), higher), _perfect(str(name), scores, higher)
 
@@ -54,49 +54,29 @@ def read_datasets(
         tables.append(DatasetScores(name=str(name), metric=metric, perfect=perfect, scores=_means(own, models)))
     relative = not share_a_scale([bare_name(table.metric.name) for table in tables])
     notes += _uneven_counts(rows)
-    if not relative and not _is_known(long.metric):
+    if not relative and not any(map(is_metric, map(str, metrics))):
         notes += _uneven_scales(rows)
     return tables, relative, list(dict.fromkeys(notes))
 
 
-def _take_own_metrics(sheet: ScoreSheet, options: Options) -> tuple[ScoreSheet, dict[str, str]]:
-    """Where each data set has one metric and they are not all the same, take that column out and map them."""
-    column = roles_of(sheet.written).metric
-    if column is None or options.metric or sheet.datasets is None:
-        return sheet, {}
-    pairs = set(zip(sheet.datasets.loc[sheet.frame.index], texts(sheet.written[column]), strict=True))
-    by_dataset = dict(pairs)
-    if len(by_dataset) < len(pairs) or len(set(by_dataset.values())) < 2:
-        return sheet, {}
-    return sheet.without([column]), by_dataset
-
-
-def _with_counter_as_fold(sheet: ScoreSheet) -> ScoreSheet:
-    """Where no column is called fold, take for it one that counts from 0 or 1 for every model and data set."""
-    roles = roles_of(sheet.written)
-    if roles.fold or "fold" in sheet.frame or sheet.datasets is None or sheet.frame.empty:
-        return sheet
-    groups = [sheet.datasets.loc[sheet.frame.index].to_numpy()]
-    if roles.model:
-        groups.append(np.array(texts(sheet.written[roles.model])))
-    for name in sheet.frame.columns.difference([column for column in asdict(roles).values() if column]):
-        by_group = pd.Series(numbers(sheet.frame[name])).groupby(groups)
-        if all(_counts_up(np.unique(values)) for _, values in by_group):
-            renamed = {name: "fold"}
-            return replace(
-                sheet, frame=sheet.frame.rename(columns=renamed), written=sheet.written.rename(columns=renamed)
-            )
-    return sheet
-
-
-def _counts_up(values: np.ndarray) -> bool:
-    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+def _with_datasets(sheet: ScoreSheet, wanted: str, notes: list[Note]) -> ScoreSheet:
+    """Move the column of data sets from the table to `datasets`, and leave out rows such as a mean under the table."""
+    column = find_column(wanted, list(sheet.written), "dataset")
+    names = sheet.written[column]
+    if blanks := int((names == "").sum()):
+        cause = f"Column {column!r} of the scores is blank in {counted(blanks, 'row')}."
+        raise InputError(cause, "Give every score its data set, or remove those rows.")
+    is_summary = names.map(lambda name: bool(SUMMARY_ROW.fullmatch(word(name)))).astype(bool)
+    if is_summary.any():
+        message = f"The rows labelled {listed(map(repr, names[is_summary].unique()))} are not data sets"
+        notes.append(Note.warning("scores_summaries", f"{message}, and are left out."))
+    return replace(sheet.without([column]), datasets=names).take(~is_summary)
 
 
 def _require_every_dataset(sheet: ScoreSheet, rows: pd.DataFrame) -> None:
     assert sheet.datasets is not None
     kept = set(rows["dataset"])
-    if lost := [name for name in sheet.datasets.loc[sheet.frame.index].unique() if name not in kept]:
+    if lost := [name for name in sheet.datasets.unique() if name not in kept]:
         cause = f"No score of these models and this metric is left for {listed(map(repr, lost))}."
         raise InputError(cause, "Check --metric and --models, or remove those data sets from the table.")
 
@@ -128,10 +108,6 @@ def _mean(rows: pd.DataFrame | None) -> TableScore:
     is_timed = "fit_seconds" in rows and np.isfinite(rows["fit_seconds"]).all()
     seconds = float(rows["fit_seconds"].median()) if is_timed else None
     return TableScore(mean=float(rows["score"].mean()), fit_seconds=seconds)
-
-
-def _is_known(metric: str) -> bool:
-    return bool(known_metric(metric) or OTHER_SCORES.fullmatch(bare_name(metric)))
 
 
 def _perfect(metric: str, scores: np.ndarray, higher_is_better: bool) -> float:

@@ -11,16 +11,21 @@ from bakeoff.metrics.point_names import operating_point
 from bakeoff.notes import Note
 
 # Well-known metrics that bakeoff does not compute under these names.
-OTHER_SCORES = re.compile(r"(precision|recall|f1)(_(macro|micro|weighted))?|recall\[.*\]|acc|auroc|auprc|kappa|rsq")
-OTHER_LOSSES = re.compile(r"mse|mean_squared_error|median_absolute_error|cross_entropy|error|error_rate|loss")
+OTHER_SCORES = re.compile(
+    r"(precision|recall|f1)(_(macro|micro|weighted))?|recall\[.*\]|acc|balacc|bal_accuracy|roc|auroc|auprc|kap(pa)?"
+    r"|rsq(uared)?|sens(itivity)?|spec(ificity)?|prec\.|f_meas"
+)
+OTHER_LOSSES = re.compile(
+    r"mse|mean_squared_error|median_absolute_error|cross_entropy|error|error_rate|loss|mn_log_loss|brier_class"
+)
 ASK = "Give --higher-is-better or --lower-is-better (higher_is_better= in Python)."
 
 
 def bare_name(name: str) -> str:
     """Reduce a column's name to its metric's, so that 'test_neg_log_loss' is log_loss and 'value' is score."""
-    plain = re.sub(r"^((test|val|valid|validation|cv)_)?(neg_)?", "", plain_name(name))
+    plain = re.sub(r"^(metrics\.)?((test|val|valid|validation|cv)_)?(neg_)?", "", plain_name(name))
     plain = plain_name(re.sub(r"(?<=.)_score$", "", plain))
-    return "score" if plain in ("value", "scores", ".estimate") else plain
+    return "score" if plain in ("value", "scores", "estimate", ".estimate", "result", "metric_value") else plain
 
 
 def known_metric(name: str) -> Scorer | None:
@@ -31,6 +36,15 @@ def known_metric(name: str) -> Scorer | None:
             return None
     bare = bare_name(name)
     return next((BY_TASK[task][bare] for task in tasks_of(bare)), None)
+
+
+def is_metric(name: str) -> bool:
+    bare = bare_name(name)
+    return bool(known_metric(name) or OTHER_SCORES.fullmatch(bare) or OTHER_LOSSES.fullmatch(bare))
+
+
+def names_scores(name: str) -> bool:
+    return is_metric(name) or bare_name(name) == "score"
 
 
 def direction_of(
@@ -53,7 +67,7 @@ def direction_of(
 
 def _implied(metric: str, scores: np.ndarray, from_scikit_learn: bool) -> bool | None:
     scorer, bare = known_metric(metric), bare_name(metric)
-    is_negated = bool(re.search(r"(^|_)neg_", plain_name(metric)))
+    is_negated = bool(re.search(r"(^|[_.])neg_", plain_name(metric)))
     if is_negated or OTHER_LOSSES.fullmatch(bare) or (scorer and not scorer.higher_is_better):
         if scores.max() <= 0 and (is_negated or scores.min() < 0):
             return True

@@ -27,7 +27,7 @@ from bakeoff.runs.stored_run import StoredRun
 from bakeoff.score_import.datasets import read_datasets
 from bakeoff.score_import.table import ScoreTable, read_scores
 
-USED_OVER_DATASETS = ("dataset", "drop", "models", "metric", "alpha", "out")
+USED_OVER_DATASETS = ("drop", "models", "metric", "alpha", "out")
 
 
 def judge_scores(
@@ -86,7 +86,7 @@ def _ignored(source: Any, options: Options, objects: Iterable[str]) -> list[Note
         used.remove("out")
         reason = "The scores are judged as they stand, and nothing is fitted or saved."
     else:
-        used = [name for name in used if name in USED_OVER_DATASETS or group_of(name) == "Files"]
+        used = [name for name in used if name in USED_OVER_DATASETS or group_of(name) in ("Files", "Scores")]
         reason = "Over data sets, the mean scores are ranked and tested in pairs, and no model is chosen."
     unused = [name for name in options.model_dump(exclude_defaults=True) if name not in used]
     flags = [flag_of(name) for name in dict.fromkeys([*unused, *objects])]
@@ -99,7 +99,7 @@ def _on_trust(table: ScoreTable) -> Note:
     message = "Scores alone cannot show that the models had the same folds and the same tuning, or that nothing leaked."
     if table.test_train_ratio is None:
         return Note.info("scores_on_trust", f"{message} The folds are taken to be k-fold on independent rows.")
-    return Note.info("scores_on_trust", f"{message} The intervals allow for the sizes of the run's own folds.")
+    return Note.info("scores_on_trust", f"{message} The intervals allow for the sizes of the splits.")
 
 
 def _entry(name: str, table: ScoreTable, options: Options) -> ModelResult:

@@ -1,33 +1,35 @@
 """Long tables, wide tables and search results, each turned into one row for a model and a fold."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.words import folded, matching
+from bakeoff.data.words import find_column, folded, matching
 from bakeoff.errors import InputError, nearest
 from bakeoff.metrics.metric import COST_COLUMNS, DESIGN_COLUMNS
 from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.options import Options
 from bakeoff.score_import import columns
-from bakeoff.score_import.columns import LabelColumns, numbers, scores_in, texts, word
-from bakeoff.score_import.direction import bare_name, known_metric
-from bakeoff.score_import.sizes import SIZE_COLUMNS
+from bakeoff.score_import.columns import LabelColumns, is_training, numbers, scores_in, word
+from bakeoff.score_import.direction import bare_name, is_metric, names_scores
 from bakeoff.score_import.sources import ScoreSheet
 
+SIZE_COLUMNS = ("n_train", "n_test")
 COSTS = {**{name: name for name in COST_COLUMNS}, "fit_time": "fit_seconds"}
-NOT_SCORES = {*COSTS, "score_time", "n", "rows", "n_rows", "n_train", "n_test", "train_size", "test_size"}
+NOT_SCORES = {*COSTS, *SIZE_COLUMNS, "score_time", "n", "rows", "n_rows", "train_size", "test_size", "std_err"}
+HELD_OUT = re.compile(r"(?:^|_)(?:test(?:ing)?|val|valid|validation|holdout|oof)(?:_|$)")
+PART_OF_THE_ROWS = r"(?i)(cv[\W_]?)?(train(ing)?|test(ing)?|val|valid|validation|holdout|oof)([\W_]?set)?"
 MEND_CELL = "Give one plain number in each cell."
 
 
 @dataclass(frozen=True, eq=False)
 class LongScores:
-    # The columns model and score, and where the source has them: dataset, round, repeat, fold or split, costs.
+    # The columns model, metric and score, and where the source has them: dataset, round, repeat, fold or split, costs.
     # A `split` pairs the scores as a `fold` does, but may be counting through the repeats.
     rows: pd.DataFrame
-    metric: str
     from_scikit_learn: bool = False
     from_bakeoff: bool = False
 
@@ -37,8 +39,7 @@ def as_long(sheet: ScoreSheet, options: Options, notes: list[Note]) -> LongScore
     if sheet.frame.empty:
         raise InputError("The table of scores has no rows.", "Give one score for each model and fold.")
     names = list(sheet.frame.columns)
-    dropped = [found for name in options.drop for found in matching(name, names)]
-    long = _by_layout(sheet.without(dropped), options, notes)
+    long = _by_layout(_without_training_rows(sheet, notes), options, notes)
     models = list(long.rows["model"].unique())
     for name in options.drop:
         if not matching(name, names + models):
@@ -47,91 +48,150 @@ def as_long(sheet: ScoreSheet, options: Options, notes: list[Note]) -> LongScore
     return replace(long, rows=long.rows[~long.rows["model"].isin(unwanted)])
 
 
-def _by_layout(sheet: ScoreSheet, options: Options, notes: list[Note]) -> LongScores:
-    roles = columns.roles_of(sheet.written)
-    if columns.is_search(sheet.frame.columns):
-        return _of_search(sheet, roles, options)
-    sheet, metric = _rows_of_one_metric(_without_summaries(sheet, roles, notes), roles, options)
-    others = [name for name in sheet.frame if name not in asdict(roles).values()]
-    if roles.model is None:
-        roles = replace(roles, model=index_of_names(sheet, others))
+def _without_training_rows(sheet: ScoreSheet, notes: list[Note]) -> ScoreSheet:
+    """Keep the held-out scores, where a column says on which part of the rows each score was taken."""
+    for name, cells in sheet.written.items():
+        if not cells.str.fullmatch(PART_OF_THE_ROWS).all():
+            continue
+        is_held_out = ~cells.map(is_training).astype(bool)
+        if len(parts := cells[is_held_out].unique()) != 1:
+            cause = f"Column {name!r} says that the scores are of {listed(map(repr, cells.unique()))}, and not folds."
+            raise InputError(cause, "Give the held-out score of every fold, and keep the rows of one held-out part.")
+        message = f"Only the rows where {name!r} is {parts[0]!r} are read, since training scores never decide."
+        notes.append(Note.info("scores_training", message))
+        return sheet.take(is_held_out).without([str(name)])
+    return sheet
+
+
+def _with_one_model_column(sheet: ScoreSheet, options: Options) -> tuple[ScoreSheet, str | None]:
+    """Join the columns that name a model together, such as a learner and its settings, in the first of them."""
+    written = sheet.written
+    names = [find_column(name, list(written), "model_column") for name in dict.fromkeys(options.model_column)]
+    if {".metric", "wflow_id", ".config"}.intersection(written) and not names:
+        # tidymodels names a workflow, and each tuned setting of it. Its `model` is only the kind of model.
+        names = [name for name in ("wflow_id" if "wflow_id" in written else "model", ".config") if name in written]
+        if len(names) == 2 and written.groupby(names[0])[".config"].nunique().max() == 1:
+            names.pop()
+    unused = [name for name in (".estimator", ".config") if name in written and name not in names]
+    if not names:
+        return sheet.without(unused), None
+    # A bare number says little, so it gets its column's name.
+    parts = [written[name] if columns.first_word_in(written[name]) else name + "=" + written[name] for name in names]
+    joined = [", ".join(cell for cell in row if cell[-1:] not in ("", "=")) for row in zip(*parts, strict=True)]
+    sheet = sheet.without([*names[1:], *unused])
+    return replace(sheet, written=sheet.written.assign(**{names[0]: joined})), names[0]
+
+
+def _by_layout(whole: ScoreSheet, options: Options, notes: list[Note]) -> LongScores:
+    whole, model = _with_one_model_column(whole, options)
+    dropped = [found for name in options.drop for found in matching(name, list(whole.frame))]
+    roles = columns.roles_of(whole.written.drop(columns=dropped), model, options)
+    roles = replace(roles, model=roles.model or _index_of_names(whole.without(dropped), roles))
+    if columns.is_search(whole.frame.columns):
+        return _of_search(whole.without(dropped), roles, options)
+    whole = _without_summaries(whole, roles, notes)
+    notes += columns.doubts_about(whole.written, roles, options, whole.datasets)
+    sheet, roles = _rows_of_one_metric(whole.without(dropped), roles, options)
+    others = [name for name in sheet.frame if name not in roles.names]
     by_fold = [name for name in others if "fold" in columns.parts_of(name) or name.isdecimal()]
     if roles.model is None:
-        return LongScores(_column_per_model(sheet, roles, others, notes), metric or options.metric or "score")
-    if roles.fold is None and len(by_fold) > 1:
-        labels = _labels(sheet, roles)
+        return LongScores(_column_per_model(sheet, roles, others, options, notes))
+    if roles.fold is None and len(by_fold) > 1 and options.value_column is None:
+        labels = _labels(sheet, roles, options)
         parts = [labels.assign(split=name, score=scores_in(sheet.frame[name], MEND_CELL)) for name in by_fold]
-        return LongScores(pd.concat(parts, ignore_index=True), metric or options.metric or "score")
-    return _row_per_score(sheet, roles, [name for name in others if name != roles.model], metric, options, notes)
+        return LongScores(pd.concat(parts, ignore_index=True))
+    return _row_per_score(sheet, roles, others, options, notes)
 
 
 def _row_per_score(
-    sheet: ScoreSheet,
-    roles: LabelColumns,
-    others: Sequence[str],
-    metric: str | None,
-    options: Options,
-    notes: list[Note],
+    sheet: ScoreSheet, roles: LabelColumns, others: Sequence[str], options: Options, notes: list[Note]
 ) -> LongScores:
-    frame = sheet.frame
-    possible = _score_columns(frame, others)
+    frame, rows = sheet.frame, _labels(sheet, roles, options)
     is_own = {*DESIGN_COLUMNS, *COST_COLUMNS} <= set(frame.columns)
-    if is_own and options.metric is None:
+    possible = _score_columns(frame, others)
+    if options.value_column:
+        column = _pick([find_column(options.value_column, others, "value_column")], None)
+    elif is_own and options.metric is None:
         column = possible[0]
         notes.append(Note.info("scores_metric", f"{column!r}, the first metric, decides. --metric picks another."))
     else:
-        asked = None if metric else options.metric
-        if asked is None and not any(map(known_metric, possible)):
-            possible = [name for name in possible if word(name) in ("score", "value", "estimate")] or possible
-        column = _pick(possible, asked)
+        if roles.metric or not (any(map(is_metric, possible)) or matching(options.metric or "", possible)):
+            possible = [name for name in possible if bare_name(name) == "score"] or possible
+        column = _pick(possible, None if roles.metric else options.metric, "value-column" if roles.metric else "metric")
+    if roles.metric is None:
+        is_renamed = options.metric and not is_metric(column) and not matching(options.metric, [column])
+        rows["metric"] = options.metric if is_renamed else column
     costs = {COSTS[word(name)]: numbers(frame[name]) for name in others if word(name) in COSTS}
-    rows = _labels(sheet, roles).assign(score=scores_in(frame[column], MEND_CELL), **costs)
+    rows = rows.assign(score=scores_in(frame[column], MEND_CELL), **costs)
     if is_own:
         rows = rows.assign(**{name: numbers(frame[name]) for name in SIZE_COLUMNS if name in frame})
         rows = rows[rows["model"] != "dummy"]
     from_scikit_learn = "score_time" in frame and frame["score_time"].notna().all() and column.startswith("test_")
-    return LongScores(rows, metric or _name_of(column, options), bool(from_scikit_learn), is_own)
+    return LongScores(rows, bool(from_scikit_learn), is_own)
 
 
 def _score_columns(frame: pd.DataFrame, others: Sequence[str]) -> list[str]:
     possible = [name for name in others if not (columns.is_index(name) or word(name) in NOT_SCORES)]
     if not possible:
         raise InputError(f"None of {listed(map(repr, frame.columns))} holds scores.", "Add a column named score.")
-    possible = [name for name in possible if not word(name).startswith("train_")] or possible
-    possible = [name for name in possible if not _counts_rows(frame[name])] or possible
+    possible = [name for name in possible if name.startswith("metrics.")] or possible
+    possible = [name for name in possible if not _is_counter(frame[name])] or possible
     return [name for name in possible if np.isfinite(numbers(frame[name])).any()] or possible
 
 
-def _column_per_model(sheet: ScoreSheet, roles: LabelColumns, others: Sequence[str], notes: list[Note]) -> pd.DataFrame:
-    frame = sheet.frame
+def _column_per_model(
+    sheet: ScoreSheet, roles: LabelColumns, others: Sequence[str], options: Options, notes: list[Note]
+) -> pd.DataFrame:
+    frame, labels = sheet.frame, _labels(sheet, roles, options)
     others = [name for name in others if not _is_saved_index(frame[name])]
-    unused = [name for name in others if word(name) in NOT_SCORES | columns.SUMMARIES or _counts_rows(frame[name])]
-    models = [name for name in others if name not in unused]
-    if metrics := [name for name in models if known_metric(name) or bare_name(name) == "score"]:
-        raise InputError(
-            f"The scores have no model column, and {metrics[0]!r} is the name of a metric, not of a model.",
-            "Name the column that holds the models 'model', or give one column for each model.",
-        )
-    labels = _labels(sheet, roles)
-    parts = []
-    for name in models:
-        remedy = f"If it names the models, call it 'model'. Otherwise mend it, or give {flag('drop', name)}."
-        if sheet.datasets is not None:
-            remedy = f"Leave a cell blank where a model failed. If the column is no model, give {flag('drop', name)}."
-        parts.append(labels.assign(model=name, score=scores_in(frame[name], remedy)))
-    if not parts:
-        raise InputError(f"None of {listed(map(repr, frame.columns))} holds scores.", "Give a column for each model.")
+    if options.value_column or any(map(names_scores, others)):
+        scores = options.value_column or next(filter(names_scores, others))
+        recurring = [name for name in others if 1 < sheet.written[name].nunique() <= len(frame) / 2 and name != scores]
+        remedy = f"Name the column of models, such as {flag('model-column', next(iter(recurring), 'NAME'))}"
+        cause = f"The scores have no model column, and {scores!r} is the name of a metric, not of a model."
+        raise InputError(cause, f"{remedy}, or give one column for each model.")
+    models = [name for name in others if word(name) not in NOT_SCORES | columns.SUMMARIES]
+    models = [name for name in models if not _is_counter(frame[name])]
+    # Alone, self_training may be a model. Beside forest_test, forest_train is not.
+    if all(map(is_training, models)) or any(HELD_OUT.search(word(name)) for name in models):
+        models = [name for name in models if not is_training(name)]
+    if not models:
+        cause = f"None of {listed(map(repr, frame.columns))} holds held-out scores."
+        raise InputError(cause, "Give a column for each model.")
     message = f"Each of {listed(map(repr, models))} is read as a model; --drop leaves a column out."
-    if unused:
+    if unused := [name for name in others if name not in models]:
         message += f" Not read as scores: {listed(map(repr, unused))}."
+    pairs = {name: pair for name in models if (pair := _model_and_metric(name))}
+    metrics = list(dict.fromkeys(metric for _, metric in pairs.values()))
+    names = dict(zip(models, models, strict=True))
+    if len(pairs) == len(models) and (len(metrics) > 1 or "~" in models[0]):
+        labels["metric"] = metric = _pick(metrics, options.metric)
+        names = {name: pair[0] for name, pair in pairs.items() if pair[1] == metric}
+        message = f"The columns name a model and a metric, and {listed(map(repr, names))} are read."
     notes.append(Note.info("scores_layout", message))
+    parts = []
+    for name, model in names.items():
+        remedy = f"If it names the models, give {flag('model-column', name)}. Otherwise mend it, or give"
+        if sheet.datasets is not None:
+            remedy = "Leave a cell blank where a model failed. If the column is no model, give"
+        parts.append(labels.assign(model=model, score=scores_in(frame[name], f"{remedy} {flag('drop', name)}.")))
     return pd.concat(parts, ignore_index=True)
+
+
+def _model_and_metric(name: str) -> tuple[str, str] | None:
+    """Split a name such as caret's gbm~ROC, or forest_auc or auc_forest, into the model and the metric."""
+    marks = [mark.start() for mark in re.finditer("~" if "~" in name else r"[_ .:/-]", name)]
+    splits = [(name[:at], name[at + 1 :]) for at in marks]
+    turned = [(model, metric) for metric, model in reversed(splits)]
+    return next((pair for pair in splits + turned if is_metric(pair[1])), splits[-1] if "~" in name else None)
 
 
 def _of_search(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> LongScores:
     found = [match for match in map(columns.SEARCH_COLUMN.fullmatch, sheet.frame.columns) if match]
     metric = _pick(list(dict.fromkeys(match[2] for match in found)), options.metric)
-    labels = _dataset_labels(sheet).assign(model=_candidate_names(sheet, roles))
+    models = sheet.written[roles.model] if roles.model else _candidate_names(sheet)
+    named = options.metric if options.metric and metric == "score" else metric
+    labels = _labels(sheet, LabelColumns(), options).assign(model=models, metric=named)
     if {"iter", "n_resources"} <= set(sheet.frame.columns):
         # Successive halving gives each round more rows, so only scores of one round can be compared.
         labels["round"] = numbers(sheet.frame["iter"]).astype(int)
@@ -142,39 +202,32 @@ def _of_search(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> Long
         for match in found
         if match[2] == metric
     ]
-    return LongScores(pd.concat(parts, ignore_index=True), _name_of(metric, options), from_scikit_learn=True)
+    return LongScores(pd.concat(parts, ignore_index=True), from_scikit_learn=True)
 
 
-def _candidate_names(sheet: ScoreSheet, roles: LabelColumns) -> list[str]:
+def _candidate_names(sheet: ScoreSheet) -> list[str]:
     written = sheet.written
-    if column := roles.model or index_of_names(sheet, list(written.columns)):
-        return texts(written[column])
-    if "params" in written and all(isinstance(params, Mapping) for params in written["params"]):
-        settings = [params.items() for params in written["params"]]
-        names = [", ".join(f"{key}={value}" for key, value in pairs) for pairs in settings]
-    elif by_key := {name[6:]: texts(written[name]) for name in written if name.startswith("param_")}:
-        rows = range(len(written))
-        names = [", ".join(f"{key}={cells[row]}" for key, cells in by_key.items() if cells[row]) for row in rows]
+    if "params" in written and all(isinstance(params, Mapping) for params in sheet.frame["params"]):
+        names = [", ".join(f"{key}={value}" for key, value in params.items()) for params in sheet.frame["params"]]
+    elif len((settings := written.filter(regex="^param_")).columns):
+        names = [", ".join(f"{key[6:]}={cell}" for key, cell in row.items() if cell) for _, row in settings.iterrows()]
     else:
-        names = texts(written["params"]) if "params" in written else [""] * len(written)
+        names = list(written.get("params", [""] * len(written)))
     return [" ".join(name.split()) or f"candidate {row}" for row, name in enumerate(names)]
 
 
-def _dataset_labels(sheet: ScoreSheet) -> pd.DataFrame:
-    labels = pd.DataFrame(index=sheet.frame.index)
-    return labels if sheet.datasets is None else labels.assign(dataset=sheet.datasets.loc[labels.index])
-
-
-def _labels(sheet: ScoreSheet, roles: LabelColumns) -> pd.DataFrame:
-    labels = _dataset_labels(sheet)
-    for role in DESIGN_COLUMNS:
+def _labels(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> pd.DataFrame:
+    labels = pd.DataFrame({"metric": options.metric or "score"}, index=sheet.frame.index)
+    if sheet.datasets is not None:
+        labels["dataset"] = sheet.datasets
+    for role in (*DESIGN_COLUMNS, "metric"):
         if (name := getattr(roles, role)) is None:
             continue
-        cells = texts(sheet.written[name])
-        if blanks := cells.count(""):
+        if blanks := int((sheet.written[name] == "").sum()):
             cause = f"Column {name!r} of the scores is blank in {counted(blanks, 'row')}."
             raise InputError(cause, f"Give every score its {role}, or remove those rows.")
-        labels["split" if role == "fold" and "fold" not in word(name) else role] = cells
+        is_split = role == "fold" and "fold" not in word(name) and not options.fold_column
+        labels["split" if is_split else role] = sheet.written[name]
     if "round" in labels:
         rounds = labels["round"].map(folded)
         labels["round"] = pd.Categorical(rounds, sorted(set(rounds), key=columns.natural), ordered=True)
@@ -182,48 +235,67 @@ def _labels(sheet: ScoreSheet, roles: LabelColumns) -> pd.DataFrame:
 
 
 def _without_summaries(sheet: ScoreSheet, roles: LabelColumns, notes: list[Note]) -> ScoreSheet:
-    """Leave out rows such as Mean and Std under the folds."""
-    if (name := roles.fold or next(filter(columns.is_index, sheet.frame.columns), None)) is None:
+    """Leave out rows such as Mean and Std under the folds, and those of MLflow's runs that are no fold's score."""
+    written = sheet.written
+    if (name := roles.fold or next(filter(columns.is_index, written), None)) is None:
         return sheet
-    labels = pd.Series(texts(sheet.written[name]))
-    is_summary = labels.map(word).isin(columns.SUMMARIES).to_numpy()
+    is_summary = written[name].map(word).isin(columns.SUMMARIES)
     if is_summary.any():
-        shown = listed(map(repr, labels[is_summary].unique()))
+        shown = listed(map(repr, written[name][is_summary].unique()))
         notes.append(Note.info("scores_summaries", f"The rows labelled {shown} are not folds, and are left out."))
+    by_word = {word(column): column for column in written}
+    if roles.fold and {"run_id", "status"} <= by_word.keys():
+        is_unfinished = written[by_word["status"]] != "FINISHED"
+        is_redone = is_unfinished & ~is_unfinished.groupby([written[one] for one in roles.names]).transform("all")
+        if (is_other := is_redone | (written[name] == "")).any():
+            message = f"Left out, with no {name!r} or with a finished rerun: {counted(int(is_other.sum()), 'run')}."
+            notes.append(Note.info("scores_summaries", message))
+            is_summary |= is_other
     return sheet.take(~is_summary)
 
 
-def _rows_of_one_metric(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> tuple[ScoreSheet, str | None]:
+def _rows_of_one_metric(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> tuple[ScoreSheet, LabelColumns]:
+    """Where a column names each row's metric, keep the metric that decides. Each data set may have its own."""
     if roles.metric is None:
-        return sheet, None
-    metrics = texts(sheet.written[roles.metric])
-    metric = _pick(list(dict.fromkeys(metrics)), options.metric)
-    return sheet.take(np.array(metrics) == metric), metric
+        return sheet, roles
+    if any(map(is_metric, matching(options.value_column or options.metric or "", list(sheet.frame)))):
+        return sheet.without([roles.metric]), replace(roles, metric=None)
+    metrics = sheet.written[roles.metric].replace("", None)
+    by_dataset = metrics.groupby(np.zeros(len(metrics)) if sheet.datasets is None else sheet.datasets)
+    if has_one_each := (by_dataset.nunique() == 1).all():
+        # A run that failed may not have got as far as naming its metric.
+        metrics = by_dataset.transform("first")
+    sheet = replace(sheet, written=sheet.written.assign(**{roles.metric: metrics.fillna("")}))
+    named = list(sheet.written[roles.metric].unique())
+    if has_one_each and options.metric is None and not any(map(is_training, named)):
+        return sheet, roles
+    return sheet.take(sheet.written[roles.metric] == _pick(named, options.metric)), roles
 
 
-def _pick(metrics: Sequence[str], asked: str | None) -> str:
+def _pick(names: Sequence[str], asked: str | None, option: str = "metric") -> str:
+    """Choose the metric or the column that decides. One of training scores never does."""
+    metrics = [name for name in names if not is_training(name)]
+    if not metrics or (asked and is_training(asked)):
+        cause = f"{asked if metrics else names[0]!r} is a training score, which favours the model that overfits most."
+        raise InputError(cause, "Compare scores on held-out rows.")
     if asked is None:
         if len(metrics) == 1:
             return metrics[0]
         cause = f"The scores could be any of {listed(map(repr, metrics))}."
-        raise InputError(cause, f"Say which decides, such as {flag('metric', metrics[0])}.")
+        raise InputError(cause, f"Say which decides, such as {flag(option, max(metrics, key=is_metric))}.")
     found = matching(asked, metrics) or [name for name in metrics if bare_name(name) == bare_name(asked)]
     if len(found) == 1:
         return found[0]
     if len(metrics) == 1 and bare_name(metrics[0]) == "score":
         return metrics[0]
-    raise InputError(f"No one metric of the scores is called {asked!r}.", nearest(asked, metrics))
+    remedy = f"{nearest(asked, metrics)} To give a column another metric's name, add --value-column."
+    raise InputError(f"No one metric of the scores is called {asked!r}.", remedy)
 
 
-def _name_of(column: str, options: Options) -> str:
-    """`--metric` names a column that is only called score."""
-    return options.metric if options.metric and bare_name(column) == "score" else column
-
-
-def index_of_names(sheet: ScoreSheet, names: Sequence[str]) -> str | None:
-    """A saved index of words, in a table with no other sign of its models, names them."""
-    is_by_model = columns.is_search(names) or any("fold" in columns.parts_of(name) for name in names)
-    is_by_model = is_by_model or any(known_metric(name) or bare_name(name) == "score" for name in names)
+def _index_of_names(sheet: ScoreSheet, roles: LabelColumns) -> str | None:
+    """Find a saved index of words, which names the models where the columns are folds or metrics."""
+    names = [name for name in sheet.written if name not in roles.names]
+    is_by_model = columns.is_search(names) or any("fold" in columns.parts_of(one) or names_scores(one) for one in names)
     indexes = (name for name in names if columns.is_index(name) and columns.first_word_in(sheet.written[name]))
     return next(indexes, None) if is_by_model else None
 
@@ -233,6 +305,9 @@ def _is_saved_index(cells: pd.Series) -> bool:
     return columns.is_index(str(cells.name)) and all(value.is_integer() for value in numbers(cells).tolist())
 
 
-def _counts_rows(cells: pd.Series) -> bool:
+def _is_counter(cells: pd.Series) -> bool:
+    """Tell whether a column counts from 0 or 1: once through the rows, or equally often for each number."""
     values = numbers(cells)
-    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    distinct, times = np.unique(values, return_counts=True)
+    counts_up = len(distinct) > 2 and distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+    return bool(counts_up and (times == times[0]).all() and (times[0] > 1 or (values == distinct).all()))

@@ -12,6 +12,8 @@ from bakeoff.score_import.columns import natural, parts_of
 
 # More labels than this are as likely to count through the repeats as to be folds.
 MOST_USUAL_FOLDS = 10
+# A bootstrap leaves out 1/e of the rows, and trains on the distinct others.
+BOOTSTRAP_RATIO = 1 / (np.e - 1)
 SAME_FOLDS = "Score every model on the same folds, once each"
 
 
@@ -21,6 +23,8 @@ class PairedScores:
     rows: dict[str, pd.DataFrame]
     folds: int
     repeats: int
+    # Test rows over training rows, where the labels show that the splits are not k-fold.
+    test_train_ratio: float | None = None
 
     def by_model(self, column: str) -> dict[str, np.ndarray]:
         """Give each model's values in a column, or nothing unless every model has a number on every fold."""
@@ -43,11 +47,30 @@ def pair(rows: pd.DataFrame, options: Options, recorded_folds: int | None, notes
     total = len(every_fold)
     if total < 2:
         raise InputError("Each model has one score, which shows no spread.", "Give the score of every fold.")
+    if ratio := _ratio_of_resamples(every_fold["fold"], notes):
+        return PairedScores(by_model, total, 1, ratio)
     stated = _folds_in_a_repeat(every_fold) if has_repeats else recorded_folds
     folds = _asked_folds(total, stated, options) or stated or _evident_folds(total, called_folds, notes)
     if folds < 2:
         raise InputError("Each repeat has one score for a model.", "Give the score of every fold, not their mean.")
     return _without_copies(PairedScores(by_model, folds, total // folds), notes)
+
+
+def _ratio_of_resamples(labels: pd.Series, notes: list[Note]) -> float | None:
+    """Give the test rows over the training rows where caret's or tidymodels' labels are not those of folds."""
+    if labels.str.fullmatch(r"(?i)(slice|training|testing)\d+").all():
+        raise InputError(
+            f"Splits such as {labels.iloc[0]!r} follow time, and the scores do not say how large they were.",
+            "Compare two models' scores with bakeoff.stats.paired(a, b, test_train_ratio=...).",
+        )
+    if not labels.str.fullmatch(r"(?i)(boot(strap)?|resample)[\W_]*\d+").all():
+        return None
+    message = (
+        f"Splits such as {labels.iloc[0]!r} are taken as bootstraps, and not as folds: each tests 37% of the rows, so "
+        "the intervals are wider. For random splits of another size, use bakeoff.stats.paired with test_train_ratio=."
+    )
+    notes.append(Note.warning("scores_bootstraps", message))
+    return BOOTSTRAP_RATIO
 
 
 def _with_folds(rows: pd.DataFrame, options: Options, notes: list[Note]) -> pd.DataFrame:
@@ -79,7 +102,7 @@ def _require_each_fold_once(model: str, own: pd.DataFrame, every_fold: pd.DataFr
         times = list(own["key"]).count(twice["key"].iloc[0])
         remedy = f"{SAME_FOLDS}, from one data set."
         if "repeat" not in own:
-            remedy += f" If these are repeats, add a repeat column or give --repeats {times}."
+            remedy += f" If these are repeats, give --repeat-column or --repeats {times}."
         raise InputError(f"{model!r} has {times} scores for {_named(twice.head(1))}.", remedy)
     if len(missing := every_fold[~every_fold["key"].isin(set(own["key"]))]):
         cause = f"{model!r} has {counted(len(own), 'score')} for {len(every_fold)} folds: none for {_named(missing)}."

@@ -14,7 +14,7 @@ from bakeoff.data.read import read_cells, read_table
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options
-from bakeoff.score_import.columns import is_index, is_search, names_a_label
+from bakeoff.score_import.columns import is_index, is_search, names_a_label, texts
 
 ACCEPTED = "Give a file, a frame, a dict from each model's name to its scores, or a search's cv_results_."
 
@@ -30,8 +30,9 @@ class ScoreSheet:
     # The data set of each row, once that column has been taken out of the two frames.
     datasets: pd.Series | None = None
 
-    def take(self, rows: np.ndarray) -> "ScoreSheet":
-        return replace(self, frame=self.frame[rows], written=self.written[rows])
+    def take(self, rows: pd.Series) -> "ScoreSheet":
+        datasets = None if self.datasets is None else self.datasets[rows]
+        return replace(self, frame=self.frame[rows], written=self.written[rows], datasets=datasets)
 
     def without(self, names: list[str]) -> "ScoreSheet":
         return replace(self, frame=self.frame.drop(columns=names), written=self.written.drop(columns=names))
@@ -42,7 +43,7 @@ def load_sheet(source: Any, options: Options) -> ScoreSheet:
         return _of_file(source, options)
     if hasattr(source, "cv_results_"):
         return replace(_of_frame(pd.DataFrame(source.cv_results_)), folds=_folds_of_search(source))
-    if isinstance(source, Mapping) and options.dataset in source:
+    if isinstance(source, Mapping) and any(name in source for name in (options.dataset, *options.model_column)):
         return _of_frame(_columns(source, "The columns of the scores"))
     if isinstance(source, Mapping):
         return _of_mapping(source)
@@ -67,12 +68,14 @@ def _of_file(path: str | os.PathLike[str], options: Options) -> ScoreSheet:
         )
     used = [name for name, kind in table.kinds.items() if kind == "number" and not is_index(name)]
     notes = table.notes_about(set(used) - {*options.drop, options.dataset})
-    return ScoreSheet(table.frame, read_cells(path, reading), notes=notes)
+    return ScoreSheet(table.frame, read_cells(path, reading).apply(texts), notes=notes)
 
 
 def _of_frame(frame: pd.DataFrame) -> ScoreSheet:
     index = frame.index
-    frame = frame.reset_index(drop=True).set_axis([str(name) for name in frame.columns.to_flat_index()], axis=1)
+    # Two levels of names are joined as caret joins a model and a metric.
+    joined = ["~".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame]
+    frame = frame.reset_index(drop=True).set_axis(joined, axis=1)
     if index.nlevels > 1 or index.name is not None or index.dtype.kind not in "iu":
         names = [str(name or f"Unnamed: {level}") for level, name in enumerate(index.names)]
         levels = {name: index.get_level_values(level) for level, name in enumerate(names) if name not in frame}
@@ -80,7 +83,7 @@ def _of_frame(frame: pd.DataFrame) -> ScoreSheet:
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"Two columns of the scores are named {name!r}.", "Give each its own name.")
-    return ScoreSheet(frame, frame)
+    return ScoreSheet(frame, frame.apply(texts))
 
 
 def _of_mapping(given: Mapping[Any, Any]) -> ScoreSheet:
@@ -108,7 +111,9 @@ def _is_run(scores: Any) -> bool:
 
 def _of_model(name: str, scores: Any) -> pd.DataFrame:
     what = f"The scores of {name!r}"
-    if isinstance(scores, Mapping | pd.DataFrame) and any(is_list_like(scores[key]) for key in scores):
+    if isinstance(scores, pd.DataFrame):
+        frame = _of_frame(scores.drop(columns=["estimator", "indices"], errors="ignore")).frame
+    elif isinstance(scores, Mapping) and any(map(is_list_like, scores.values())):
         frame = _columns({key: scores[key] for key in scores if key not in ("estimator", "indices")}, what)
     elif isinstance(scores, Mapping | pd.Series):
         frame = pd.DataFrame(list(scores.items()), columns=["split", "score"])
