@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bakeoff.errors import BakeoffError, InputError, RunError
-from bakeoff.handoff.confirmed import ConfirmedModel
+from bakeoff.handoff.confirmed import ConfirmedModel, doubts
 from bakeoff.handoff.export import REQUIREMENTS_FILE, export_model
 from bakeoff.hashing import digest
 from bakeoff.metrics.metric import COST_COLUMNS
@@ -37,6 +39,8 @@ class LoggedRun:
 def log_run(folder: Path, experiment: str | None = None) -> LoggedRun:
     """Log a folder's latest run. Logging it again adds only what is new, such as its confirmation."""
     run = StoredRun.latest(open_store(folder))
+    # MLflow reports its use to its makers unless told otherwise, and reads this as it is imported.
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     try:
         from mlflow import MlflowClient
     except ModuleNotFoundError:
@@ -87,6 +91,7 @@ def _log(experiment: _Experiment, run: StoredRun, folder: Path) -> LoggedRun:
     key = digest(plan, environment.data_hash, environment.folds_hash, run.keys.identities, run.keys.decision)
     decision = {f"decision.{name}": value for name, value in run.record["decision"].items()}
     tags = decision | {"holdout.opened": result.holdout.opened, "confirmed": result.confirmation is not None}
+    tags["warnings"] = "\n".join(note.message for note in doubts(result)) or None
     parent = experiment.log(key, folder.resolve().name, plan, _holdout_scores(result, result.decision.model), tags)
 
     for model in result.models:
@@ -134,8 +139,22 @@ def _save_model(confirmed: ConfirmedModel, destination: Path) -> None:
             confirmed.pipeline,
             str(destination),
             serialization_format=mlflow.sklearn.SERIALIZATION_FORMAT_CLOUDPICKLE,
-            pip_requirements=str(Path(exported, REQUIREMENTS_FILE)),
+            # Left to itself MLflow adds its full package, whose ceilings may lie below the versions pinned here.
+            pip_requirements=[f"mlflow-skinny=={mlflow.__version__}", f"-r {Path(exported, REQUIREMENTS_FILE)}"],
+            signature=_signature(confirmed),
+            metadata={"warnings": [note.message for note in doubts(confirmed.result)]},
         )
+
+
+def _signature(confirmed: ConfirmedModel) -> Any:
+    """Name the model's columns, and give the type of its answer."""
+    from mlflow.models import ModelSignature, infer_signature
+    from mlflow.types.schema import AnyType, ColSpec, Schema
+
+    # The model reads a cell in any spelling. With a type, MLflow would refuse even 3 where it expects 3.0.
+    inputs = Schema([ColSpec(AnyType(), name) for name in confirmed.reading.columns])
+    answers = pd.Series(confirmed.result.data.labels or [0.0], name="prediction")
+    return ModelSignature(inputs, infer_signature(model_output=answers).outputs)
 
 
 def _as_key(name: str) -> str:
