@@ -15,6 +15,7 @@ import pandas as pd
 from bakeoff import workflow
 from bakeoff.api import adding
 from bakeoff.errors import InputError
+from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.holdout.confirmation import require_confirmable
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.sources import PythonObjects
@@ -219,8 +220,8 @@ class Result:
         >>> result.confirm().model.predict_proba(X).shape
         (200, 2)
         """
-        if (pickled := self._run.pickled_model) is not None:
-            return pickle.loads(pickled)
+        if self._run.keys.model:
+            return ConfirmedModel(self._run, ()).pipeline
         require_confirmable(self._run.result)
         if self._run.run_result.confirmation is not None:
             raise InputError("The decision is to keep the incumbent, of which only the scores are known.")

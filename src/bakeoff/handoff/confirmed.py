@@ -19,7 +19,7 @@ from bakeoff.holdout.scores import StoredConfirmation
 from bakeoff.models.blend import with_weight
 from bakeoff.models.libraries import installed_version
 from bakeoff.models.model import BLEND
-from bakeoff.notes import Note, listed, shell_word
+from bakeoff.notes import AUDIT_OVERRULED, Note, listed, shell_word
 from bakeoff.plan.audits.columns import KEY_REASONS, named_like_a_key
 from bakeoff.plan.saved import STORE_FILE
 from bakeoff.runs.evidence import ConfirmedHoldout, FinalFitInfo
@@ -50,7 +50,7 @@ def doubts(result: RunResult) -> list[Note]:
     if isinstance(result, BakeoffResult) and decision.model and not decision.settled:
         message = f"The choice of {decision.model!r} is provisional, and another model may be better."
         found.append(Note.warning("provisional", f"{message} The run's report says why."))
-    return [*found, *(note for note in result.notes if note.code == "audit_overruled")]
+    return [*found, *(note for note in result.notes if note.code == AUDIT_OVERRULED)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,8 @@ from bakeoff.preprocessing.prepared_columns import prepared_names
 from bakeoff.runs.folder import NOT_CONTENT, write
 from bakeoff.runs.results import as_plain
 from bakeoff.runs.stored_plan import StoredPlan
-from bakeoff.serving.pipeline import lost_levels, variant_of
+from bakeoff.serving.pipeline import variant_of
+from bakeoff.serving.reader import lost_levels
 from bakeoff.trained.model import DESCRIPTION_FILE, EXPORTED_BY, MODEL_FILE, ROWS_FILE
 
 FORMAT = 1

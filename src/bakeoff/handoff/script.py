@@ -26,7 +26,7 @@ from bakeoff.models.steps import after_fit, before_fit, columns_for
 from bakeoff.notes import Note, shell_word
 from bakeoff.options import CLASSIFICATION, UNSUPERVISED
 from bakeoff.plan import saved
-from bakeoff.plan.incumbent import recorded_prediction
+from bakeoff.plan.incumbent import columns_beside, recorded_prediction
 from bakeoff.plan.metric_choice import is_ref
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.stored_plan import StoredPlan
@@ -147,6 +147,8 @@ def _about_the_table(stored_plan: StoredPlan) -> dict[str, Any]:
         data |= {"INCUMBENT": column, "INCUMBENT_GIVES": recorded.output}
         if recorded.output == "label":
             data["INCUMBENT_CLASSES"] = meanings(column, recorded.values)
+        elif recorded.values.ndim == 2:
+            data["INCUMBENT"] = columns_beside(table, column, *target.class_names)
     return data
 
 

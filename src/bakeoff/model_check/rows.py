@@ -11,6 +11,7 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, flag
 from bakeoff.options import CLASSIFICATION, UNSUPERVISED, Options
 from bakeoff.plan.declaration import DeclaredDesign, declare
+from bakeoff.plan.metric_choice import target_for
 from bakeoff.plan.sources import PythonObjects, read_sources
 from bakeoff.trained.asking import is_numbered
 from bakeoff.trained.columns import RowSource
@@ -41,11 +42,11 @@ class LabelledRows(RowSource):
             # A column's part decides how it is typed.
             sources, options = read_sources(data, given.model_copy(update=inherited), objects)
         table = sources.table
-        target = _target(table, options, models)
+        target = _target(table, options, objects, models)
         scores = tuple(find_column(one.column, table.kinds, one.role) for one in models if one.column is not None)
         if target.name in scores:
             raise InputError(f"{target.name!r} is the target, and cannot be a model's scores.", "Name another column.")
-        declared = declare(table, target, options)
+        declared = declare(table, target, options, allow_blank_groups="group" in inherited)
         notes = (
             *table.notes_about(filter(None, [target.name, *scores, *declared.reserved])),
             *target.notes,
@@ -93,9 +94,9 @@ def _of_the_target(then: dict[str, Any], table: Table, options: Options) -> Iter
         yield "missing", (*options.missing, *codes)
 
 
-def _target(table: Table, options: Options, models: Sequence[TrainedModel]) -> Target:
+def _target(table: Table, options: Options, objects: PythonObjects, models: Sequence[TrainedModel]) -> Target:
     """Read the target. The positive class is that of the models' runs, and a class that only they know is added."""
-    target = resolve_target(table, options)
+    target = target_for(table, options, objects.metrics)
     if target.task not in CLASSIFICATION:
         return target
     names = target.class_names

@@ -21,8 +21,7 @@ from bakeoff.options import Options
 from bakeoff.plan.audits.advice import skew_notes
 from bakeoff.plan.audits.catalogue import Audited, audit
 from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.exported_incumbent import with_exported_incumbent
-from bakeoff.plan.incumbent import recorded_notes, recorded_prediction
+from bakeoff.plan.incumbent import recorded_notes, recorded_prediction, with_trained_incumbent
 from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.plan import Plan, Purpose
 from bakeoff.plan.saved import can_be_spelt
@@ -97,7 +96,7 @@ def make_plan(
             raise InputError(f"{column!r} names both a model and the incumbent column.", "Rename the model.")
         recorded = recorded_prediction(table, column, target)
         outputs[column] = recorded.output
-        notes += recorded_notes(column, recorded, target, chosen.development)
+        notes += recorded_notes(table, recorded, target, chosen.development, options)
     _refuse_unsuited(outputs, metrics.scorers[0])
     notes += [*skew_notes(development, candidates), *preparation_notes(development)]
     if purpose == "parity":
@@ -143,7 +142,7 @@ def make_plan(
 def _read(data: Any, options: Options, objects: PythonObjects) -> tuple[Draft, PythonObjects]:
     sources, options = read_sources(data, options, objects)
     _refuse_contradictions(options)
-    sources, options, objects = with_exported_incumbent(data, sources, options, objects)
+    sources, options, objects = with_trained_incumbent(data, sources, options, objects)
     return Draft(sources, options, has_own_folds=not isinstance(objects.cv, Integral | None)), objects
 
 

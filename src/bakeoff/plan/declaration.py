@@ -14,6 +14,7 @@ from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.options import CLASSIFICATION, Options
 from bakeoff.plan.audits.columns import record_columns
 from bakeoff.plan.gap import read_gap
+from bakeoff.plan.incumbent import TRAINED_ON, columns_beside, unseen_rows
 from bakeoff.splits.composition import numbered_by_appearance
 from bakeoff.splits.design import Design
 
@@ -26,7 +27,7 @@ class DeclaredDesign:
     weights: np.ndarray | None
     # The group, time and weight columns, each with the reason why it is not a feature.
     reserved: dict[str, str]
-    # The target's usable rows, less those of weight 0; `rows_left_out` counts only the latter.
+    # The target's usable rows, less those of weight 0 or that the incumbent learnt from, which `rows_left_out` counts.
     usable: np.ndarray
     rows_left_out: dict[str, int]
     notes: tuple[Note, ...]
@@ -42,12 +43,16 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
     weight_name = None if options.weight is None else table.column(options.weight, "weight")
     reserved = _reserved({"group": group_names, "time": [time_name], "weight": [weight_name]}, target)
 
-    notes: list[Note] = []
-    usable, left_out, weights = target.usable, {}, None
+    beside = columns_beside(table, options.incumbent_column, TRAINED_ON, *target.class_names)
+    reserved |= dict.fromkeys(beside, "the incumbent's scores")
+
+    usable, notes = unseen_rows(table, target.usable, options)
+    seen, weights = int(target.usable.sum() - usable.sum()), None
+    left_out = {"the incumbent's training": seen} if seen else {}
     if weight_name is not None:
         weights = _weights(table, weight_name, usable)
         if weightless := int(np.count_nonzero(usable & (weights == 0))):
-            usable, left_out = usable & (weights > 0), {"weight 0": weightless}
+            usable, left_out = usable & (weights > 0), left_out | {"weight 0": weightless}
             message = f"Left out for every model: {counted(weightless, 'row')} with a weight of 0 in {weight_name!r}."
             notes.append(Note.info("zero_weight", message))
 

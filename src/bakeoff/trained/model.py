@@ -14,6 +14,7 @@ from bakeoff.data.reading import Reading
 from bakeoff.data.words import matching_labels
 from bakeoff.notes import Note
 from bakeoff.options import CLASSIFICATION, Task
+from bakeoff.serving.reader import as_prepared
 from bakeoff.trained.boosters import native_booster
 from bakeoff.trained.training_summary import TrainingSummary
 
@@ -114,10 +115,5 @@ class TrainedModel:
         return Reading.from_dict({"separator": separator, "columns": self.estimator["read"].columns_})
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Pass a Table's rows through a served model's reader, in forms that it cannot take for read_csv's guesses."""
-        columns = self.reading.columns
-        dtypes = {"number": "Float64", "category": "str", "text": "str"}
-        kinds = {name: how.kind for name, how in columns.items() if how.kind in dtypes}
-        rows = frame[list(columns)].astype({name: dtypes[kind] for name, kind in kinds.items()})
-        blanks = {name: "" for name, kind in kinds.items() if kind != "number"}
-        return self.estimator["read"].transform(rows.fillna(blanks))
+        """Give a served model's columns of a Table's rows, as its `read` step would hand them on."""
+        return as_prepared(frame[list(self.reading.columns)])
