@@ -25,6 +25,7 @@ from bakeoff.plan.build import make_plan
 
 MOST_TIMES_PANDAS = 6
 MOST_GROWTH = 12
+WIDE_COLUMNS = 2_000
 
 
 def write_table(path: Path, rows: int) -> None:
@@ -42,6 +43,14 @@ def write_table(path: Path, rows: int) -> None:
     columns["active"] = random.random(rows) < 0.5
     columns["churned"] = np.where(amounts[2] + amounts[3] + random.normal(0, 60, rows) > 250, "yes", "no")
     pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def write_wide_table(path: Path) -> None:
+    """500 rows of decimals, counts and labels in turn, and the target."""
+    random = np.random.default_rng(0)
+    kinds = (random.normal(100, 30, 500).round(4), random.integers(0, 100, 500), random.choice(list("abc"), 500))
+    columns = {f"c{at}": random.permutation(kinds[at % 3]) for at in range(WIDE_COLUMNS)}
+    pd.DataFrame(columns | {"churned": random.integers(0, 2, 500)}).to_csv(path, index=False)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -71,6 +80,8 @@ def main() -> int:
             pandas, read, plan = measure(path, arguments.runs)
             print(f"{rows:>10,}  {pandas:8.2f}  {read:8.2f}  {plan:8.2f}  {read / pandas:11.1f}  {plan / pandas:11.1f}")
             plans.append(plan)
+        write_wide_table(path := Path(folder, "wide.csv"))
+        print(f"{WIDE_COLUMNS:,} columns are read in {seconds(partial(read_table, path, Options())):.2f} s.")
     growth = plans[1] / plans[0]
     print(f"Ten times the rows take {growth:.1f} times as long.")
     return int(plan / pandas > MOST_TIMES_PANDAS or growth > MOST_GROWTH)

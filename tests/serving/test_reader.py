@@ -280,6 +280,9 @@ KINDS_OF_CELL = {
         *formatted("%Y-%m-%dT%H:%M:%S", "%m/%d/%y %I:%M %p", "%Y-%m-%dT%H:%MZ", "%d %b %Y %H:%M EST"),
         lambda time: time.tz_localize("America/Denver").isoformat(),
     ),
+    "birthdays": st.just([pd.Timestamp(year, 3, 15) for year in range(2004, 1940, -5)]).map(
+        lambda days: ([f"{day:%m/%d/%y}" for day in days], days)
+    ),
     "months": spelt(DAYS.map(lambda day: day.replace(day=1)), *formatted("%Y-%m", "%b-%y")),
     "quarters": spelt(DAYS.map(lambda day: day.to_period("Q").start_time), lambda day: str(day.to_period("Q"))),
     "weeks": spelt(DAYS.map(lambda day: day.to_period("W").start_time), "{:%G-W%V}".format),

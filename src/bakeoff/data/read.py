@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -97,32 +96,37 @@ def stack(table: Table, more: Table) -> Table:
 
 def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
     """Read each of these codes as blank in its own column, and record that for new rows."""
+    typed = {}
     for name, given in codes.items():
-        how = table.reading.columns[name]
-        if not (new := tuple(code for code in dict.fromkeys(given) if code not in how.missing_codes)):
+        if not given or set(given) <= set((how := table.reading.columns[name]).missing_codes):
             continue
-        column, count = blank_codes(pandas_column(table.frame[name]), new)
+        column, count = blank_codes(pandas_column(table.frame[name]), given)
         values = table.frame[name].mask(mask(column.values.is_null()))
         if how.kind == "category":
             values = values.cat.remove_unused_categories()
             how = replace(how, levels=tuple(level for level in how.levels if level in values.cat.categories))
-        notes = (*table.column_notes.get(name, ()), *remarks.declared_codes(name, count))
-        reading = Reading(columns={name: replace(how, missing_codes=how.missing_codes + new)})
-        table = table.with_columns(Table(values.to_frame(), {name: how.kind}, reading, notes, {name: notes}))
-    return table
+        how = replace(how, missing_codes=tuple(dict.fromkeys((*how.missing_codes, *given))))
+        typed[name] = TypedColumn(
+            values, how, [*table.column_notes.get(name, ()), *remarks.declared_codes(name, count)]
+        )
+    return table.with_columns(_table(typed, table.reading)) if typed else table
 
 
 def _typed(cells: Cells, hints: Mapping[str, ColumnHints], options: Options) -> Table:
     typed = type_columns(cells, hints, options.decimal, options.date_format)
-    readings = {name: column.reading for name, column in typed.items()}
-    notes = {name: (*column.notes, *_lookalikes(name, column, hints[name])) for name, column in typed.items()}
-    decimal = options.decimal or sole(how.decimal for how in readings.values())
+    for name, column in typed.items():
+        column.notes.extend(_lookalikes(name, column, hints[name]))
+    decimal = options.decimal or sole(column.reading.decimal for column in typed.values())
+    return _table(typed, replace(cells.reading, decimal=decimal), cells.notes)
+
+
+def _table(typed: Mapping[str, TypedColumn], reading: Reading, notes: Sequence[Note] = ()) -> Table:
     return Table(
         pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
-        {name: how.kind for name, how in readings.items()},
-        replace(cells.reading, decimal=decimal, columns=readings),
-        (*cells.notes, *chain.from_iterable(notes.values())),
-        {name: found for name, found in notes.items() if found},
+        {name: column.reading.kind for name, column in typed.items()},
+        replace(reading, columns={name: column.reading for name, column in typed.items()}),
+        (*notes, *(note for column in typed.values() for note in column.notes)),
+        {name: tuple(column.notes) for name, column in typed.items() if column.notes},
     )
 
 

@@ -43,6 +43,8 @@ class ColumnReading:
     clocks: tuple[str, ...] | None = None
     # The zones of its times in minutes from UTC, commonest first. With None, times are converted to UTC.
     zones: tuple[int, ...] | None = None
+    # The latest year that two digits stand for, if not strptime's 2068.
+    last_year: int | None = None
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bakeoff.data.columns import labels, remarks
-from bakeoff.data.columns.dates import Dates, local_times, order_of
+from bakeoff.data.columns.dates import Dates, last_short_year, local_times, order_of, within_century
 from bakeoff.data.columns.kinds import ColumnHints, InferredColumn, infer_column, stays_typed
 from bakeoff.data.columns.numerals import Numerals
 from bakeoff.data.files.cells import Cells, Column, among, cell_text, matches, trimmed
@@ -224,10 +224,13 @@ def _dates(named: remarks.NamedColumn, dates: Dates, conventions: FileConvention
         order = next((clue for clue in clues if clue in possible), None)
         if order is None:
             return _unsettled(named, conventions, lambda: named.ambiguous_date(dates))
-    times = dates.values(order)
+    times, written = dates.values(order), inferred.texts.values
+    if last_year := inferred.hints.like.last_year if inferred.hints.like else last_short_year(times, written):
+        times = within_century(times, written, last_year)
     notes = remarks.about_unread(named, ~np.isnat(times), "date")
     notes += [named.date_order(dates, order)] if order and dates.by_order else []
-    reading = ColumnReading("date", None, "", order, dates.format, _taken_for_missing(inferred, ~np.isnat(times)))
+    missing = _taken_for_missing(inferred, ~np.isnat(times))
+    reading = ColumnReading("date", None, "", order, dates.format, missing, last_year=last_year)
     zones = None if dates.zones is None else inferred.texts.by_row(dates.zones)
     return _date_column(named.name, inferred.texts.by_row(times), zones, inferred.hints, reading, notes)
 

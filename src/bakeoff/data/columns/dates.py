@@ -28,6 +28,7 @@ ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 DAY_AND_TIME = r"(?s)^(?P<day>.*?)(?:(?:t|,? +(?:at )?)(?P<time>\d\d?:\d\d.*|\d\d? ?[ap]m|\d{6}z?))?$"
 # Day or second 0, and microseconds in one step.
 SERIALS = {"excel": ("1899-12-30", 86_400e6), "unix": ("1970-01-01", 1e6)}
+FULL_YEAR = r".*\d{4}.*"
 HOUR, DAY = 3600, 86_400
 # No clock shows only the small hours, so times that all lie below this come from a stopwatch.
 SMALL_HOURS = 5 * HOUR
@@ -120,6 +121,24 @@ class Durations:
         if trained is None or "h:mm" in trained or not ("m:ss" in trained or are_minutes or (short % 60).any()):
             return cls(seconds, (*clocks, "h:mm"))
         return cls(np.where(is_short, np.round(seconds / 60, 6), seconds), (*clocks, "m:ss"))
+
+
+def last_short_year(times: np.ndarray, values: pa.Array) -> int | None:
+    """Where years lie on both sides of strptime's turn from 2068 to 1969, as birth dates do, find the true last one."""
+    known = times[~np.isnat(times)]
+    if not len(known) or known.min() >= np.datetime64("1979") or known.max() < np.datetime64("2059"):
+        return None
+    if matches(values, FULL_YEAR).any():
+        return None
+    years = np.unique(known.astype("datetime64[Y]")).astype(int) + 1970
+    widest = np.diff(years).argmax()
+    return int(years[widest] + years[widest + 1]) // 2
+
+
+def within_century(times: np.ndarray, values: pa.Array, last_year: int) -> np.ndarray:
+    """Move the dates after `last_year` back a hundred years, unless their year is written in full."""
+    is_late = (times >= np.datetime64(str(last_year + 1))) & ~matches(values, FULL_YEAR)
+    return np.where(is_late & (times < np.datetime64("2069")), times - np.timedelta64(36_525, "D"), times)
 
 
 def local_times(in_utc: np.ndarray, zones: np.ndarray, trained: tuple[int, ...]) -> np.ndarray:

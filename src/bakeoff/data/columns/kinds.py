@@ -119,6 +119,8 @@ def infer_column(column: Column, hints: ColumnHints) -> InferredColumn:
         if not must and (remark := _why_codes(values, _sampled_cells(words, values), plain)):
             return replace(words, remark=remark)
         return replace(words, content=plain)
+    if is_free and not hints.date_format and not matches(_sampled_cells(words, values), HAS_DIGIT).any():
+        return words
     dates = _as_dates(words, values) if hints.kind != "number" else None
     if dates is not None and (dates.content is not None or dates.remark):
         return dates
