@@ -1,16 +1,11 @@
-"""Codes that stand for a missing value, such as -9999: those that are declared, and those that seem to be."""
+"""Find the numbers that seem to be codes for a missing value, such as -9999."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from bakeoff.data.files.cells import Column, among, cell_text, matches, trimmed
+from bakeoff.data.files.cells import cell_text
 from bakeoff.notes import Note, counted, flag, listed
 
 USUAL_CODE = re.compile(r"-?9{2,}(\.9+)?|-9|-1|-999\.25|-?(7{3,}|8{3,})|-32768|32767|65535|-?214748364[78]")
@@ -19,44 +14,6 @@ NEIGHBOURING_CODE = re.compile(r"-?9+[678]|-[78]|-?(77|88)")
 SUSPECTED = "suspected_missing_code"
 MOST_CODES = 4
 FEWEST_ROWS = 20
-
-
-def blank_codes(column: Column, codes: Sequence[str]) -> tuple[Column, int]:
-    """Empty the cells that hold one of the codes, and count them."""
-    if not codes or pa.types.is_timestamp(column.values.type):
-        return column, 0
-    if column.is_text:
-        texts = trimmed(column.text())
-        found = among(texts, [code.strip() for code in codes])
-        for number in _as_numbers(codes):
-            if number.is_integer():
-                # With three zeros, 999,000 may be another number.
-                found = found | matches(texts, rf"{int(number)}(?:[.,](?:00?|0000+))?")
-    else:
-        found = are_codes(np.array(column.values.cast(pa.float64(), safe=False)), codes)
-    values = pc.if_else(pa.array(found), pa.scalar(None, column.values.type), column.values)
-    stored = None if column.stored_numbers is None else column.stored_numbers & ~found
-    return replace(column, values=values, stored_numbers=stored), int(found.sum())
-
-
-def are_codes(numbers: np.ndarray, codes: Sequence[str]) -> np.ndarray:
-    """Mark the numbers that equal a code, also as a float32 column would store it."""
-    exact = _as_numbers(codes)
-    rounded = [float(np.float32(code)) for code in exact if not code.is_integer() and abs(code) < 1e38]
-    return np.isin(numbers, exact + rounded)
-
-
-def _as_numbers(codes: Sequence[str]) -> list[float]:
-    numbers = []
-    for code in codes:
-        with suppress(ValueError):
-            numbers.append(float(code.replace("−", "-")))
-    return numbers
-
-
-def about_declared(name: str, count: int) -> Note:
-    message = f"In {name!r}, --missing empties {counted(count, 'cell')}."
-    return Note.info("missing_codes", message)
 
 
 class SuspectedCodes(NamedTuple):
