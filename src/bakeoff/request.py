@@ -17,6 +17,7 @@ from bakeoff.plan.plan import Plan, Purpose
 from bakeoff.plan.questions import readings_of
 from bakeoff.plan.saved import PLAN_FILE, STORE_FILE, Allotment, PlanFile, read_toml, saved_plan
 from bakeoff.plan.sources import PythonObjects
+from bakeoff.runs import migrations
 from bakeoff.runs.folder import require_intact_copy
 from bakeoff.splits.folds import Folds
 
@@ -54,7 +55,7 @@ class Request:
         if (path := _plan_file(data)) is None:
             return cls(data, Options.of(values), objects, given=tuple(values), **rest)
         try:
-            saved = saved_plan(read_toml(path), path.parent)
+            saved = saved_plan(migrations.stored_plan(read_toml(path)), path.parent)
             if saved.data is None:
                 raise InputError(f"{path} names no table.", 'Add a line such as: data = "table.csv"')
         except InputError as error:

@@ -177,3 +177,9 @@ def test_a_job_of_the_first_release_took_as_long_as_its_fit(folder):
     run = StoredRun.latest(open_store(folder))
     facts = run.store.facts(run.keys.jobs["1"]["dummy"][0])
     assert facts.job_seconds == facts.fit_seconds > 0
+
+
+def test_a_parity_check_of_a_release_reports_its_whole_verdict(tmp_path):
+    folder = unpacked("parity", tmp_path)
+    summary = json.loads((folder / "result.json").read_text(encoding="utf-8"))["parity"]["summary"]
+    assert summary in " ".join(str(bakeoff.load(folder)).split())

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.benchmarking.suite import Suite
+from bakeoff.benchmarking.suite import Suite, folder_for
 from bakeoff.decision.across import compare_across, perfect_score, share_a_scale
 from bakeoff.errors import InputError
-from bakeoff.hashing import digest
 from bakeoff.notes import AUDIT_OVERRULED, Note, listed
 from bakeoff.options import BENCHMARK_DEFAULTS, Options, flag_of
 from bakeoff.plan.plan import Plan
@@ -24,7 +23,7 @@ from bakeoff.report.view import PlanView
 from bakeoff.request import Request
 from bakeoff.runs.across import DatasetScores, TableRun, TableScore
 from bakeoff.runs.descriptions import Environment, gets_verdict
-from bakeoff.runs.folder import folder_name, write
+from bakeoff.runs.folder import write
 from bakeoff.runs.results import AcrossResult, RunResult
 from bakeoff.runs.stored_run import StoredRun
 
@@ -85,10 +84,7 @@ def run_benchmark(
 
 
 def _placed(make_request: Callable[[], Request], name: str, root: Path | None) -> Request:
-    if root is None:
-        return make_request()
-    # The name is hashed too, since two names can be alike once they are made safe for a folder.
-    return replace(make_request(), default_folder=lambda _, target: root / folder_name(name, digest(name, target)))
+    return replace(make_request(), default_folder=folder_for(name, root) if root else None)
 
 
 def _tuning_all(plan: Plan) -> Plan:

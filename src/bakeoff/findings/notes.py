@@ -9,6 +9,7 @@ from bakeoff.findings.near_perfect import near_perfect_notes
 from bakeoff.fitting.blending import composition_notes
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.notes import Note, listed
+from bakeoff.options import Task
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
 
@@ -22,7 +23,7 @@ def findings(plan: Plan, evaluation: Evaluation, version_warnings: Sequence[Note
     for model in evaluation.latest:
         yield from _about_status(plan, model)
         yield from _about_failed_trials(model)
-    yield from _unequal_components(plan, evaluation)
+    yield from _unequal_components(evaluation, plan.target.task)
     for model in evaluation.latest:
         if any(facts.own_likelihood for facts in model.facts):
             message = (
@@ -70,11 +71,11 @@ def _about_failed_trials(model: ModelResult) -> Iterator[Note]:
         yield Note.warning("trials_failed", message)
 
 
-def _unequal_components(plan: Plan, evaluation: Evaluation) -> Iterator[Note]:
+def _unequal_components(evaluation: Evaluation, task: Task) -> Iterator[Note]:
     found = {one.name: {facts.components for facts in one.facts if facts.components} for one in evaluation.latest}
     counts = {name: sorted(values) for name, values in found.items() if values}
     if len({tuple(values) for values in counts.values()}) > 1:
         each = listed(f"{name!r} has {' or '.join(map(str, values))}" for name, values in counts.items())
-        why = "" if plan.target.task == "density" else " More components always look better on this score."
+        why = "" if task == "density" else " More components always look better on this score."
         message = f"The numbers of components differ: {each}.{why} Give them the same number with --param."
         yield Note.warning("unequal_components", message)

@@ -55,13 +55,9 @@ def require_confirmable(result: BaseResult, *, is_overruled: bool = False) -> No
         raise InputError("There is no decision to confirm.", result.decision.reason)
 
 
-def is_confirmed(run: StoredRun) -> bool:
-    return run.store.confirmation(run.keys.decision) is not None
-
-
 def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> StoredRun:
     """Score the decision on the holdout, without changing it. The same decision again gets its stored result."""
-    if not is_confirmed(run):
+    if run.store.confirmation(run.keys.decision) is None:
         require_permission(plan, run, reopen)
         decision = run.run_result.decision
         standings = _standings(plan, run.run_result)
@@ -78,7 +74,7 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
         scores = score_holdout(predictions, standings, sealed.y, sealed.weights, sealed.design, plan.options.seed)
         confirmation = StoredConfirmation(
             **vars(scores),
-            operating_point=_operating_point(plan, predictions[names[0]], sealed.y, sealed.weights),
+            operating_point=_operating_point(plan.metric.name, predictions[names[0]], sealed.y, sealed.weights),
             fits={name: _about_fit(run.store.facts(key)) for name, key in fits.items()},
             identities={name: run.keys.identities[name] for name in names},
         )
@@ -212,10 +208,10 @@ def _about_fit(facts: FitFacts) -> FinalFitInfo:
 
 
 def _operating_point(
-    plan: Plan, prediction: Prediction, y: np.ndarray, weights: np.ndarray | None
+    metric: str, prediction: Prediction, y: np.ndarray, weights: np.ndarray | None
 ) -> OperatingPoint | None:
     """Measure what the threshold, chosen on development rows, does to the holdout."""
-    if (threshold := prediction.thresholds.get(plan.metric.name)) is None:
+    if (threshold := prediction.thresholds.get(metric)) is None:
         return None
     rates = asdict(rates_at_threshold(y, prediction, threshold, weights))
     return OperatingPoint(threshold, **{name: None if math.isnan(rate) else rate for name, rate in rates.items()})

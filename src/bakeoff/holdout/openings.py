@@ -85,7 +85,7 @@ def with_holdout(plan: Plan, run: StoredRun) -> StoredRun:
     openings = _openings(run.store, use, run.keys.decision)
     holdout = Holdout(rows=len(plan.folds.holdout), opened=len(openings), openings=openings)
     notes = [note for note in run.result.notes if note.code not in HOLDOUT_NOTES]
-    notes += _notes(plan, run.store, use, run.keys.decision)
+    notes += _notes(holdout.rows, run.store, use, run.keys.decision)
     stored, model_key = run.store.confirmation(run.keys.decision) or (None, None)
     if stored is not None:
         confirmation = reader_of(StoredConfirmation).validate_python(stored)
@@ -108,8 +108,7 @@ def _still_in_the_run(confirmation: StoredConfirmation, run: StoredRun) -> set[s
 
     The same decision may come from another shortlist, which lacks a rival of then or has given its name away.
     """
-    result, now = run.run_result, run.keys.identities
-    then = confirmation.identities or now
+    result, then, now = run.run_result, confirmation.identities, run.keys.identities
     judged = {score.model for score in result.scores if score.round == result.decision.round}
     return {name for name in judged if then.get(name) == now[name]}
 
@@ -151,10 +150,10 @@ def _plans_tried(run: StoredRun) -> int:
 
 def holdout_notes(plan: Plan, store: Store) -> Iterator[Note]:
     """Warn of what was done before with the sealed rows of a plan that has no decision yet."""
-    return _notes(plan, store, earlier_use(plan, store), None)
+    return _notes(len(plan.folds.holdout), store, earlier_use(plan, store), None)
 
 
-def _notes(plan: Plan, store: Store, use: EarlierUse, decision: str | None) -> Iterator[Note]:
+def _notes(sealed_rows: int, store: Store, use: EarlierUse, decision: str | None) -> Iterator[Note]:
     openings, looks = _openings(store, use, decision), _other_looks(use, decision)
     if reasons := [repr(one.reason) for one in openings[1:] if one.reason]:
         message = f"The holdout has been opened {len(openings)} times. The reasons given: {'; '.join(reasons)}."
@@ -168,7 +167,7 @@ def _notes(plan: Plan, store: Store, use: EarlierUse, decision: str | None) -> I
         )
         yield Note.warning("holdout_opened", message)
     if use.trained_on:
-        sealed = counted(len(plan.folds.holdout), "holdout row")
+        sealed = counted(sealed_rows, "holdout row")
         message = (
             f"An earlier plan trained on {use.trained_on:,} of these {sealed}. "
             "Choices made since then have seen them, so the holdout score may be too kind."

@@ -40,7 +40,7 @@ class StoredConfirmation(HoldoutScores):
     operating_point: OperatingPoint | None
     fits: dict[str, FinalFitInfo]
     # By model, a hash of what made it that model at the time.
-    identities: Mapping[str, str] | None = None
+    identities: Mapping[str, str]
 
 
 def score_holdout(

@@ -89,14 +89,14 @@ def compare_sides(plan: Plan, standings: Standings) -> Comparison:
 
 def _no_verdict(plan: Plan, evaluation: Evaluation) -> Parity:
     out = {one.name: one for one in evaluation.latest if not one.gets_verdict}
-    summary = f"No verdict: {listed(f'{name} {STATUSES[one.status]}' for name, one in out.items())}."
+    finding = f"{listed(f'{name} {STATUSES[one.status]}' for name, one in out.items())}."
     advice = [f"{name}: {one.reason}" for name, one in out.items()]
     if any(one.status == "unconverged" for one in out.values()):
-        summary += " A model that stopped early can match, or miss, by accident."
+        finding += " A model that stopped early can match, or miss, by accident."
     if MINE in out and out[MINE].status == "unconverged":
         advice += _same_penalty(plan)
     margin = evaluation.standings[-1].margin
-    return Parity(holds=False, outcome="no_verdict", margin=margin, summary=summary, advice=tuple(advice))
+    return Parity(holds=False, outcome="no_verdict", margin=margin, finding=finding, advice=tuple(advice))
 
 
 def _verdict(plan: Plan, runner: Runner, evaluation: Evaluation) -> Parity:
@@ -124,7 +124,7 @@ def _verdict(plan: Plan, runner: Runner, evaluation: Evaluation) -> Parity:
         holds=outcome == "holds",
         outcome=outcome,
         margin=margin,
-        summary=_summary(pair, margin, plan.metric.title),
+        finding=_finding(pair, margin, plan.metric.title),
         advice=tuple(advice),
         smallest_margin=smallest,
         prediction_gap=apart,
@@ -132,21 +132,20 @@ def _verdict(plan: Plan, runner: Runner, evaluation: Evaluation) -> Parity:
     )
 
 
-def _summary(pair: Comparison, margin: float, metric: str) -> str:
+def _finding(pair: Comparison, margin: float, metric: str) -> str:
     interval, limit = _interval(pair), f"the margin of ±{figure(margin)}"
     if pair.verdict == "identical":
-        return f"Parity holds: mine and baseline have the same {metric} on every fold."
+        return f"mine and baseline have the same {metric} on every fold."
     if pair.verdict == "inconclusive":
         return (
-            f"No detectable difference, but parity is not shown: the interval for the difference in {metric}, "
-            f"{interval}, includes zero but reaches beyond {limit}. "
+            f"the interval for the difference in {metric}, {interval}, includes zero but reaches beyond {limit}. "
             f"A gap of up to {figure(pair.detectable_gap, 2)} could have been missed."
         )
     if pair.verdict == "equivalent":
-        said = f"Parity holds: the whole interval for the difference in {metric}, {interval}, lies inside {limit}."
+        said = f"the whole interval for the difference in {metric}, {interval}, lies inside {limit}."
     else:
         said = (
-            f"The two differ: mine is {pair.verdict} than baseline by {figure(abs(pair.difference))} in {metric}. "
+            f"mine is {pair.verdict} than baseline by {figure(abs(pair.difference))} in {metric}. "
             f"The interval, {interval}, excludes zero and reaches beyond {limit}."
         )
     if pair.fragile:

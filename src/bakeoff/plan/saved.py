@@ -141,9 +141,6 @@ def saved_plan(written: Mapping[str, Any], folder: Path, *, guess_again: bool = 
     if allotment := Allotment.read(values):
         del values["allotted"]
         values = allotment.as_asked(values) if guess_again else values
-    if "guessed" in values:
-        # bakeoff wrote this plan, and one that lacks the key is from when the audits only warned.
-        values.setdefault("as_is", True)
     for name, guess in dict(values.pop("guessed", {})).items():
         # The folds of cv= bring their own counts, and keep the groups by which they were drawn.
         is_open = OPEN_UNDER_CV.get(name, guess_again) if "cv" in values else guess_again

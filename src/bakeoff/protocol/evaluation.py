@@ -13,8 +13,10 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import evaluate_recorded, score_round
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.notes import Note, listed
+from bakeoff.options import Options, Task
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import questions_of
 from bakeoff.protocol.time_limit import fit_defaults, fit_tuned
@@ -39,9 +41,9 @@ def evaluate_defaults(asked: Plan, runner: Runner) -> tuple[Plan, Evaluation]:
     """Score every candidate at its default settings, on the same folds. Also give the plan as far as time allowed."""
     trained_before = list(filter(None, map(prior_training, asked.candidates)))
     plan, fits = fit_defaults(asked, runner)
-    results = score_round(fits, plan, runner.store, is_affordable=_within_costs(plan))
+    results = score_round(fits, plan, runner.store, is_affordable=_within_costs(plan.options))
     results += evaluate_recorded(plan, runner.store)
-    _refuse_full_reconstruction(plan, results)
+    _refuse_full_reconstruction(results, plan.target.task)
     judged = {model.name: model for model in results if model.gets_verdict}
     dummy = next((judged.pop(one.name, None) for one in plan.candidates if one.is_dummy), None)
     rules = ComparisonRules.of(plan.options)
@@ -64,7 +66,7 @@ def tune(
     tunable = [one for one in plan.candidates if one.name in finalists and one.space]
     fixed = [name for name in finalists if name not in {one.name for one in tunable} | blends]
     if spaceless := [name for name in fixed if name != plan.incumbent]:
-        return plan, replace(evaluation, notes=[_nobody_tuned(spaceless, plan)])
+        return plan, replace(evaluation, notes=[_nobody_tuned(spaceless, plan.candidates)])
     if not tunable:
         return plan, evaluation
     deployed = [replace(model, round=Round.TUNED) for model in evaluation.results if model.name in fixed]
@@ -72,8 +74,8 @@ def tune(
     plan, fits = fit_tuned(entrants, evaluation, plan, runner, judging_seconds)
     if fits is None:
         return plan, evaluation
-    results = score_round(fits, plan, runner.store, evaluation.results, _within_costs(plan)) + deployed
-    _refuse_full_reconstruction(plan, results)
+    results = score_round(fits, plan, runner.store, evaluation.results, _within_costs(plan.options)) + deployed
+    _refuse_full_reconstruction(results, plan.target.task)
     tuned = evaluation.defaults.next_round([model for model in results if model.gets_verdict])
     return plan, replace(
         evaluation,
@@ -88,9 +90,9 @@ def lacks_search_space(evaluation: Evaluation) -> bool:
     return any(note.code == NO_SEARCH_SPACE for note in evaluation.notes)
 
 
-def _within_costs(plan: Plan) -> Callable[[ModelResult], bool]:
+def _within_costs(options: Options) -> Callable[[ModelResult], bool]:
     """Make the test for a blend's members: one that is too slow or too large by itself would make the blend so."""
-    return replace(Constraints.of(plan.options), explainable=False).allow
+    return replace(Constraints.of(options), explainable=False).allow
 
 
 def _joins_as_deployed(name: str) -> Note:
@@ -98,10 +100,10 @@ def _joins_as_deployed(name: str) -> Note:
     return Note.info("incumbent_as_deployed", message)
 
 
-def _nobody_tuned(spaceless: Sequence[str], plan: Plan) -> Note:
+def _nobody_tuned(spaceless: Sequence[str], candidates: Sequence[Candidate]) -> Note:
     verb = "has" if len(spaceless) == 1 else "have"
     remedy = 'Give one with bakeoff.Model(build, space={"setting": [1, 10, 100]})'
-    if all(one.source in RECIPES for one in plan.candidates if one.name in spaceless):
+    if all(one.source in RECIPES for one in candidates if one.name in spaceless):
         remedy = "--param has fixed all that would be searched: leave a setting free"
     message = (
         f"Nobody was tuned: {listed(map(repr, spaceless))} {verb} no search space, and tuning only the others would "
@@ -110,8 +112,8 @@ def _nobody_tuned(spaceless: Sequence[str], plan: Plan) -> Note:
     return Note.warning(NO_SEARCH_SPACE, message)
 
 
-def _refuse_full_reconstruction(plan: Plan, results: Sequence[ModelResult]) -> None:
-    if plan.target.task != "reconstruction":
+def _refuse_full_reconstruction(results: Sequence[ModelResult], task: Task) -> None:
+    if task != "reconstruction":
         return
     for one in results:
         for facts in one.facts:

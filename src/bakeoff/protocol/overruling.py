@@ -67,7 +67,7 @@ def with_standing_choice(plan: Plan, run: StoredRun) -> StoredRun:
     # The latest result in the store is this run itself.
     for earlier in islice(StoredRun.every(store), 1, None):
         is_same = earlier.keys.identities == run.keys.identities and store.plan(earlier.plan_id).digest == digest
-        if is_same and earlier.is_finished:
+        if is_same:
             decision = earlier.run_result.decision
             if decision.overruled is None:
                 return run
@@ -93,7 +93,7 @@ def stored_standings(plan: Plan, run: StoredRun) -> list[Standings]:
 def _as_the_rule_decided(run: StoredRun) -> StoredRun:
     if run.run_result.decision.overruled is None:
         return run
-    same_fits = (one for one in StoredRun.every(run.store) if one.keys.jobs == run.keys.jobs and one.is_finished)
+    same_fits = (one for one in StoredRun.every(run.store) if one.keys.jobs == run.keys.jobs)
     return next(one for one in same_fits if one.plan_id <= run.plan_id and not one.run_result.decision.overruled)
 
 

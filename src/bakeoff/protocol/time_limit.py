@@ -21,6 +21,7 @@ from bakeoff.fitting.trials import folds_to_watch
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.candidate import Candidate
 from bakeoff.notes import Note, figure, listed
+from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import Allotment
 from bakeoff.runs.descriptions import Round
@@ -89,7 +90,9 @@ def fit_defaults(asked: Plan, runner: Runner) -> tuple[Plan, RoundFits]:
         repeats = plan.folds.folds[pace.folds_done - 1].repeat + 1
         allotment = replace(allotment, repeats=repeats, cut=(*allotment.cut, *pace.cut))
     failures = {name: failure for name, failure in fits.failures.items() if not failure.stopped}
-    failures |= dict.fromkeys(allotment.cut, Outcome("timed_out", f"It was cut from round 1 to keep {_limit(plan)}."))
+    failures |= dict.fromkeys(
+        allotment.cut, Outcome("timed_out", f"It was cut from round 1 to keep {_limit(plan.options)}.")
+    )
     return _allot(plan, allotment, runner.store), replace(fits, candidates=plan.candidates, failures=failures)
 
 
@@ -103,7 +106,7 @@ def fit_tuned(
     that. `judging_seconds` is how long it took to judge round 1.
     """
     allotment, workload = plan.allotment or plan.whole_allotment(), _workload(plan, runner)
-    kept = WRAP_UP * judging_seconds + _seconds_for_extras(plan, first) / workload.workers
+    kept = WRAP_UP * judging_seconds + _seconds_for_extras(first, plan.options) / workload.workers
     seconds_left, may_grow = runner.clock.seconds_left(kept), not allotment.trials_are_set
     most = MOST_TRIALS if "trials" in plan.guessed and may_grow else plan.options.trials
     forecast = TuningForecast(workload, Budget.of(plan.options), _round_1_rates(entrants, first, plan, workload), most)
@@ -129,13 +132,13 @@ def fit_tuned(
 
 def with_warnings(ran: Plan, asked: Plan) -> Plan:
     """Add a warning of all that the limit took from the plan as it was asked."""
-    return replace(ran, notes=(*ran.notes, *_warnings(ran.allotment, asked))) if ran.allotment else ran
+    return replace(ran, notes=(*ran.notes, *_warnings(ran.allotment, asked.options))) if ran.allotment else ran
 
 
 def no_time_for_extras(plan: Plan) -> Note:
     asked = {"--importance": plan.options.importance, "--learning-curve": plan.options.learning_curve}
     message = (
-        f"{_limit(plan)} left no time for {listed(flag for flag, given in asked.items() if given)}. "
+        f"{_limit(plan.options)} left no time for {listed(flag for flag, given in asked.items() if given)}. "
         "The same command again goes on from the stored fits."
     )
     return Note.warning("time_limit_extras", message)
@@ -148,16 +151,16 @@ def _allot(plan: Plan, allotment: Allotment, store: Store) -> Plan:
     return allotted
 
 
-def _seconds_for_extras(plan: Plan, first: Evaluation) -> float:
+def _seconds_for_extras(first: Evaluation, options: Options) -> float:
     """Forecast the work of --importance and --learning-curve, each at twice one repeat of round 1."""
     work = sum(facts.job_seconds for model in first.results for facts in model.facts)
-    return 2 * (plan.options.importance + plan.options.learning_curve) * work / (plan.options.repeats or 1)
+    return 2 * (options.importance + options.learning_curve) * work / (options.repeats or 1)
 
 
-def _warnings(allotment: Allotment, asked: Plan) -> Iterator[Note]:
+def _warnings(allotment: Allotment, asked: Options) -> Iterator[Note]:
     limit, cuts = _limit(asked), []
-    if allotment.repeats != asked.options.repeats:
-        cuts.append(f"every model ran {allotment.repeats} of {asked.options.repeats} repeats")
+    if allotment.repeats != asked.repeats:
+        cuts.append(f"every model ran {allotment.repeats} of {asked.repeats} repeats")
     if allotment.cut:
         cuts.append(f"{listed(map(repr, allotment.cut))} could not finish, and may be better than the choice")
     if cuts:
@@ -166,7 +169,7 @@ def _warnings(allotment: Allotment, asked: Plan) -> Iterator[Note]:
     if allotment.ran_late:
         message = f"Round 2 could not finish within {limit}, so the decision is among the models at their defaults."
         yield Note.warning("time_limit_untuned", message)
-    elif asked.options.trials and not allotment.trials:
+    elif asked.trials and not allotment.trials:
         message = f"{limit} left no time for tuning, so the decision is among the models at their defaults."
         yield Note.warning("time_limit_untuned", message)
 
@@ -208,5 +211,5 @@ def _in_whole_fits(inner_fits: int, inner_folds: int) -> float:
     return 1 + inner_fits * (1 - 1 / inner_folds)
 
 
-def _limit(plan: Plan) -> str:
-    return f"--time-limit {figure(plan.options.time_limit or 0, 6).replace(',', '')}"
+def _limit(options: Options) -> str:
+    return f"--time-limit {figure(options.time_limit or 0, 6).replace(',', '')}"

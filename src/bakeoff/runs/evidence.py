@@ -19,6 +19,12 @@ Ground = Literal[
 Skill = Literal["shown", "fragile", "too_few_folds", "none", "unknown"]
 Verdict = Literal["better", "worse", "equivalent", "identical", "inconclusive"]
 ParityOutcome = Literal["holds", "differs", "not_shown", "no_verdict"]
+PARITY_HEADLINES: dict[ParityOutcome, str] = {
+    "holds": "Parity holds:",
+    "differs": "The two differ:",
+    "not_shown": "No detectable difference, but parity is not shown:",
+    "no_verdict": "No verdict:",
+}
 
 
 @dataclass(frozen=True)
@@ -253,9 +259,14 @@ class Parity:
     holds: bool
     outcome: ParityOutcome
     margin: float
-    summary: str
+    # What follows the headline in the summary.
+    finding: str = ""
+    summary: str = field(init=False)
     advice: tuple[str, ...]
     smallest_margin: float | None = None
     prediction_gap: PredictionGap | None = None
     # The baseline against itself with another seed.
     reseeded: Comparison | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "summary", f"{PARITY_HEADLINES[self.outcome]} {self.finding}")

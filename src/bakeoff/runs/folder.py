@@ -16,6 +16,7 @@ from bakeoff.notes import listed, shell_word
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import DATA_FILE, FOLDS_FILE, HOLDOUT_FILE, PLAN_FILE, STORE_FILE, plan_toml
 from bakeoff.runs.store import PlanRow, Store
+from bakeoff.splits.folds import Folds
 
 RUNS_FOLDER = Path("bakeoff-runs")
 LOCK_FILE = ".lock"
@@ -80,13 +81,13 @@ def save_plan(plan: Plan, store: Store) -> PlanRow:
     for name, table in {DATA_FILE: plan.sources.table, HOLDOUT_FILE: plan.sources.holdout_table}.items():
         if store.path is not None and table is not None:
             write(store.path.with_name(name), partial(save_table, table))
-    _write_plan(plan, saved, store)
+    _write_plan(saved.toml, plan.folds, store)
     return saved
 
 
 def save_choices(plan: Plan, store: Store) -> None:
     """Save a plan whose tables are in the folder already."""
-    _write_plan(plan, _add_plan(plan, store), store)
+    _write_plan(_add_plan(plan, store).toml, plan.folds, store)
 
 
 def _add_plan(plan: Plan, store: Store) -> PlanRow:
@@ -94,10 +95,10 @@ def _add_plan(plan: Plan, store: Store) -> PlanRow:
     return store.add_plan(plan.digest, plan.target.name, plan.sources.target_hash, toml)
 
 
-def _write_plan(plan: Plan, saved: PlanRow, store: Store) -> None:
+def _write_plan(toml: str, folds: Folds, store: Store) -> None:
     if store.path is not None:
-        write(store.path.with_name(FOLDS_FILE), plan.folds.to_npz())
-        write(store.path.with_name(PLAN_FILE), saved.toml)
+        write(store.path.with_name(FOLDS_FILE), folds.to_npz())
+        write(store.path.with_name(PLAN_FILE), toml)
 
 
 def write(path: Path, content: str | bytes | Callable[[Path], object]) -> None:

@@ -29,12 +29,20 @@ CLASSES_OF_0_1 = {("bakeoff.models.preparation", "Prepared"), ("bakeoff.splits.d
 
 def stored_result(record: Mapping[str, Any]) -> RunResult:
     """Read the JSON of a run's result. Earlier releases lack why a model was set aside, or a holdout warning."""
+    if parity := record.get("parity"):
+        # Releases up to 0.2 kept the verdict only as a whole sentence.
+        record = {**record, "parity": {"finding": parity["summary"].partition(": ")[2], **parity}}
     decision = record["decision"]
     clauses = decision["set_aside"]
     causes = {name: "fading" if clause.startswith("fades") else "constraint" for name, clause in clauses.items()}
     result = read_result({**record, "decision": {"set_aside_for": causes, **decision}})
     assert isinstance(result, RunResult)
     return result if result.decision.holdout_warning else with_disagreement(result)
+
+
+def stored_plan(written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Read a plan.toml. Up to release 0.2 the audits only warned, and a plan that bakeoff wrote keeps its reading."""
+    return {"as_is": True, **written} if "guessed" in written else written
 
 
 def stored_facts(facts: Mapping[str, Any]) -> FitFacts:

@@ -23,6 +23,7 @@ from bakeoff.plan.declaration import declare
 from bakeoff.plan.plan import Plan, dataset_digest
 from bakeoff.plan.saved import DATA_FILE, PLAN_FILE, PlanFile, saved_plan
 from bakeoff.plan.sources import PythonObjects, read_sources
+from bakeoff.runs import migrations
 from bakeoff.runs.folder import require_intact_copy
 from bakeoff.runs.stored_run import StoredRun
 
@@ -44,10 +45,10 @@ class StoredPlan:
     saved: PlanFile
 
     @classmethod
-    def of(cls, run: StoredRun) -> Self:
+    def of(cls, run: StoredRun, *, guess_again: bool = False) -> Self:
         assert run.folder is not None
-        written = tomllib.loads(run.store.plan(run.plan_id).toml)
-        return cls(run, run.folder, saved_plan(written, run.folder, guess_again=False))
+        written = migrations.stored_plan(tomllib.loads(run.store.plan(run.plan_id).toml))
+        return cls(run, run.folder, saved_plan(written, run.folder, guess_again=guess_again))
 
     @cached_property
     def options(self) -> Options:

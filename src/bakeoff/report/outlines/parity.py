@@ -12,6 +12,7 @@ from bakeoff.report.sections.answer import about_the_metric
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
 from bakeoff.report.sections.scores import column_name, fold_table, timing_in_words
 from bakeoff.report.view import ParityView
+from bakeoff.runs.evidence import PARITY_HEADLINES
 from bakeoff.runs.results import ParityResult
 from bakeoff.runs.stored_run import StoredRun
 
@@ -65,8 +66,9 @@ def _by_fold(view: ParityView) -> list[Block]:
 
 def _verdict(view: ParityView) -> Section:
     parity = view.result.parity
-    lead, colon, rest = parity.summary.partition(": ")
-    verdict = Paragraph(rest, "verdict" if parity.holds else "verdict unmet", lead + colon.strip())
+    verdict = Paragraph(
+        parity.finding, "verdict" if parity.holds else "verdict unmet", PARITY_HEADLINES[parity.outcome]
+    )
     is_fragile = any(pair.fragile for pair in view.pairs(view.decision.round))
     doubt = " A second estimate is less sure of that." if is_fragile else ""
     meaning = Paragraph(MEANINGS[parity.outcome] + doubt, lead="In plain words:")
