@@ -334,6 +334,11 @@ class Options(BaseModel):
             read_size(size)
         return size
 
+    def fixed_for(self, model: str) -> dict[str, Any]:
+        """Give the settings that --param fixes for one model."""
+        prefix = f"{model}."
+        return {key.removeprefix(prefix): value for key, value in self.param.items() if key.startswith(prefix)}
+
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Check what a user gave, and refuse in the product's own words."""

@@ -1,9 +1,11 @@
 """From a request to a run folder: save the plan, run it, confirm it, and keep the derived files up to date."""
 
+import json
 import math
+import os
 import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,9 +28,10 @@ from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
 from bakeoff.protocol.overruling import overrule
 from bakeoff.protocol.run import run_bakeoff
-from bakeoff.report.formats import report_files
+from bakeoff.report.formats import ACROSS_FILES, REPORT_FILES, report_files
 from bakeoff.request import Request
-from bakeoff.runs.folder import claimed, save_plan, write
+from bakeoff.runs.folder import CHOOSE_ANOTHER, claimed, make_folder, save_plan, write
+from bakeoff.runs.results import AcrossResult
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
@@ -139,6 +142,36 @@ def publish(finished: StoredRun) -> StoredRun:
         if (model := finished.pickled_model) is not None:
             write(folder / MODEL_FILE, model)
     return finished
+
+
+def publish_into(out: str | os.PathLike[str] | None, finished: StoredRun) -> StoredRun:
+    """Write the reports of a result that has no run folder, if a folder for them was asked for."""
+    if folder := require_own_folder(out, _command_of(finished.record)):
+        make_folder(folder)
+        for name, content in report_files(finished).items():
+            write(folder / name, content)
+    return finished
+
+
+def require_own_folder(out: str | os.PathLike[str] | None, command: str) -> Path | None:
+    """Refuse a folder in which a command's reports would replace anything but its own earlier ones."""
+    if out is None:
+        return None
+    if (folder := Path(out).expanduser()).is_file():
+        raise InputError(f"{folder} is a file, and not a folder.", CHOOSE_ANOTHER)
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if _command_of(json.loads((folder / "result.json").read_bytes())) == command:
+            return folder
+    for name in (saved.STORE_FILE, *(REPORT_FILES if command == "check" else ACROSS_FILES)):
+        if (folder / name).exists():
+            raise InputError(f"{folder} holds {name!r}, which this command did not write.", CHOOSE_ANOTHER)
+    return folder
+
+
+def _command_of(record: Mapping[str, Any]) -> str:
+    if record["kind"] != AcrossResult.kind:
+        return record["kind"]
+    return "benchmark" if record["tables"][0]["run"] else "scores"
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Add models and questions to a bake-off, on its own rows and folds, so that only what is new is fitted."""
 
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,16 @@ from bakeoff.fitting.jobs import fold_jobs
 from bakeoff.hashing import digest
 from bakeoff.holdout.openings import was_opened_for
 from bakeoff.models.candidate import Candidate, Learner
-from bakeoff.models.custom.origin import built_as
 from bakeoff.models.model import Model
 from bakeoff.models.shortlist import entry_name
 from bakeoff.options import Options
 from bakeoff.plan.audits.advice import SKEWED_TARGET
 from bakeoff.plan.build import RowsAndColumns, make_plan
 from bakeoff.plan.plan import Plan
-from bakeoff.plan.saved import STORE_FILE, Allotment, placed_ref, saved_plan
+from bakeoff.plan.saved import STORE_FILE, Allotment, placed_ref
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
-from bakeoff.protocol.questions import fixed_settings
+from bakeoff.protocol.questions import definition_in, definition_of
 from bakeoff.request import Request, merged_variants
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import open_store
@@ -49,18 +47,18 @@ def require_open(run: StoredRun) -> None:
         )
 
 
-def latest_run(plan: Plan) -> StoredRun | None:
-    """Find the latest result in the plan's folder, if it has one."""
-    folder = Path(plan.options.out or "").expanduser()
-    if not plan.options.out or not (folder / STORE_FILE).is_file():
+def latest_run(out: str | None) -> StoredRun | None:
+    """Find the latest result in a plan's folder, if it has one."""
+    folder = Path(out or "").expanduser()
+    if not out or not (folder / STORE_FILE).is_file():
         return None
     return next(StoredRun.every(open_store(folder)), None)
 
 
 def plan_of_loaded(run: StoredRun, objects: PythonObjects) -> tuple[Request, Plan]:
     """Make the plan of a stored run again, from its folder's copy of the table."""
-    stored = StoredPlan.of(run)
-    saved = saved_plan(tomllib.loads(run.store.plan(run.plan_id).toml), stored.folder)
+    stored = StoredPlan.of(run, guess_again=True)
+    saved = stored.saved
     values: dict[str, Any] = {"out": stored.folder}
     if set(stored.options.secondary) & set(saved.python_objects):
         # `load` takes only the metric that decides.
@@ -78,7 +76,7 @@ def extend(
     request: Request, plan: Plan, run: StoredRun | None, models: Mapping[str, object], values: Mapping[str, Any]
 ) -> tuple[Request, Plan]:
     """Make the plan that has these models too. `run` is its result so far, and `values` are OF_AN_ADDITION."""
-    objects = replace(request.objects, models=_with_models(request, plan, models))
+    objects = replace(request.objects, models=_with_models(plan.options.models, request.objects.models or {}, models))
     options = _with_options(plan, Options.of(values))
     if run is not None and "by" not in request.given:
         # `bakeoff report --by` adds columns to a result, and leaves its plan as it was.
@@ -105,7 +103,7 @@ def extend(
 
 def _refuse_redefinition(plan: Plan, longer: Plan) -> None:
     def definitions(of: Plan) -> dict[str, str]:
-        return {one.name: digest(one.variant.in_words, fixed_settings(of.options, one.name)) for one in of.candidates}
+        return {one.name: digest(one.variant.in_words, of.options.fixed_for(one.name)) for one in of.candidates}
 
     now = definitions(longer)
     for name, before in definitions(plan).items():
@@ -140,9 +138,8 @@ def named_models(entries: Any) -> dict[str, object]:
     return {entry_name(entry): entry.split("=", 1)[-1].strip() for entry in Options.of({"models": entries}).models}
 
 
-def _with_models(request: Request, plan: Plan, added: Mapping[str, object]) -> dict[str, object]:
-    own = dict(request.objects.models or {})
-    models = named_models([entry for entry in plan.options.models if entry not in own]) | own
+def _with_models(entries: Sequence[str], own: Mapping[str, object], added: Mapping[str, object]) -> dict[str, object]:
+    models = named_models([entry for entry in entries if entry not in own]) | dict(own)
     for name, model in added.items():
         # Adding the same again is how an interrupted command resumes.
         if name in models and not _is_same_entry(models[name], model):
@@ -180,7 +177,4 @@ def _is_as_fitted(candidate: Candidate, plan: Plan, run: StoredRun) -> bool:
         return False
     if isinstance(candidate, Learner) and candidate.reuse_key:
         return fold_jobs(plan, candidate, tuned=False, keeps_inner=is_member(plan, candidate))[0].key == keys[0]
-    fitted = run.run_result.model(candidate.name)
-    fixed_then = fixed_settings(run.result.plan, candidate.name)
-    now = digest(built_as(candidate), candidate.variant.in_words, fixed_settings(plan.options, candidate.name))
-    return now == digest(fitted.built_as, fitted.variant, fixed_then)
+    return definition_in(plan, candidate.name) == definition_of(run.run_result.model(candidate.name), run.result.plan)

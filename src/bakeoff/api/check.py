@@ -1,7 +1,6 @@
 """Check trained models from Python."""
 
 import os
-from pathlib import Path
 from typing import Any, Unpack
 
 from bakeoff.api.calls import sort_keywords
@@ -9,12 +8,12 @@ from bakeoff.api.keywords import CheckKeywords, spell_out_keywords
 from bakeoff.api.result import Result
 from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
-from bakeoff.model_check.files import require_destination, write_files
 from bakeoff.model_check.run import run_check
 from bakeoff.model_check.sealed import SealedRows
 from bakeoff.options import Options
 from bakeoff.runs.checks import Requirement
 from bakeoff.runs.stored_run import StoredRun
+from bakeoff.workflow import publish_into, require_own_folder
 
 
 @spell_out_keywords()
@@ -64,9 +63,7 @@ def check(
     True
     """
     values, objects, _ = sort_keywords({"target": target, **options})
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        require_destination(folder)
+    require_own_folder(out, "check")
     results = {id(model): model for model in (current, candidate) if isinstance(model, Result)}.values()
     models = [_trained(model) if isinstance(model, Result) else model for model in (current, candidate)]
     unsaved = [result for result in results if result.folder is None]
@@ -75,9 +72,7 @@ def check(
     for result in unsaved:
         # The check may have gone on its record.
         result._run = StoredRun.latest(result._run.store)
-    if folder:
-        write_files(run, folder)
-    return Result(run)
+    return Result(publish_into(out, run))
 
 
 def _trained(result: Result) -> object:

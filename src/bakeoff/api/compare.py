@@ -8,12 +8,12 @@ from bakeoff.api.benchmark import BenchmarkResult
 from bakeoff.api.calls import run_request, sort_keywords
 from bakeoff.api.keywords import CompareKeywords, ScoresKeywords, spell_out_keywords
 from bakeoff.api.result import Result
-from bakeoff.benchmarking.run import publish
 from bakeoff.metrics.metric import Metric
 from bakeoff.request import Request
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.score_import.judge import judge_scores
+from bakeoff.workflow import publish_into
 
 
 @spell_out_keywords()
@@ -126,4 +126,8 @@ def compare_scores(table: Any, higher_is_better: bool | None = None, **options: 
     given = {"models": objects.models, "cv": objects.cv, "holdout_file": objects.holdout_table, "scheduler": client}
     unused = [*objects.arrays, *(name for name, value in given.items() if value is not None)]
     judged = judge_scores(table, request.options, higher_is_better, unused)
-    return Result(judged) if request.options.dataset is None else BenchmarkResult(publish(judged))
+    return (
+        Result(judged)
+        if request.options.dataset is None
+        else BenchmarkResult(publish_into(request.options.out, judged))
+    )

@@ -34,30 +34,40 @@ class CommonKeywords(TypedDict, total=False):
     separator: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None
-    folds: int | None
-    repeats: int | None
     metric: "str | Metric | None"
     alpha: float
+
+
+class FoldKeywords(CommonKeywords, total=False):
+    """The keywords of the functions that compare scores over folds."""
+
+    folds: int | None
+    repeats: int | None
     test: Test
 
 
-class FittingKeywords(CommonKeywords, total=False):
-    """The keywords of the functions that fit models."""
+class TableKeywords(CommonKeywords, total=False):
+    """The keywords of the functions that score models on a table's rows."""
 
     positive: Name | None
-    keep: Names | None
     drop_class: Names | None
     categorical: Names | None
-    text: Names | None
     missing: Names | None
     weight: "str | ArrayLike | None"
     date_format: str | None
     group: "str | Sequence[str] | ArrayLike | None"
-    group_duplicates: bool
     time: "str | ArrayLike | None"
+    seed: int
+
+
+class FittingKeywords(TableKeywords, FoldKeywords, total=False):
+    """The keywords of the functions that fit models."""
+
+    keep: Names | None
+    text: Names | None
+    group_duplicates: bool
     period: Period | None
     gap: str | float | None
-    seed: int
     holdout: float
     param: Mapping[str, Any] | str | Sequence[str] | None
     prepare: Prepare | None
@@ -75,7 +85,7 @@ class FittingKeywords(CommonKeywords, total=False):
     importance: bool
 
 
-class ChoosingKeywords(CommonKeywords, total=False):
+class ChoosingKeywords(FoldKeywords, total=False):
     """The keywords of the functions that choose a model."""
 
     incumbent: str | None
@@ -123,26 +133,9 @@ class ScoresKeywords(ChoosingKeywords, total=False):
     models: str | Sequence[str] | None
 
 
-class CheckKeywords(TypedDict, total=False):
+class CheckKeywords(TableKeywords, total=False):
     task: Task | None
-    positive: Name | None
-    drop: Names | None
-    drop_class: Names | None
-    categorical: Names | None
-    missing: Names | None
-    weight: "str | ArrayLike | None"
-    sheet: str | int | None
-    header_row: int | None
-    separator: str | None
-    decimal: Literal[".", ","] | None
-    encoding: str | None
-    date_format: str | None
-    group: "str | Sequence[str] | ArrayLike | None"
-    time: "str | ArrayLike | None"
-    seed: int
-    metric: "str | Metric | None"
     margin: float | None
-    alpha: float
     by: Names | None
 
 

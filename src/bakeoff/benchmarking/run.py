@@ -1,6 +1,5 @@
 """A benchmark: check every table, run an ordinary bake-off on each, and compare the models over them all."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,24 +14,21 @@ from bakeoff.errors import InputError
 from bakeoff.notes import AUDIT_OVERRULED, Note, listed
 from bakeoff.options import BENCHMARK_DEFAULTS, Options, flag_of
 from bakeoff.plan.plan import Plan
-from bakeoff.plan.saved import STORE_FILE
 from bakeoff.plan.sources import PythonObjects
-from bakeoff.report.formats import ACROSS_FILES, across_files
 from bakeoff.report.sections.overview import folds_in_words
 from bakeoff.report.view import PlanView
 from bakeoff.request import Request
 from bakeoff.runs.across import DatasetScores, TableRun, TableScore
 from bakeoff.runs.descriptions import Environment, gets_verdict
-from bakeoff.runs.folder import write
 from bakeoff.runs.results import AcrossResult, RunResult
 from bakeoff.runs.stored_run import StoredRun
+from bakeoff.workflow import publish_into, require_own_folder
 
 # Each of these would keep some model out of the tuned round.
 NARROWING = ("finalists", "max_latency", "max_size", "max_fit_seconds", "explainable")
 LINEAR, LINEAR_MODELS = "linear", {"logreg", "ridge"}
 # A failure has a place of its own in the report, and these would say it again.
 FAILURE_NOTES = ("failed", "timed_out", "unconverged")
-REMEDY = "Nothing was changed. Choose a new or empty folder for --out."
 
 
 def table_request(data: Any, values: Mapping[str, Any], objects: PythonObjects, **rest: Any) -> Request:
@@ -55,8 +51,7 @@ def run_benchmark(
 ) -> StoredRun:
     """Run each table's request and judge them together. `options` are those that the tables share."""
     root = None if options.out is None else Path(options.out).expanduser().absolute()
-    if root:
-        require_own_folder(root, fitted=True)
+    require_own_folder(root, "benchmark")
     suite = Suite(label, log)
     for name, make_request in requests.items():
         suite.add(name, partial(_placed, make_request, name, root))
@@ -80,7 +75,7 @@ def run_benchmark(
         tables=tuple(tables),
         environment=Environment(versions=versions),
     )
-    return publish(StoredRun.of(result))
+    return publish_into(root, StoredRun.of(result))
 
 
 def _placed(make_request: Callable[[], Request], name: str, root: Path | None) -> Request:
@@ -178,36 +173,3 @@ def _unequal_budgets(tables: Sequence[DatasetScores]) -> Iterator[Note]:
     if 0 < len(tuned) < len(tables):
         message = f"The models were tuned in {listed(map(repr, tuned))} only, and stand at their defaults elsewhere."
         yield Note.warning("partly_tuned", message)
-
-
-def publish(finished: StoredRun) -> StoredRun:
-    """Write the reports of a comparison over data sets, if it has a folder. Any other result is left alone."""
-    result = finished.result
-    if not isinstance(result, AcrossResult) or result.plan.out is None:
-        return finished
-    folder = Path(result.plan.out).expanduser()
-    require_own_folder(folder, fitted=result.fitted)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.", REMEDY) from None
-    for name, content in across_files(finished).items():
-        write(folder / name, content)
-    return finished
-
-
-def require_own_folder(folder: Path, *, fitted: bool) -> None:
-    """Refuse a folder in which the reports would replace anything but those of an earlier call of the same kind."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, and not a folder.", REMEDY)
-    taken = [name for name in (STORE_FILE, *ACROSS_FILES) if (folder / name).exists()]
-    if taken and not _holds_result(folder, fitted=fitted):
-        raise InputError(f"{folder} holds {taken[0]!r}, which this command did not write.", REMEDY)
-
-
-def _holds_result(folder: Path, *, fitted: bool) -> bool:
-    try:
-        record = json.loads((folder / "result.json").read_bytes())
-        return record["kind"] == AcrossResult.kind and (record["tables"][0]["run"] is not None) == fitted
-    except (OSError, ValueError, LookupError, TypeError):
-        return False

@@ -85,10 +85,12 @@ DIRECTIONS = (
     alternatives=DIRECTIONS,
 )
 def scores(subject: str, format: Format = "text", higher_is_better: bool | None = None, **options: Any) -> int:
-    from bakeoff.benchmarking.run import publish
     from bakeoff.score_import.judge import judge_scores
+    from bakeoff.workflow import publish_into
 
-    return show(publish(judge_scores(subject, Options.of(options), higher_is_better)), format)
+    given = Options.of(options)
+    judged = judge_scores(subject, given, higher_is_better)
+    return show(judged if given.dataset is None else publish_into(given.out, judged), format)
 
 
 COMMANDS = (run, plan, confirm, report, predict, export, script, check, mlflow, parity, benchmark, scores)

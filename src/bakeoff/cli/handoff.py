@@ -94,17 +94,13 @@ def check(
     out: str | None = None,
     **options: Any,
 ) -> int:
-    from bakeoff.model_check.files import require_destination, write_files
     from bakeoff.model_check.run import run_check
     from bakeoff.plan.sources import PythonObjects
+    from bakeoff.workflow import publish_into, require_own_folder
 
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        require_destination(folder)
+    require_own_folder(out, "check")
     run = run_check(subject, Options.of(options), PythonObjects(), current, candidate, require)
-    if folder:
-        write_files(run, folder)
-    return show(run, format)
+    return show(publish_into(out, run), format)
 
 
 @command(

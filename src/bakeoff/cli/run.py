@@ -65,7 +65,7 @@ def run(
     request = replace(request, started=started, confirms=confirm)
     planned = workflow.plan_for(request)
     if add:
-        if earlier := adding.latest_run(planned):
+        if earlier := adding.latest_run(planned.options.out):
             adding.require_open(earlier)
         request, planned = adding.extend(request, planned, earlier, adding.named_models(add), of_addition)
     if confirm and not len(planned.folds.holdout):

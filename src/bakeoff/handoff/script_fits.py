@@ -133,7 +133,8 @@ class FitWriter:
         return Code(self.preparations.setdefault(self.writer.value(transformer), name))
 
     def _builtin(self, model: RunModelSummary, columns: tuple[str, ...], fold: Fold, facts: FitFacts) -> dict[str, Any]:
-        recipe, dataset, fixed = RECIPES[str(model.source)], self.dataset, self.stored_plan.fixed(model.name)
+        recipe, dataset = RECIPES[str(model.source)], self.dataset
+        fixed = self.stored_plan.options.fixed_for(model.name)
         # JSON has no infinity, which --param can give.
         settings = {key: fixed.get(key, value) for key, value in facts.params.items()}
         preparation, design = PREPARATIONS[str(model.preparation)], dataset.design

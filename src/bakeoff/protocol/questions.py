@@ -14,6 +14,7 @@ from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.questions import Question, questions_of
 from bakeoff.protocol.evaluation import NO_SEARCH_SPACE, lacks_search_space, tune
+from bakeoff.runs.descriptions import RunModelSummary
 from bakeoff.runs.evidence import Answer, Comparison
 from bakeoff.runs.results import BakeoffResult
 from bakeoff.runs.store import Store
@@ -92,32 +93,29 @@ def _planned(questions: Sequence[Question], plan: Plan, store: Store) -> list[Qu
     asked_in_time = []
     for run in StoredRun.every(store):
         result = run.run_result
-        known_as = {
-            one.name: _definition(one.name, one.source, one.built_as, one.variant, result.plan) for one in result.models
-        }
+        known_as = {one.name: definition_of(one, result.plan) for one in result.models}
         seen |= {known_as[score.model] for score in result.scores}
         if isinstance(result, BakeoffResult):
             asked_in_time += [{known_as[one.a], known_as[one.b]} for one in result.questions if one.planned]
 
     def is_planned(question: Question) -> bool:
-        sides = {_definition_in(plan, name) for name in question}
+        sides = {definition_in(plan, name) for name in question}
         return sides in asked_in_time or not sides <= seen
 
     return list(filter(is_planned, questions))
 
 
-def _definition_in(plan: Plan, name: str) -> str:
-    if (candidate := plan.candidate(name)) is None:
+def definition_in(plan: Plan, name: str) -> str:
+    """Hash what a model is, so that another seed, other folds or a built-in's new name do not make it another."""
+    if (one := plan.candidate(name)) is None:
         return _definition(name, None, None, None, plan.options)
-    return _definition(name, candidate.source, built_as(candidate), candidate.variant.in_words, plan.options)
+    return _definition(name, one.source, built_as(one), one.variant.in_words, plan.options)
+
+
+def definition_of(model: RunModelSummary, options: Options) -> str:
+    """Give the same hash for a model of a result."""
+    return _definition(model.name, model.source, model.built_as, model.variant, options)
 
 
 def _definition(name: str, source: str | None, call: str | None, variant: str | None, options: Options) -> str:
-    """Hash what a model is, so that another seed, other folds or a built-in's new name do not make it unseen."""
-    return digest(source or [name, call], variant, fixed_settings(options, name))
-
-
-def fixed_settings(options: Options, model: str) -> list[tuple[str, object]]:
-    """List the settings that --param fixes for a model, in the order of their names."""
-    prefix = f"{model}."
-    return sorted((key.removeprefix(prefix), value) for key, value in options.param.items() if key.startswith(prefix))
+    return digest(source or [name, call], variant, sorted(options.fixed_for(name).items()))

@@ -24,7 +24,8 @@ from bakeoff.score_import.layouts import SIZE_COLUMNS
 from bakeoff.score_import.table import fold_sizes
 
 Format = Literal["text", "md", "json", "html"]
-ACROSS_FILES = ("result.json", "report.md", PAGE_FILE, "table.tex", "ranks.svg", "scores.csv")
+REPORT_FILES = ("result.json", "report.md", PAGE_FILE)
+ACROSS_FILES = (*REPORT_FILES, "table.tex", "ranks.svg", "scores.csv")
 
 
 def render(run: StoredRun, format: Format) -> str:
@@ -40,26 +41,15 @@ def as_json(value: Any) -> str:
 
 
 def report_files(run: StoredRun) -> dict[str, str]:
-    report = compose(run)
-    return {
-        "result.json": as_json(run.record) + "\n",
-        "scores.csv": safe_csv(score_table(run.result)),
-        "report.md": as_markdown(report) + "\n",
-        PAGE_FILE: as_page(report),
-    }
-
-
-def across_files(run: StoredRun) -> dict[str, str]:
-    """Make the files of a comparison over data sets. result.json comes first, since it marks the folder as its own."""
+    """Make the files that a result leaves. result.json comes first, since it marks a folder as the command's own."""
     result, report = run.result, compose(run)
-    assert isinstance(result, AcrossResult)
-    files = {
-        "result.json": as_json(run.record) + "\n",
-        "report.md": as_markdown(report) + "\n",
-        PAGE_FILE: as_page(report),
-        "table.tex": latex_table(result),
-        "ranks.svg": RankDiagram.of(result.across).svg + "\n",
-    }
+    texts = as_json(run.record) + "\n", as_markdown(report) + "\n", as_page(report)
+    files = dict(zip(REPORT_FILES, texts, strict=True))
+    if isinstance(result, RunResult):
+        return files | {"scores.csv": safe_csv(score_table(result))}
+    if not isinstance(result, AcrossResult):
+        return files
+    files |= {"table.tex": latex_table(result), "ranks.svg": RankDiagram.of(result.across).svg + "\n"}
     # Scores from another tool are in a file already, which may be this very one.
     return files | {"scores.csv": safe_csv(across_table(result))} if result.fitted else files
 

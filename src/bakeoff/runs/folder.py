@@ -20,6 +20,7 @@ from bakeoff.splits.folds import Folds
 
 RUNS_FOLDER = Path("bakeoff-runs")
 LOCK_FILE = ".lock"
+CHOOSE_ANOTHER = "Nothing was changed. Choose a new or empty folder for --out."
 # What a file manager leaves in any folder, and what a run that was killed at its very start leaves.
 NOT_CONTENT = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK_FILE, STORE_FILE, f"{STORE_FILE}-journal"}
 
@@ -59,7 +60,7 @@ def claimed(folder: Path, target_hash: str | None = None) -> Iterator[Store]:
     if target_hash is None:
         open_store(folder)
     else:
-        _make(folder)
+        _make_run_folder(folder)
     with _locked(folder), store.held_open():
         if not _content(folder) and store.is_blank():
             store.create()
@@ -138,15 +139,20 @@ def _refuse_lost_store(folder: Path) -> None:
         raise InputError(cause, "Restore it from a copy, or start afresh with another --out.")
 
 
-def _make(folder: Path) -> None:
+def _make_run_folder(folder: Path) -> None:
     _refuse_lost_store(folder)
-    remedy = "Nothing was changed. Choose a new or empty folder for --out."
     if folder.is_dir() and not (folder / STORE_FILE).is_file() and (content := _content(folder)):
-        raise InputError(f"{folder} is not a run folder, and holds other files, such as {content[0]!r}.", remedy)
+        raise InputError(
+            f"{folder} is not a run folder, and holds other files, such as {content[0]!r}.", CHOOSE_ANOTHER
+        )
+    make_folder(folder)
+
+
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.", remedy) from None
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.", CHOOSE_ANOTHER) from None
 
 
 def _content(folder: Path) -> list[str]:

@@ -107,17 +107,12 @@ class StoredPlan:
         self.require_rebuildable(model)
         if ":" in (source := self.ref(model)):
             self.load(model)
-        param = {f"{model}.{key}": value for key, value in self.fixed(model).items()}
+        param = {f"{model}.{key}": value for key, value in self.options.fixed_for(model).items()}
         variant = tuple(text for text in self.options.variant if model_of(text) == model)
         alone = {"param": param, "variant": variant, "incumbent": None, "explainable": False}
         options = self.options.model_copy(update=alone)
         dataset = self.rows.dataset
         return shortlist(options, {model: source}, dataset.task, weighted=dataset.weights is not None)[0][0]
-
-    def fixed(self, model: str) -> dict[str, Any]:
-        """Give the settings that --param fixed for the model."""
-        prefix = f"{model}."
-        return {key.removeprefix(prefix): value for key, value in self.options.param.items() if key.startswith(prefix)}
 
     def ref(self, model: str) -> str:
         """Give the model's REF, or its built-in name."""

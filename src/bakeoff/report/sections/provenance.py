@@ -26,9 +26,7 @@ def source_in_words(view: PlanView) -> str:
 def settings_in_words(view: RunView, name: str) -> str:
     """Say what a model was made from, which settings the user fixed, and whether the rest were tuned."""
     model = view.models[name]
-    fixed = {
-        key.removeprefix(f"{name}."): value for key, value in view.plan.param.items() if key.startswith(f"{name}.")
-    }
+    fixed = view.plan.fixed_for(name)
     made_from = model.built_as or model.source or "a Python object"
     if model.variant:
         made_from = f"{made_from} ({model.variant})"
@@ -50,7 +48,7 @@ def _inputs(view: RunView) -> Iterator[tuple[str, str]]:
     if data.rows_left_out:
         yield "Rows left out", "; ".join(f"{count:,} ({reason})" for reason, count in data.rows_left_out.items())
     for name, model in view.models.items():
-        is_changed = model.variant or any(key.startswith(f"{name}.") for key in view.plan.param)
+        is_changed = model.variant or view.plan.fixed_for(name)
         if is_changed or (model.fitted and model.source != name):
             yield f"Model {name}", settings_in_words(view, name)
     yield from ((f"Code of {name}", code_in_words(code)) for name, code in place.code.items())
