@@ -83,7 +83,9 @@ def extend(
         since = (column for column in run.result.plan.by if column in plan.sources.table.kinds)
         options = options.model_copy(update={"by": tuple(dict.fromkeys((*options.by, *since)))})
     notes = tuple(note for note in plan.notes if note.code not in OF_THE_SHORTLIST)
-    guesses = {name: getattr(plan.options, name) for name in ("group", "group_duplicates") if name in plan.guessed}
+    guesses: dict[str, Any] = {
+        name: getattr(plan.options, name) for name in ("group", "group_duplicates") if name in plan.guessed
+    }
     layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes, guesses)
     # The table is not read again, since its file or frame may have changed.
     longer = make_plan(plan.sources, options, objects, plan.purpose, layout)

@@ -17,7 +17,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from bakeoff.engine import worker
 from bakeoff.engine.worker import SharedDataset
-from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.outcome import FitFacts, Outcome
 
 SHORTEST_WAIT = 0.01
 ONE_THREAD = dict.fromkeys(
@@ -62,7 +62,9 @@ class WorkerProcess:
                 return self.start().submit(worker.run, shared, self._name, pickled_work).result(patience)
             except TimeoutError:
                 self._kill()
-                return Outcome("timed_out", "The time limit ended it.", {"job_seconds": patience}, stopped=True)
+                return Outcome(
+                    "timed_out", "The time limit ended it.", FitFacts(job_seconds=patience or 0), stopped=True
+                )
             except BrokenProcessPool as death:
                 self._kill()
                 outcome = self._diagnose_crash(shared, death)
