@@ -20,11 +20,14 @@ NEIGHBOURS = 30
 BENDS = (1e-2, 1e-3, 1e-5, 1e-8)
 # A near copy is this much closer than the farthest of the neighbours.
 CLOSE = 0.1
-# The share of a class that must show a sign. Honest rows reach 37% as near copies, or on a line in up to three columns,
-# where SMOTE that made most of a class reaches 74%. In more columns honest rows hardly ever line up.
-LEAST_SHARE, LEAST_SHARE_ON_LINES = 0.45, 0.15
-ROOMY_COLUMNS = 4
-TIMES_THE_USUAL = 8
+# The share of a class that must show a sign, and how many times that of another class. In real tables up to 37% of a
+# class all but repeat a row, or line up in two columns. SMOTE that made most of a class gives 74%.
+LEAST_SHARE, TIMES_THE_USUAL = 0.45, 8
+# From four columns on, real rows seldom line up. If the other class confirms that, less will do: SMOTE gives 14% once
+# its values are rounded to one decimal.
+ROOMY_COLUMNS, LEAST_SHARE_ON_LINES, TIMES_THE_USUAL_ON_LINES = 4, 0.12, 30
+# Oversampling brings a class up to the largest, and not far beyond it.
+MOST_TIMES_THE_NEXT = 2
 SIGNS = [*("lie on a straight line between two others" for _ in BENDS), "all but repeat another"]
 
 
@@ -44,10 +47,12 @@ def find_oversampling(draft: Draft) -> list[Finding]:
     if len(shares) < 2:
         return []
     usual = np.min(list(shares.values()), axis=0)
-    on_lines = LEAST_SHARE_ON_LINES if len(names) >= ROOMY_COLUMNS else LEAST_SHARE
-    needed = np.maximum([*(on_lines for _ in BENDS), LEAST_SHARE], TIMES_THE_USUAL * usual)
+    needed = np.maximum(LEAST_SHARE, TIMES_THE_USUAL * usual)
+    if len(names) >= ROOMY_COLUMNS:
+        needed[:-1] = np.minimum(needed, LEAST_SHARE_ON_LINES + TIMES_THE_USUAL_ON_LINES * usual)[:-1]
+    counts = np.bincount(dataset.y)
     for code, share in shares.items():
-        if _on_a_grid(points[code]):
+        if counts[code] > MOST_TIMES_THE_NEXT * np.delete(counts, code).max() or _on_a_grid(points[code]):
             continue
         if len(found := np.flatnonzero(share >= needed)):
             sign = found[0]
