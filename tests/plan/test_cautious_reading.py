@@ -118,6 +118,30 @@ def test_keeping_a_leak_changes_nothing_else_in_how_it_is_read(rng):
     assert plan_of(table, keep="state").dataset.features["state"].nunique() == 2
 
 
+def test_a_setting_that_parts_the_target_into_clumps_stays_and_a_rounded_target_goes(rng):
+    distance = rng.choice([1, 5, 10, 21, 42], N)
+    table = plain(rng).assign(km=distance, y=distance * rng.normal(300, 6, N))
+    assert not plan_of(table).left_out
+    assert "about" in plan_of(amounts(rng).assign(about=lambda t: t.y.round())).left_out
+
+
+@pytest.mark.parametrize("lag", [1, 7])
+def test_a_past_value_of_the_target_stays_and_a_future_one_goes(rng, lag):
+    sales = pd.DataFrame(rng.normal(size=(100, 4)).cumsum(axis=0) + 100 * np.arange(4), columns=list("nesw"))
+    columns = {"y": sales, "before": sales.shift(lag), "after": sales.shift(-lag)}
+    table = pd.DataFrame({name: one.stack() for name, one in columns.items()}).reset_index(names=["t", "shop"])
+    left_out = plan_of(table, time="t").left_out
+    assert "before" not in left_out and "after" in left_out
+
+
+def test_a_place_is_a_feature_unless_it_has_a_row_for_each_time(rng):
+    place = np.repeat(np.arange(40), 10)
+    table = plain(rng).assign(zip=[f"z{one}" for one in place], north=rng.random(40)[place])
+    table["y"] = rng.normal(size=40)[place] + rng.normal(0, 0.5, N)
+    assert not plan_of(table.drop(columns="north").assign(coast=place % 3)).options.group
+    assert plan_of(table.assign(month=np.arange(N) % 10)).options.group == ("zip",)
+
+
 def test_every_term_of_a_formula_goes_but_those_that_the_user_keeps(rng):
     table = plain(rng).assign(size=rng.lognormal(3, 1, N), rate=rng.lognormal(3, 1, N), y=lambda t: t["size"] * t.rate)
     assert list(plan_of(table).left_out) == ["size", "rate"]

@@ -116,10 +116,12 @@ class Draft:
         repeats = np.zeros(len(dataset), bool)
         if self.row_keys is not None and dataset.features.shape[1] > 1:
             repeats |= pd.Series(self.row_keys).duplicated().to_numpy()
+        mostly_copies = bool(repeats.mean() > 0.5)
         if dataset.design.groups is not None:
             repeats |= pd.Series(dataset.design.groups).duplicated().to_numpy()
         # Leaving out an id does not stop a model from recognising the entity, so those columns are searched too.
         names = dict.fromkeys([*dataset.kinds, *options.drop, *filter(named_like_a_key, self.table.kinds)])
         searched = [name for name in names if name not in (self.target.name, *options.group)]
         rows = self.holdout.development[~repeats]
-        return EntitySearch(self.table, searched, rows, dataset.y[~repeats], dataset.design.classes is None).entities()
+        y, is_numeric = dataset.y[~repeats], dataset.design.classes is None
+        return EntitySearch(self.table, searched, rows, y, is_numeric, mostly_copies).entities()

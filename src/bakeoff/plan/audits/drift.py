@@ -1,13 +1,16 @@
 """Features that tell the time, where no --time makes the folds follow it, and a target that drifts along one."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, flag, listed
-from bakeoff.plan.audits.columns import named_like_a_period, words_of
+from bakeoff.plan.audits.columns import named_like_a_key, named_like_a_period, words_of
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.finding import Finding, Stop
+from bakeoff.plan.audits.strength import squared_correlation
 from bakeoff.plan.audits.values import as_numbers, means_by, sample_of, unremarkable
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
@@ -32,6 +35,8 @@ ROWS_PER_TERM, MOST_TERMS = 20, 20
 PARTS = 6
 # A column whose steps are smaller, in standard deviations, moves with time: its weight cannot be told from the drift.
 LEAST_STEP = 0.5
+# In a random walk, a lag of k steps misses the previous value by (k − 1) / k as much as the present one.
+CLOSER = 0.95
 
 
 def find_drift(draft: Draft) -> list[Finding | Note]:
@@ -63,6 +68,31 @@ def observation_times(dataset: Dataset) -> list[str]:
         if (words and words <= CALENDAR_WORDS) or words & EVENT_WORDS or (kind == "date" and in_order):
             found.append(name)
     return sorted(found, key=lambda name: dataset.kinds[name] != "date")
+
+
+def holds_the_past(dataset: Dataset, name: str) -> bool:
+    """Tell whether a column is closer to the target's previous value than to its present one, as a lag is."""
+    if dataset.design.classes is not None or dataset.kinds[name] != "number":
+        return False
+    values, y, times = dataset.features[name].to_numpy(), dataset.y, dataset.design.times
+    # The series may be one for each shop or sensor, and without --time the latest row may come first.
+    labels = [other for other, kind in dataset.kinds.items() if kind == "category" or named_like_a_key(other)]
+    series = [
+        np.zeros(len(y)),
+        dataset.design.groups,
+        *(as_numbers(dataset.features[one]) for one in labels[:MOST_NAMED]),
+    ]
+    clocks = [np.arange(len(y)), -np.arange(len(y))] if times is None else [times]
+    for key, clock in product((key for key in series if key is not None), clocks):
+        order = np.lexsort((clock, key))
+        follows = (key[order[1:]] == key[order[:-1]]) & ~np.isnan(values[order[1:]])
+        now, before = order[1:][follows], order[:-1][follows]
+        if len(now) < FEWEST_ROWS:
+            continue
+        left_now, left_before = (1 - squared_correlation(values[now], y[rows]) for rows in (now, before))
+        if left_before + 1e-12 < CLOSER * left_now:
+            return True
+    return False
 
 
 def _cost_of_forecasting(dataset: Dataset, name: str) -> float:

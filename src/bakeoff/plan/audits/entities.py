@@ -22,7 +22,7 @@ CHANCE_FOR_SUBJECTS = 0.01
 SOMEWHAT_ALIKE, ALIKE = 0.15, 0.5
 # Four or five yes-or-no outcomes say little about one subject: 50 such subjects with an intraclass correlation of 0.2
 # reach only p = 0.005. So a faint likeness will do where the name or the visits mark a panel.
-FAINTLY_ALIKE, CHANCE_IN_A_PANEL = 0.05, 0.1
+FAINTLY_ALIKE, CHANCE_IN_A_PANEL, FEW_VISITS = 0.05, 0.1, 10
 NEARLY_CONSTANT = 0.9
 ROUGH = 0.4
 # An entity covers a good part of the rows, and no one of them is a catch-all such as 0 or "none".
@@ -35,6 +35,8 @@ COVARIATES = 4
 BINS = 12
 ENTITY_WORDS = {"subject", "subj", "patient", "participant", "respondent", "person", "customer", "user", "animal"}
 ENTITY_WORDS |= {"client", "student", "employee", "player", "speaker"}
+# New rows come from the same places, so a place is an ordinary feature unless it is a panel's member.
+PLACE_WORDS = {"zip", "zipcode", "postcode", "postal", "city", "neighborhood", "neighbourhood", "suburb", "borough"}
 TIME_WORDS = {"time", "day", "days", "date", "hour", "age", "visit", "wave"}
 
 
@@ -82,6 +84,8 @@ class EntitySearch:
     rows: np.ndarray
     y: np.ndarray
     y_is_numeric: bool
+    # Where most rows were set aside as copies, any two coarse columns meet once, as a panel's member and time do.
+    were_mostly_copies: bool
 
     def entities(self) -> list[Entity]:
         """Find the repeated entities, the likeliest first."""
@@ -154,7 +158,7 @@ class EntitySearch:
             if (adjusted := levels.likeness(residuals, ordered=True, chance=chance)) > plain:
                 y, likeness = residuals, adjusted
         if faint := likeness < SOMEWHAT_ALIKE:
-            if self.y_is_numeric or len(columns) > 1 or len(levels) < MANY_LEVELS:
+            if self.y_is_numeric or len(columns) > 1 or len(levels) < max(MANY_LEVELS, len(y) / FEW_VISITS):
                 return None
             if (likeness := levels.likeness(y, ordered=False, chance=CHANCE_IN_A_PANEL)) < FAINTLY_ALIKE:
                 return None
@@ -189,9 +193,10 @@ class EntitySearch:
 
     def _entity(self, suspect: CandidateKey) -> Entity | None:
         columns = suspect.columns
-        sign = self._sign_of_panel(suspect) if suspect.faint else self._sign(suspect)
+        is_doubtful = suspect.faint or not PLACE_WORDS.isdisjoint(words_of(columns[0]))
+        sign = self._sign_of_panel(suspect) if is_doubtful else self._sign(suspect)
         is_named = len(columns) == 1 and _named_like_an_entity(columns[0])
-        if not sign and (suspect.faint or not is_named or len(suspect.levels) < MANY_LEVELS):
+        if not sign and (is_doubtful or not is_named or len(suspect.levels) < MANY_LEVELS):
             return None
         values = len(np.unique(self._key(columns, np.arange(len(self.rows)))))
         adjusted, is_measurement = suspect.likeness > suspect.plain_likeness, not all(map(self._holds_codes, columns))
@@ -235,6 +240,8 @@ class EntitySearch:
 
     def _occasion(self, suspect: CandidateKey, names: Sequence[str]) -> str | None:
         """Look for the mark of a panel: a column, such as a week, of which each entity has each value once."""
+        if self.were_mostly_copies:
+            return None
         for name in (name for name in names if name not in suspect.columns):
             values = self._values(name, suspect.at)
             is_short_list = not suspect.smooth and len(np.unique(values)) < len(suspect.levels)
@@ -263,7 +270,9 @@ class EntitySearch:
 
 
 def _named_like_an_entity(name: str) -> bool:
-    return named_like_a_key(name) or words_of(name) == ["name"] or _named_like_a_subject(name)
+    # Alone, these words may as well be a count or nitric oxide.
+    is_key = named_like_a_key(name) and words_of(name) not in (["no"], ["number"])
+    return is_key or words_of(name) == ["name"] or _named_like_a_subject(name)
 
 
 def _named_like_a_subject(name: str) -> bool:

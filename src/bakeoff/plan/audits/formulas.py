@@ -13,7 +13,7 @@ from bakeoff.plan.audits.strength import TargetSample
 from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, unremarkable
 
 GIVES_AWAY = 0.99
-# The pair must leave unexplained at most this share of what the better of its columns leaves.
+# A formula must leave unexplained at most this share of what the best of its columns leaves.
 LEFT_OVER = 0.1
 FEWEST_ROWS = 40
 FEWEST_OF_A_CLASS = 10
@@ -174,6 +174,8 @@ def _formula(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     X, y = _standardised(X[complete]), _standardised(y[complete])
     unexplained = _unexplained(X[:, terms], y)
     if unexplained > UNEXPLAINED or len(y) < ROWS_PER_TERM * len(terms):
+        return None
+    if unexplained > LEFT_OVER * _unexplained(X[:, terms[:1]], y):
         return None
     for term in terms[::-1]:
         others = [other for other in terms if other != term]

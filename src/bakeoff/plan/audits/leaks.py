@@ -10,9 +10,9 @@ from scipy.special import rel_entr
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, counted, flag
 from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.drift import observation_times
+from bakeoff.plan.audits.drift import holds_the_past, observation_times
 from bakeoff.plan.audits.finding import Finding, LeaveOut
-from bakeoff.plan.audits.strength import TargetSample, are_bands, only_share_a_trend
+from bakeoff.plan.audits.strength import TargetSample, are_bands, only_share_a_trend, sets_apart
 from bakeoff.plan.audits.values import as_numbers
 
 GIVES_AWAY = 0.99
@@ -61,7 +61,8 @@ def find_leaks(draft: Draft) -> list[Finding | Note]:
         if evidence := _by_blanks(np.isnan(values), sample, dataset, surprise):
             leaks.append(_leak("leak_by_missing", name, evidence))
         elif evidence := _by_values(values, ordered, strength, sample) or _where_present(values, ordered, sample):
-            leaks.append(_leak("leak", name, evidence))
+            if not holds_the_past(dataset, name):
+                leaks.append(_leak("leak", name, evidence))
         elif evidence := _in_one_class(column, ordered, sample, dataset, surprise):
             leaks.append(_leak("leak_by_value", name, evidence))
         else:
@@ -85,11 +86,16 @@ def _leak(code: str, name: str, evidence: str) -> Finding:
 def _by_values(values: np.ndarray, ordered: bool, strength: float, sample: TargetSample) -> str | None:
     is_status = sample.classes is not None and (not ordered or len(np.unique(values)) <= len(sample.classes) + 1)
     is_strong = strength >= (VERY_STRONG if is_status and len(values) >= MANY_ROWS else GIVES_AWAY)
-    if is_strong and not (ordered and sample.classes is None and only_share_a_trend(values, sample.y)):
+    if sample.classes is None:
+        is_strong = is_strong and not (ordered and only_share_a_trend(values, sample.y))
+        is_banded = _are_bands_across_groups(values, sample)
+        if not (is_strong or is_banded) or sets_apart(values, sample.exact):
+            return None
+        if not is_strong:
+            return "each of its values stands for a range of the target, with no overlap"
+    if is_strong:
         return f"alone it predicts the target almost perfectly ({sample.in_words(strength)})"
-    if sample.classes is None and _are_bands_across_groups(values, sample):
-        return "each of its values stands for a range of the target, with no overlap"
-    if sample.classes is not None and ordered and are_bands(sample.y, values):
+    if ordered and are_bands(sample.y, values):
         return "each class is a range of its values, with no overlap"
     return None
 

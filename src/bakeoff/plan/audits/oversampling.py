@@ -23,9 +23,9 @@ CLOSE = 0.1
 # The share of a class that must show a sign, and how many times that of another class. In real tables up to 37% of a
 # class all but repeat a row, or line up in two columns. SMOTE that made most of a class gives 74%.
 LEAST_SHARE, TIMES_THE_USUAL = 0.45, 8
-# From four columns on, real rows seldom line up. If the other class confirms that, less will do: SMOTE gives 14% once
-# its values are rounded to one decimal.
-ROOMY_COLUMNS, LEAST_SHARE_ON_LINES, TIMES_THE_USUAL_ON_LINES = 4, 0.12, 30
+# In more than three dimensions, real rows seldom line up. If the other class confirms that, less will do: SMOTE gives
+# 14% once its values are rounded to one decimal.
+ROOMY, LEAST_SHARE_ON_LINES, TIMES_THE_USUAL_ON_LINES = 3.3, 0.12, 30
 # Oversampling brings a class up to the largest, and not far beyond it.
 MOST_TIMES_THE_NEXT = 2
 SIGNS = [*("lie on a straight line between two others" for _ in BENDS), "all but repeat another"]
@@ -47,13 +47,13 @@ def find_oversampling(draft: Draft) -> list[Finding]:
     if len(shares) < 2:
         return []
     usual = np.min(list(shares.values()), axis=0)
-    needed = np.maximum(LEAST_SHARE, TIMES_THE_USUAL * usual)
-    if len(names) >= ROOMY_COLUMNS:
-        needed[:-1] = np.minimum(needed, LEAST_SHARE_ON_LINES + TIMES_THE_USUAL_ON_LINES * usual)[:-1]
     counts = np.bincount(dataset.y)
     for code, share in shares.items():
         if counts[code] > MOST_TIMES_THE_NEXT * np.delete(counts, code).max() or _on_a_grid(points[code]):
             continue
+        needed = np.maximum(LEAST_SHARE, TIMES_THE_USUAL * usual)
+        if _dimensions(points[code]) >= ROOMY:
+            needed[:-1] = np.minimum(needed, LEAST_SHARE_ON_LINES + TIMES_THE_USUAL_ON_LINES * usual)[:-1]
         if len(found := np.flatnonzero(share >= needed)):
             sign = found[0]
             evidence = (
@@ -80,6 +80,13 @@ def _measurements(draft: Draft, classes: list[np.ndarray]) -> list[str]:
             break
     # Made-up whole numbers are rounded, which moves them off their line.
     return fractional if len(fractional) > FEWEST_COLUMNS else (fractional + whole)[:MOST_COLUMNS]
+
+
+def _dimensions(points: np.ndarray) -> float:
+    """Count the columns, less those that move together: the participation ratio of their correlations."""
+    standard = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
+    products = standard.T @ standard
+    return float(np.trace(products) ** 2 / np.sum(products**2))
 
 
 def _on_a_grid(points: np.ndarray) -> bool:

@@ -55,9 +55,14 @@ def find_copies(draft: Draft) -> list[Finding]:
     filled = dataset.features.count(axis=1).to_numpy()
     rows = rows[filled[rows] > np.median(filled) / 2]
     subsets = [("development rows", rows, EXCESS)]
-    # Oversampling a rare class adds few rows to the whole.
+
+    def share_of_copies(among: np.ndarray) -> float:
+        return copy_count(keys[among]) / len(among)
+
+    # Oversampling a rare class adds few rows to the whole, and none to the other classes.
     for code, name in enumerate(design.class_names):
-        if len(members := rows[dataset.y[rows] == code]) < len(rows) / 2:
+        members, others = rows[dataset.y[rows] == code], rows[dataset.y[rows] != code]
+        if 0 < len(members) < len(others) and share_of_copies(members) > share_of_copies(others) + EXCESS_IN_CLASS:
             subsets.append((f"development rows of class {name!r}", members, EXCESS_IN_CLASS))
     for what, subset, excess in subsets:
         if found := _beyond_chance(dataset, keys, subset, excess):

@@ -1,9 +1,11 @@
 """How well one column alone predicts the target, from 0 (not at all) to 1: 2·AUC − 1 for classes, R² for numbers."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.plan.audits.levels import RepeatedValues
@@ -17,6 +19,8 @@ MOST_CLASSES = 20
 SAME_TREND, SAME_STEPS = 0.95, 0.5
 # The correlation of each value with the next: in a series that drifts, and in the gap between two such series.
 DRIFTS, GAP_DRIFTS = 0.9, 0.5
+# At a cut through dense values, the gap is 3 times the span of the 5 values on one side with a chance of 1 in 256.
+EDGE, WIDE_GAP = 5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,8 @@ class TargetSample:
     folds: np.ndarray
     # The codes of the classes that are scored; None for a numeric target.
     classes: np.ndarray | None
-    # The target as it is, less its extremes, which are NaN.
+    # The target as it is, and the same less its extremes, which are NaN.
+    exact: np.ndarray
     amounts: np.ndarray
     # Each row's group, or its own number where rows are independent.
     units: np.ndarray
@@ -57,7 +62,7 @@ class TargetSample:
         folds = np.empty(len(means), np.intp)
         folds[order[np.argsort(means[order], kind="stable")]] = np.arange(len(means)) % FOLDS
         amounts = np.where(unremarkable(dataset.y[rows]), dataset.y[rows], np.nan)
-        return cls(rows, y, folds[units], classes, amounts, units)
+        return cls(rows, y, folds[units], classes, dataset.y[rows], amounts, units)
 
     @property
     def design_effect(self) -> float:
@@ -67,7 +72,7 @@ class TargetSample:
         return 1 + (len(self.units) / (self.units.max() + 1) - 1) * likeness
 
     def where(self, chosen: np.ndarray) -> Self:
-        parts = {name: getattr(self, name)[chosen] for name in ("rows", "y", "folds", "amounts", "units")}
+        parts = {name: getattr(self, name)[chosen] for name in ("rows", "y", "folds", "amounts", "units", "exact")}
         return replace(self, **parts)
 
     def strength(self, values: np.ndarray, ordered: bool) -> float:
@@ -82,7 +87,7 @@ class TargetSample:
         binned = np.where(np.isnan(distinct), bins, position * bins).astype(np.intp)
         few = len(distinct) <= min(2 * BINS, len(values) / 4)
         as_ranking = self._as_ranking(np.where(np.isnan(distinct), 0.5, position)[levels])
-        as_line = _squared_correlation(values, self.amounts) if self.classes is None else 0.0
+        as_line = squared_correlation(values, self.amounts) if self.classes is None else 0.0
         return max(self._out_of_fold(levels if few else binned[levels]), as_ranking, as_line)
 
     def in_words(self, strength: float) -> str:
@@ -92,7 +97,7 @@ class TargetSample:
 
     def _as_ranking(self, position: np.ndarray) -> float:
         if self.classes is None:
-            return _squared_correlation(position, self.y)
+            return squared_correlation(position, self.y)
         if len(self.classes) != 2:
             return 0.0
         position = ranks(position)
@@ -118,7 +123,7 @@ class TargetSample:
         return max(float(np.mean(scores)), 0.0)
 
 
-def _squared_correlation(a: np.ndarray, b: np.ndarray) -> float:
+def squared_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Return the squared correlation. Rows where `b` is blank are left out, and a blank in `a` counts as its mean."""
     a, b = a[~np.isnan(b)], b[~np.isnan(b)]
     if not np.isfinite(a).any():
@@ -146,16 +151,34 @@ def only_share_a_trend(values: np.ndarray, target: np.ndarray) -> bool:
     """
     present = ~np.isnan(values)
     first, second = ranks(values[present]), ranks(target[present])
-    if _squared_correlation(first, second) < SAME_TREND or _persistence(second) < DRIFTS:
+    if squared_correlation(first, second) < SAME_TREND or _persistence(second) < DRIFTS:
         return False
     gap = min(first - second, first + second, key=np.var)
-    return _persistence(gap) > GAP_DRIFTS and _squared_correlation(np.diff(first), np.diff(second)) < SAME_STEPS
+    return _persistence(gap) > GAP_DRIFTS and squared_correlation(np.diff(first), np.diff(second)) < SAME_STEPS
 
 
 def _persistence(series: np.ndarray) -> float:
     """Return the correlation of each value with the next, or 0 for a constant series."""
     centred = series - series.mean()
     return float(centred[1:] @ centred[:-1] / max(centred @ centred, 1e-12))
+
+
+def sets_apart(levels: np.ndarray, target: np.ndarray) -> bool:
+    """
+    Tell whether the target comes in separate clumps, one for each level, as the times of races of different lengths do.
+
+    The column then is the cause of the clumps. One that was derived from the target would cut it where it is dense.
+    """
+    clumps = pd.Series(target).groupby(levels)
+    if not 2 <= clumps.ngroups <= len(target) / ROWS_PER_BIN:
+        return False
+    in_order = sorted((np.unique(clump) for _, clump in clumps), key=np.median)
+    apart = [
+        high[0] - low[-1] > WIDE_GAP * min(low[-1] - low[-EDGE], high[EDGE - 1] - high[0])
+        for low, high in pairwise(in_order)
+        if min(len(low), len(high)) >= EDGE
+    ]
+    return bool(apart) and 2 * sum(apart) >= len(apart)
 
 
 def are_bands(labels: np.ndarray, numbers: np.ndarray) -> bool:
