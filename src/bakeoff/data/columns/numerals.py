@@ -19,14 +19,14 @@ PLAIN = rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){EXPONENT}|{INFINITY})"
 EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 CURRENCY = r"(?:US|[ACRS]|NZ|HK|MX)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|Rs|zł"
 # Without a space, only these are units: 12A is a seat and 4G a network.
-CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h"
+CLOSE_UNITS = r"%|°[CF]?|[kmµμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|mph|km/h|kWh?|[kMG]?Hz|[kKMGT]B|m?s|min|hrs?|h|[kKM]|bn|Cr"
 # Spelled out, since \pL takes a hundred times as long to compile.
 LETTERS = "A-Za-zÀ-žΑ-ωА-я"
 SCALES = {"k": 1e3, "thousand": 1e3, "lac": 1e5, "lakh": 1e5, "million": 1e6, "mio": 1e6, "cr": 1e7, "crore": 1e7}
 SCALES |= {"bn": 1e9, "billion": 1e9}
 # The units that a column may mix, in lower case and in the singular, each with its size.
 RELATED_UNITS: tuple[Mapping[str, float], ...] = (
-    SCALES | {"": 1},
+    SCALES | {"": 1, "m": 1e6},
     {"mg": 1, "g": 1e3, "kg": 1e6, "kgs": 1e6},
     {"mm": 1, "cm": 10, "m": 1e3, "km": 1e6},
     {"ml": 1, "l": 1e3},
@@ -156,16 +156,21 @@ def _strip_units(values: pa.Array, counts: np.ndarray, like: ColumnReading | Non
     units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], ""))
     unit = _usual_unit(units, counts[formatted], bare=int(counts[~formatted & mask(values.is_valid())].sum()))
     if like and matches(units, ".+").any():
-        unit = like.unit or ("" if unit.lower() in SCALES else unit)
+        unit = like.unit or ("" if _is_scale(unit) else unit)
     encoded = units.dictionary_encode()
     sizes = [_factor(one, unit, converts=not like or like.converts) for one in encoded.dictionary.to_pylist()]
     factors[formatted] = np.array([*sizes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
     agrees = ~np.isnan(factors[formatted])
     bodies = pc.if_else(agrees & matches(signs, r"[-+]?|\(\)"), digits, None).cast(values.type)
-    if unit == "%" or unit.lower() in SCALES:
+    if unit == "%" or _is_scale(unit):
         # Among percentages a bare 5 could be 5% or 500%.
         values = pc.if_else(matches(values, r"0+(?:[.,]0+)?"), values, None)
     return pc.replace_with_mask(values, pa.array(formatted), bodies), unit, factors
+
+
+def _is_scale(unit: str) -> bool:
+    name = re.sub(r"^\W+", "", unit)
+    return name == "M" or name.lower().removesuffix("s") in SCALES
 
 
 def _factor(written: str, unit: str, *, converts: bool) -> float:
