@@ -93,7 +93,8 @@ def test_a_trial_predicts_what_a_fit_with_its_findings_predicts(name, task):
     for params in draw(candidate.space, 1 if name in ("ebm", "mlp", "catboost") else 3, seed=1):
         params |= QUICK[name] if name in ("ebm", "mlp") else {}
         trial = run(params)
-        assert set(trial.found) == {RECIPES[name].rounds} - {None}
+        found = {"alpha", "steps", "sharpness"} if name == "kernel" else {RECIPES[name].rounds} - {None}
+        assert set(trial.found) == found
         fitted, refit = fit_and_predict(candidate, dataset, params | trial.found)
         assert fitted.params.items() >= trial.found.items()
         if name in ("ebm", "mlp"):

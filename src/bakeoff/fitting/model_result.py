@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.model import BLEND
+from bakeoff.models.model import BLEND, KERNEL
 from bakeoff.models.variant import ModelParts
 from bakeoff.runs.descriptions import Round, Status, gets_verdict
 from bakeoff.runs.outcome import FitFacts
 
-SIMPLEST_FIRST = ("linear", "additive", "trees", "neural", BLEND)
+SIMPLEST_FIRST = ("linear", "additive", "trees", "neural", KERNEL, BLEND)
 
 
 @dataclass(frozen=True, eq=False)

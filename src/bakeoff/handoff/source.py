@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby, takewhile
 from operator import attrgetter, itemgetter, methodcaller
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.by_source import CarriesSource
 from bakeoff.models.builtin.recipe import Blueprint
 from bakeoff.models.steps import Step
 
@@ -63,6 +65,8 @@ class SourceWriter:
 
     def name(self, path: str) -> str:
         module, _, name = path.rpartition(".")
+        if module.startswith("bakeoff."):
+            return self.copy(resolve_name(path))
         public = ".".join(takewhile(lambda part: not part.startswith("_"), module.split(".")))
         self.imports.setdefault(public, set()).add(name)
         return name
@@ -77,7 +81,9 @@ class SourceWriter:
             return
         seen.add((module, name))
         statement, source = _top_level(module)[name]
-        if isinstance(statement, ast.ImportFrom):
+        if name == CarriesSource.__name__:
+            self.copies[name] = f'class {name}:\n    """Only a pickle needs what this adds."""'
+        elif isinstance(statement, ast.ImportFrom):
             if str(statement.module).startswith("bakeoff."):
                 self._copy(str(statement.module), name, seen)
             else:
@@ -138,7 +144,7 @@ class SourceWriter:
         for alias, module in ALIASES.items():
             if getattr(module, name := getattr(value, "__name__", ""), None) is value:
                 return Code(f"{alias}.{name}")
-        if not kind.__module__.startswith("sklearn."):
+        if not kind.__module__.startswith(("sklearn.", "bakeoff.")):
             raise TypeError(f"{value!r} cannot be written as source.")
         if kind.__name__ in SHORTHANDS:
             maker, holder = SHORTHANDS[kind.__name__]

@@ -70,7 +70,7 @@ def _parts(estimator: Any) -> Iterator[Any]:
 
 def _look_at(estimator: Any) -> Convergence:
     # Boosters run for as many rounds as they are told to, so n_iter_ at max_iter means nothing there.
-    if simplicity_of(estimator) in ("trees", "additive"):
+    if simplicity_of(estimator) in ("trees", "additive", "kernel"):
         return FINISHED
     curve = _loss_curve(estimator)
     if curve is not None and (divergence := _divergence(curve)):

@@ -22,6 +22,7 @@ FAMILIES: dict[str, Simplicity] = {
     "xgboost.": "trees",
     "catboost.": "trees",
     "sklearn.neural_network.": "neural",
+    "bakeoff.models.builtin.kernel_machine.": "kernel",
 }
 # Steps after which a linear model is still linear in the table's columns and levels.
 PLAIN_STEPS = (

@@ -10,7 +10,9 @@ from bakeoff.models.variant import Variant
 from bakeoff.options import Prepare
 
 DeclaredSimplicity = Literal["linear", "additive", "trees", "neural"]
-Simplicity = Literal[DeclaredSimplicity, "blend"]
+Simplicity = Literal[DeclaredSimplicity, "kernel", "blend"]
+# The name of the one built-in that holds its training rows, and of its class.
+KERNEL: Final = "kernel"
 # The name of the built-in average of the other models, and of the class that it has to itself.
 BLEND: Final = "blend"
 

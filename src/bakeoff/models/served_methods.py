@@ -1,7 +1,7 @@
 """
 Ask a fitted estimator, with no checks: the methods of model.pkl, which the script copies too.
 
-The source of this module travels in model.pkl (see serving/by_source.py). The estimator knows its classes as 0, 1, ...
+The source of this module travels in model.pkl (see by_source.py). The estimator knows its classes as 0, 1, ...
 """
 
 from collections.abc import Callable, Sequence

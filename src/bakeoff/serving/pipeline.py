@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bakeoff.by_source import PickledBySource
 from bakeoff.data.reading import ColumnReading
 from bakeoff.metrics.prediction import Output
 from bakeoff.models import served_methods
@@ -18,7 +19,6 @@ from bakeoff.models.steps import Step
 from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
-from bakeoff.serving.by_source import PickledBySource
 from bakeoff.serving.reader import lost_levels, read_rows
 
 __all__ = ["Serving", "complete_columns", "lost_levels", "read_step", "serving_pipeline", "variant_of"]

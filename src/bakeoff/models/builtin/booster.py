@@ -48,8 +48,8 @@ class Booster(Recipe):
     def without_pilot(self) -> dict[str, Any]:
         return {self.rounds: 100, RATE: USUAL_RATE}
 
-    def settle(self, settings: Params, found: Sequence[float], fixed: Params) -> dict[str, Any]:
-        rounds = STRETCH * float(np.mean(found))
+    def settle(self, settings: Params, found: Sequence[Params], fixed: Params) -> dict[str, Any]:
+        rounds = STRETCH * float(np.mean([one[self.rounds] for one in found]))
         if RATE in fixed:
             return {self.rounds: round(rounds)}
         amount = rounds * settings.get(RATE, PILOT_RATE)

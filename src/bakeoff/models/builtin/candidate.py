@@ -80,11 +80,10 @@ class BuiltinCandidate(Learner):
         return list({repr(trial): trial for trial in trials if trial}.values())
 
     def refit_settings(self, params: Params, found: Sequence[Params]) -> dict[str, Any]:
-        key = self.recipe.found_setting
-        values = [fold[key] for fold in found if key and key in fold]
-        if not (self.has_pilot and values):
+        found = list(filter(None, found))
+        if not (self.has_pilot and found):
             return super().refit_settings(params, found)
-        return {**params, **self.recipe.settle({**params, **self.fixed}, values, self.fixed), **self.fixed}
+        return {**params, **self.recipe.settle({**params, **self.fixed}, found, self.fixed), **self.fixed}
 
     def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
         return {**settings, **(self.recipe.in_smaller_steps(settings, self.fixed) if self._has_our_choices else {})}
@@ -148,8 +147,7 @@ class BuiltinCandidate(Learner):
                 settings.pop(recipe.rounds, None)
             # The preparation's output is finite, and only a user's settings need checking.
             with quietly(), config_context(assume_finite=True, skip_parameter_validation=not self.fixed):
-                values, number = attempt(settings)
-            found = {recipe.found_setting: number} if recipe.found_setting and number else {}
+                values, found = attempt(settings)
             return Trial(_checked(target.undo(values), prepared.coding), found)
 
         return run

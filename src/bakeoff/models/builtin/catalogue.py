@@ -5,6 +5,7 @@ from bakeoff.models.builtin.dummy import Dummy
 from bakeoff.models.builtin.ebm import Ebm
 from bakeoff.models.builtin.gam import Gam
 from bakeoff.models.builtin.hgb import Hgb
+from bakeoff.models.builtin.kernel import Kernel
 from bakeoff.models.builtin.lightgbm import LightGbm
 from bakeoff.models.builtin.logreg import LogReg
 from bakeoff.models.builtin.mlp import Mlp
@@ -23,6 +24,7 @@ RECIPES: dict[str, Recipe] = {
     "xgboost": XgBoost(),
     "catboost": CatBoost(),
     "hgb": Hgb(),
+    "kernel": Kernel(),
     "mlp": Mlp(),
     "dummy": Dummy(),
 }

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bakeoff.models.builtin.recipe import Library, Recipe, ValidationSplit
+from bakeoff.models.candidate import Params
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 from bakeoff.preprocessing.treatments import CODES
@@ -45,7 +46,7 @@ class Ebm(Recipe):
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:
         return {"feature_types": ["nominal"] * shape.categories + ["continuous"] * (shape.columns - shape.categories)}
 
-    def find(self, settings: dict[str, Any], split: ValidationSplit) -> float:
+    def find(self, settings: dict[str, Any], split: ValidationSplit) -> Params:
         # Pairs are boosted afterwards, slowly, and do not change the count.
         return super().find(settings | {"interactions": 0}, split)
 

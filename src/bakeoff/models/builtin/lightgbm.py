@@ -121,7 +121,7 @@ class LightGbm(Booster):
                 binned[key] = fitting, fitting.create_valid(valid.X, valid.y, valid.weights, params=binning)
             return binned[key]
 
-        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, float | None]:
+        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
             params = objective | dict(self.blueprint(settings, shape, split.seed).arguments)
             rounds = params.pop("n_estimators", None)
             fitting, stopping = datasets(params)
@@ -129,11 +129,11 @@ class LightGbm(Booster):
             if rounds is not None:
                 for _ in range(rounds):
                     booster.update()
-                return booster.predict(split.X_wanted, num_threads=1), None
+                return booster.predict(split.X_wanted, num_threads=1), {}
             booster.add_valid(stopping, "valid")
             looks = best_round(_losses(booster, self.most_rounds), PATIENCE // ROUNDS_BETWEEN_LOOKS)
             best = looks * ROUNDS_BETWEEN_LOOKS
-            return booster.predict(split.X_wanted, num_iteration=best, num_threads=1), best
+            return booster.predict(split.X_wanted, num_iteration=best, num_threads=1), {self.rounds: best}
 
         return attempt
 

@@ -39,15 +39,15 @@ class Penalised(Recipe):
     def without_pilot(self) -> dict[str, Any]:
         return {self.penalty: 1.0}
 
-    def settle(self, settings: Params, found: Sequence[float], fixed: Params) -> dict[str, Any]:
-        return {self.penalty: float(f"{geometric_mean(found):.3g}")}
+    def settle(self, settings: Params, found: Sequence[Params], fixed: Params) -> dict[str, Any]:
+        return {self.penalty: float(f"{geometric_mean(one[self.penalty] for one in found):.3g}")}
 
     def attempts(self, split: ValidationSplit) -> Attempt:
-        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, float | None]:
+        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
             # A solver of its own, so that no trial depends on which others this worker has run.
             solve = self.solver(split)
             if self.penalty in settings:
-                return solve(settings)(split.X_wanted), None
+                return solve(settings)(split.X_wanted), {}
             models = {}
 
             def loss(penalty: float) -> float:
@@ -56,7 +56,7 @@ class Penalised(Recipe):
 
             low, high = self.penalty_limits
             best = descend(loss, [penalty for penalty in PENALTIES if low <= penalty <= high], self.first_penalty)
-            return models[best](split.X_wanted), best
+            return models[best](split.X_wanted), {self.penalty: best}
 
         return attempt
 

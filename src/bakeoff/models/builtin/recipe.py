@@ -64,8 +64,8 @@ class ValidationSplit:
     seed: int
 
 
-# From settings to values (or probabilities) for the wanted rows, and the rounds or the penalty that were found.
-Attempt = Callable[[dict[str, Any]], tuple[np.ndarray, float | None]]
+# From settings to values (or probabilities) for the wanted rows, and any settings that were found, such as the rounds.
+Attempt = Callable[[dict[str, Any]], tuple[np.ndarray, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -164,9 +164,9 @@ class Recipe:
         """List the changes to round 1's settings that a search tries first, the most useful first."""
         return []
 
-    def settle(self, settings: Params, found: Sequence[float], fixed: Params) -> dict[str, Any]:
+    def settle(self, settings: Params, found: Sequence[Params], fixed: Params) -> dict[str, Any]:
         """Turn what these settings found, on one split or more, into settings for a fit on all the rows."""
-        return {str(self.found_setting): round(np.mean(found))}
+        return {key: round(np.mean([one[key] for one in found])) for key in found[0]}
 
     def without_pilot(self) -> dict[str, Any]:
         """Give what stands in for a pilot's findings, where the user fixed them or the rows cannot be split."""
@@ -211,21 +211,20 @@ class Recipe:
     def attempts(self, split: ValidationSplit) -> Attempt:
         """Make the function that runs trials on one split. Settings that lack `rounds` ask for early stopping."""
 
-        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, float | None]:
+        def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
             if self.rounds and self.rounds not in settings:
-                return self.stop_early(settings, split)
+                values, rounds = self.stop_early(settings, split)
+                return values, {self.rounds: rounds}
             estimator = self.fit(settings, split.train, split.shape, split.seed)
-            return self.values(estimator, split.X_wanted, split.shape.task), None
+            return self.values(estimator, split.X_wanted, split.shape.task), {}
 
         return attempt
 
     def stop_early(self, settings: dict[str, Any], split: ValidationSplit) -> tuple[np.ndarray, int]:
         raise NotImplementedError
 
-    def find(self, settings: dict[str, Any], split: ValidationSplit) -> float:
-        found = self.attempts(split)(settings)[1]
-        assert found is not None
-        return found
+    def find(self, settings: dict[str, Any], split: ValidationSplit) -> Params:
+        return self.attempts(split)(settings)[1]
 
     def tuning_note(self, fixed: Params) -> str | None:
         return None

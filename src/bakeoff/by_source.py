@@ -1,9 +1,9 @@
 """
-A function that can be unpickled where this package is not installed, because the pickle holds its source text.
+A function or an object that can be unpickled without this package, because the pickle holds its source text.
 
 Source text, unlike bytecode, is not tied to one version of Python. The pickle holds this module, the function's module,
 and every module of this package which that imports. Beyond those they may import only the standard library, NumPy,
-pandas, PyArrow and scikit-learn.
+SciPy, pandas, PyArrow and scikit-learn.
 """
 
 import builtins
@@ -41,6 +41,15 @@ class PickledBySource:
 
     def __repr__(self) -> str:
         return f"PickledBySource({self.name})"
+
+
+class CarriesSource:
+    """A base for a class whose objects are pickled with its source. Its constructor must need no arguments."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An object that was unpickled has no module to read the source from, so it keeps what made it.
+        maker = vars(self).get("_maker") or PickledBySource(type(self))
+        return maker, (), vars(self) | {"_maker": maker}
 
 
 @cache
