@@ -270,3 +270,10 @@ def test_a_lead_over_dummy_that_three_repeats_would_show_needs_only_those():
         return decide(Standings([model], ImportedMetric(True), Resampling.bare(5), RULES, dummy)).grounds.skill
 
     assert [skill(lead) for lead in (0.03, 0.08, 0.1)] == ["none", "too_few_folds", "shown"]
+
+
+def test_a_model_that_beats_a_drifting_dummy_in_every_period_is_not_called_useless():
+    model, dummy = ModelResult("line", [0.6, 0.9, 0.7, 0.6, 0.6]), ModelResult("dummy", [0.7, 6.2, 3.6, 1.1, 3.2])
+    periods = replace(Resampling.bare(5, 1, 0.46), forward=True)
+    decision = decide(Standings([model], ImportedMetric(False), periods, RULES, dummy))
+    assert (decision.beats_dummy, decision.settled, decision.grounds.skill) == (False, False, "too_few_folds")

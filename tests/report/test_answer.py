@@ -218,3 +218,9 @@ def test_a_released_decision_that_kept_only_clauses_gets_their_causes_and_prints
     result = stored_result(record)
     assert result.decision.set_aside_for == {"half": "fading", "broken": "constraint"}
     assert f"The chance is {chance_in_words(result.decision.chance)}" in " ".join(in_brief(result))
+
+
+def test_an_incumbent_that_trails_but_is_not_beaten_is_kept_and_the_lead_is_named():
+    scores = {"live": [0.70, 0.82, 0.66, 0.79, 0.73], "rf": [0.8] * 5}
+    said = first_screen(bakeoff.compare_scores(scores, True, folds=5, incumbent="live"))
+    assert "Keep live for now." in said and "though the random forest (rf) leads by 0.06" in said

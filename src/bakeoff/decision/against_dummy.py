@@ -40,9 +40,10 @@ def skill(standings: Standings, among: Sequence[ModelResult]) -> Skill:
 
 
 def _needs_only_folds(lead: Comparison, standings: Standings) -> bool:
-    """Tell whether the folds are too few to show any lead, or this one would be shown with the usual repeats."""
+    """Tell whether the folds are too few to show this lead over dummy, which more of them probably would."""
     resampling = standings.resampling
-    if len(resampling) < FEW_FOLDS:
+    # Along a drifting target dummy's error swings so far that a lead in every period can go undetected.
+    if len(resampling) < FEW_FOLDS or (resampling.forward and lead.won == len(resampling)):
         return True
     if resampling.forward or resampling.repeats >= USUAL_REPEATS:
         return False

@@ -1,7 +1,7 @@
 """Scores on one set of rows, with paired bootstrap intervals: for a holdout, a period, a check or a segment."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,7 +78,7 @@ class Bootstrap:
         self._scorer, self._y, self._design, self._is_segment = scorer, y, design, is_segment
         self._weights = weights if scorer.takes_weights else None
         self._is_unbounded = not np.isfinite(scorer.bounds).all()
-        self.values = {name: self._value(name) for name in self._repeats[0].by_model}
+        self.values = {name: self._value(name, weights) for name in self._repeats[0].by_model}
         schemes = bootstrap_schemes(design, rows)
         self.units = int(schemes[0][0].max()) + 1
         found = (self._resample(units, strata, seed, min(draws, draws_for(len(y)))) for units, strata in schemes)
@@ -110,13 +110,16 @@ class Bootstrap:
         influence = None if without_each is None else Influence.of(without_each)
         return influence is not None and influence.is_heavy_tailed
 
-    def _scored(self, name: str, repeat: RepeatPredictions) -> tuple[np.ndarray, Prediction, np.ndarray | None]:
-        weights = None if self._weights is None else self._weights[repeat.rows]
-        return self._y[repeat.rows], repeat.by_model[name], weights
+    def _by_repeat(
+        self, name: str, weights: np.ndarray | None
+    ) -> Iterator[tuple[np.ndarray, Prediction, np.ndarray | None]]:
+        """Yield what a metric needs to score the model in each repeat."""
+        for one in self._repeats:
+            yield self._y[one.rows], one.by_model[name], None if weights is None else weights[one.rows]
 
-    def _value(self, name: str) -> float:
+    def _value(self, name: str, weights: np.ndarray | None) -> float:
         try:
-            return float(_mean_of_defined([self._scorer.score(*self._scored(name, one)) for one in self._repeats]))
+            return float(_mean_of_defined([self._scorer.score(*one) for one in self._by_repeat(name, weights)]))
         except InputError:
             # A user's own metric may raise on a segment that lacks a class. It has already scored every whole fold.
             if self._is_segment:
@@ -154,8 +157,8 @@ class Bootstrap:
         if not are_rows and count <= FEW_GROUPS:
             return np.concatenate([self._on_draws(name, (units != unit)[None].astype(float)) for unit in range(count)])
         each = []
-        for repeat in self._repeats:
-            if (by_row := self._scorer.leave_one_out(*self._scored(name, repeat))) is None:
+        for repeat, scored in zip(self._repeats, self._by_repeat(name, self._weights), strict=True):
+            if (by_row := self._scorer.leave_one_out(*scored)) is None:
                 return None
             each.append((by_row.mean(), np.bincount(units[repeat.rows], by_row - by_row.mean(), count)))
         usual, moves = (np.mean(part, axis=0) for part in zip(*each, strict=True))

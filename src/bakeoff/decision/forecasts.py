@@ -14,6 +14,7 @@ from bakeoff.stats.resampled import variance_of_mean
 GROWTH = 4
 # Large groups or coarse times can make a share far from the one that was asked for.
 TOLERATED_GROWTH = (3, 6)
+# The spread of two folds is one difference, which says next to nothing.
 FEWEST_FOLDS = 3
 
 

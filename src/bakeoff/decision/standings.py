@@ -12,7 +12,7 @@ from bakeoff.decision.resampling import Resampling
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.counting_noise import counting_variance
-from bakeoff.metrics.metric import Scorer
+from bakeoff.metrics.metric import NARROW_MARGIN, RELATIVE_MARGIN, Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted
 from bakeoff.options import Options, Test, Within
@@ -36,7 +36,7 @@ class ImportedMetric:
 
     def default_margin(self, leader_value: float) -> float:
         is_share = self.higher_is_better and 0 <= leader_value <= 1
-        return 0.01 if is_share else 0.02 * abs(leader_value)
+        return NARROW_MARGIN if is_share else RELATIVE_MARGIN * abs(leader_value)
 
 
 @dataclass(frozen=True)

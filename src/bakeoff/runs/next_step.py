@@ -44,8 +44,8 @@ def _mend(result: ComparisonResult) -> str | None:
     if decision.beats_dummy is not False:
         return None
     if decision.grounds and decision.grounds.skill == "too_few_folds":
-        more = _more_folds(result) or "Run again with more splits"
-        return f"{more}, since so few folds cannot show a lead over guessing."
+        more = _more_folds(result) or "Run again with more folds"
+        return f"{more}, to show whether the lead over guessing is real."
     return "Look for better features or more rows before you rely on any of these models."
 
 

@@ -28,9 +28,11 @@ def _headline(view: ComparisonView) -> Paragraph:
         why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
         return Paragraph(f"{why} {text}".strip(), "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
+    is_incumbent = view.models[decision.model].role == "incumbent"
     if decision.holdout_warning:
         text = f"The final check has put it in doubt. Before that, this was the case for it. {text}"
-        return Paragraph(text, "verdict unmet", f"Do not use {model} yet.")
+        lead = f"Keeping {model} is in doubt." if is_incumbent else f"Do not use {model} yet."
+        return Paragraph(text, "verdict unmet", lead)
     if decision.grounds and decision.grounds.skill == "too_few_folds":
         text = f"The best model looks better than guessing, but the folds are too few to show it. {text}"
         return Paragraph(text, "verdict unmet", f"The choice so far is {model}.")
@@ -43,7 +45,8 @@ def _headline(view: ComparisonView) -> Paragraph:
         return Paragraph(text, "verdict unmet", f"The choice is {model}, on flawed evidence.")
     if decision.cut:
         return Paragraph(text, "verdict unmet", f"The choice so far is {model}.")
-    is_incumbent = view.models[decision.model].role == "incumbent"
+    if is_incumbent and decision.grounds and decision.grounds.behind > decision.grounds.bound:
+        return Paragraph(text, "verdict", f"Keep {model} for now.")
     return Paragraph(text, "verdict", f"{'Keep' if is_incumbent else 'Use'} {model}.")
 
 
