@@ -17,7 +17,6 @@ from bakeoff.errors import InputError
 from bakeoff.holdout.confirmation import require_confirmable
 from bakeoff.holdout.scores import StoredConfirmation
 from bakeoff.models.blend import with_weight
-from bakeoff.models.libraries import installed_version
 from bakeoff.models.model import BLEND
 from bakeoff.notes import AUDIT_OVERRULED, Note, listed, shell_word
 from bakeoff.plan.audits.columns import KEY_REASONS, named_like_a_key
@@ -31,6 +30,7 @@ from bakeoff.serving.pipeline import variant_of
 from bakeoff.trained.loading import folder_holding, load_trained, unpickling
 from bakeoff.trained.model import Confirmation, ConfirmedScore, TrainedModel
 from bakeoff.trained.training_summary import TrainingSummary
+from bakeoff.version import installed_version
 
 INHERITED_OPTIONS = {"weight", "time", "group_duplicates", "drop_class", "missing", "encoding", "separator", "sheet"}
 

@@ -5,13 +5,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bakeoff.errors import InputError, nearest
-from bakeoff.metrics import areas, counts, means
+from bakeoff.metrics import areas, counts, means, operating, prices, top_share
 from bakeoff.metrics.custom import CustomScorer
+from bakeoff.metrics.forms import MetricForm, MetricSettings, split_name
 from bakeoff.metrics.metric import WIDE_MARGIN, Metric, Scorer
-from bakeoff.metrics.point_names import EXAMPLES, operating_point
 from bakeoff.notes import listed
 from bakeoff.options import CLASSIFICATION, Task
 
+FORMS = (
+    MetricForm("precision@recall=0.8", operating.precision_at_recall),
+    MetricForm("recall@precision=0.9", operating.recall_at_precision),
+    MetricForm("recall@fpr=0.01", operating.recall_at_false_positive_rate),
+    MetricForm("precision@top=0.1", top_share.precision_at_top),
+    MetricForm("recall@top=0.1", top_share.recall_at_top),
+    MetricForm("lift@top=0.1", top_share.lift_at_top),
+    MetricForm("f1@threshold=0.3", operating.f1_at_threshold),
+    MetricForm("cost@fp=1,fn=5", prices.cost),
+    MetricForm("profit@tp=180,fp=-20", prices.profit, optional_keys=("fn", "tn", "top")),
+)
+EXAMPLES = tuple(form.example for form in FORMS)
 RARE_POSITIVES = 0.2
 
 
@@ -19,7 +31,7 @@ def _by_name(*scorers: Scorer) -> dict[str, Scorer]:
     return {scorer.name: scorer for scorer in scorers}
 
 
-# A new metric is one entry here or, if its name holds numbers, in point_names.FORMS.
+# A new metric is one entry here or, if its name holds numbers, in FORMS.
 FOR_CLASSES = _by_name(
     areas.PR_AUC,
     areas.ROC_AUC,
@@ -135,3 +147,12 @@ def _custom(metric: Metric, task: Task) -> Scorer:
         cause = f"Metric {metric.name!r} has needs={metric.needs!r}, which a {task} task does not give."
         raise InputError(cause, f"Declare it with needs={suitable}, or set the task with --task.")
     return CustomScorer.of(metric)
+
+
+def operating_point(text: str) -> Scorer:
+    """Make the metric that this text names, whatever its spaces, its capitals and the order of its keys."""
+    measure, settings = split_name(re.sub(r"\s*([@=,])\s*", r"\1", text.strip().lower()))
+    for form in FORMS:
+        if form.fits(measure, [key for key, _ in settings]):
+            return form.build(MetricSettings(text, form.example, dict(settings)))
+    raise InputError(f"There is no metric {text!r}.", nearest(text, EXAMPLES))

@@ -11,12 +11,12 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.models.fitted import FittedModel
-from bakeoff.models.libraries import core_versions
 from bakeoff.models.model import BLEND
 from bakeoff.models.steps import Step
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.preprocessing.treatments import Preparation
+from bakeoff.version import core_versions
 
 STEPS = 20
 # Keeps the log loss finite where a forest gives the true class no chance.

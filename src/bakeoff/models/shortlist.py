@@ -17,11 +17,11 @@ from bakeoff.models.builtin.recipe import Recipe
 from bakeoff.models.candidate import Candidate, Params
 from bakeoff.models.custom.candidate import custom_candidate
 from bakeoff.models.custom.refs import FORMS, LoadedRef, load_ref
-from bakeoff.models.libraries import core_versions, installed_version
 from bakeoff.models.model import BLEND, Model, variant_fields
 from bakeoff.models.variant import Variant, read_variants
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import UNSUPERVISED, Options, Task
+from bakeoff.version import core_versions, installed_version
 
 DUMMY = "dummy"
 BUILT_IN = (*RECIPES, BLEND)

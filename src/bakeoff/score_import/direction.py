@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from bakeoff.errors import InputError
-from bakeoff.metrics.catalogue import BY_TASK, plain_name, tasks_of
+from bakeoff.metrics.catalogue import BY_TASK, operating_point, plain_name, tasks_of
 from bakeoff.metrics.metric import Scorer
-from bakeoff.metrics.point_names import operating_point
 from bakeoff.notes import Note
 
 # Well-known metrics that bakeoff does not compute under these names.

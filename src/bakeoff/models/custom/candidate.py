@@ -31,7 +31,6 @@ from bakeoff.models.custom.refs import LoadedRef, library_versions
 from bakeoff.models.custom.unsupervised import component_count, score_rows, trusts_own_likelihood
 from bakeoff.models.families import final_step, is_pipeline, simplicity_of, wrapped
 from bakeoff.models.fitted import FittedModel
-from bakeoff.models.libraries import core_versions
 from bakeoff.models.model import Model
 from bakeoff.models.outputs import METHODS, predict_checked, richest_output
 from bakeoff.notes import flag
@@ -39,6 +38,7 @@ from bakeoff.options import UNSUPERVISED, Prepare, Task
 from bakeoff.preprocessing.preparation import Prepared, TargetCoding
 from bakeoff.preprocessing.treatments import PREPARATIONS
 from bakeoff.quiet import quietly
+from bakeoff.version import core_versions
 
 COSTS = {"linear": 1.0, "additive": 30.0, "trees": 30.0, "neural": 60.0, None: 20.0}
 

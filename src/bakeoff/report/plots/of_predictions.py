@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from bakeoff.errors import InputError
+from bakeoff.metrics.catalogue import operating_point
 from bakeoff.metrics.curve import curve_points
 from bakeoff.metrics.operating import ThresholdRates, rates_at_threshold
-from bakeoff.metrics.point_names import operating_point
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.report.plots.chart import Axis, Chart, Figure, Point, Series
 from bakeoff.report.view import RunView
