@@ -158,3 +158,31 @@ def test_levels_beyond_ascii_which_xgboost_garbles_are_not_lost(tmp_path):
     assert bakeoff.check(tmp_path / "recent.csv", "y", model, metric="mae").scores["value"][0] == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize(
+    "untrained",
+    [
+        lightgbm.LGBMClassifier(n_estimators=8, verbose=-1, n_jobs=1),
+        xgboost.XGBClassifier(n_estimators=8, n_jobs=1),
+        catboost.CatBoostClassifier(**CATBOOST | {"cat_features": None}),
+    ],
+)
+def test_a_booster_that_learnt_from_an_array_gets_the_columns_in_the_tables_order(untrained):
+    past, recent, y = PAST[["visits", "monthly spend"]], RECENT[["visits", "monthly spend"]], RECENT_TARGETS["binary"]
+    model = untrained.fit(past.to_numpy(), PAST_TARGETS["binary"])
+    expected = roc_auc_score(y, model.predict_proba(recent.to_numpy())[:, 1])
+    native = getattr(model, "_Booster", model)
+    assert list(bakeoff.check(recent, y, model, native, metric="roc_auc").scores["value"]) == pytest.approx(
+        [expected] * 2
+    )
+
+
+@pytest.mark.parametrize("labels", [["stays", "leaves"], [False, True], [2.0, 1.0]])
+def test_catboost_keeps_its_own_labels_and_flags(labels, tmp_path):
+    past, recent = (rows[COLUMNS].assign(member=rows["member"] == "y") for rows in (PAST, RECENT))
+    model = catboost.CatBoostClassifier(**CATBOOST).fit(past, np.array(labels)[PAST_TARGETS["binary"] * past["member"]])
+    y = np.array(labels)[RECENT_TARGETS["binary"] * recent["member"]]
+    recent.assign(y=y).to_csv(tmp_path / "recent.csv", index=False)
+    result = bakeoff.check(tmp_path / "recent.csv", "y", model, metric="log_loss")
+    assert result.scores["value"][0] == pytest.approx(log_loss(y, model.predict_proba(recent)))

@@ -24,10 +24,11 @@ def prediction_of(
 ) -> tuple[Prediction, list[Note]]:
     """Predict the rows at the positions `used`, and refuse a model whose classes seem to be other than assumed."""
     target, y = rows.target, rows.target.y[used]
+    guessed: list[Note] = []
     if typed is None:
         usable = replace(target, usable=np.isin(np.arange(len(target.y)), used))
         column = rows.table.column(model.column or "", model.role)
-        prediction, guessed = recorded_prediction(rows.table, column, usable, "column of scores").take(used), []
+        prediction = recorded_prediction(rows.table, column, usable, "column of scores").take(used)
     else:
         prediction, guessed = ask(model, typed.iloc[used], target.task, target.labels)
     # Scores that speak of the other class would make the worse of two models look the better.
@@ -81,7 +82,7 @@ def best_guess(scorer: Scorer, rows: Dataset) -> Prediction | None:
         values, codes = (chances[:, 1], [0, 1]) if rows.task == "binary" else (chances, [int(totals.argmax())])
         guesses = [Prediction("probability", values, np.full(count, code), {scorer.name: 1 - code}) for code in codes]
     else:
-        middles = np.average(y, weights=weights), np.quantile(y, 0.5, weights=weights, method="inverted_cdf")
+        middles = np.average(y, weights=weights), np.median(y)
         guesses = [Prediction("value", np.full(count, middle)) for middle in middles]
     sign, perfect = (1, scorer.bounds[1]) if scorer.higher_is_better else (-1, scorer.bounds[0])
     scored = [(scorer.score(y, guess, weights), guess) for guess in guesses]

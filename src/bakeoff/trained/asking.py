@@ -31,7 +31,8 @@ def ask(model: TrainedModel, rows: pd.DataFrame, task: Task, labels: Sequence[An
     with predicting(model):
         methods = _methods(model, task)
         batches = (_as_fitted(model, rows.iloc[start : start + BATCH]) for start in range(0, len(rows), BATCH))
-        codes, notes = np.arange(0), []
+        codes = np.arange(0)
+        notes: list[Note] = []
         if task in CLASSIFICATION:
             own = list(map(str, model.classes)) or _implied_classes(methods, _as_fitted(model, rows[:BATCH]), labels)
             codes, notes = _codes_of(model, own, labels)

@@ -62,7 +62,7 @@ def native_booster(estimator: Any) -> Booster | None:
 
 def booster_in(estimator: Any) -> Booster | None:
     """Describe a trained booster in its native or its scikit-learn form; None for any other model."""
-    if comes_from(estimator, "catboost."):
+    if hasattr(estimator, "get_cat_feature_indices"):
         return _catboost(estimator) if estimator.is_fitted() else None
     # Both libraries' scikit-learn forms hold the native one here.
     native = getattr(estimator, "_Booster", estimator)

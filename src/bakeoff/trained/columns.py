@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 from pandas.api import types
 
+from bakeoff.data.columns.labels import value_of
 from bakeoff.data.files.cells import Cells
 from bakeoff.data.files.layout import WantedNames
 from bakeoff.data.files.sources import open_source
@@ -20,7 +21,7 @@ from bakeoff.data.reading import Reading
 from bakeoff.data.table import Table
 from bakeoff.data.words import folded, matching
 from bakeoff.errors import InputError
-from bakeoff.models.families import is_pipeline, parts_of
+from bakeoff.models.families import comes_from, is_pipeline, parts_of
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import Options
 from bakeoff.trained.boosters import Booster, booster_in
@@ -51,8 +52,7 @@ class RowSource:
             table = self.read_like(model.reading, features)
             return model.typed(table.frame), [note for note in table.notes_about(features) if note.level == "warning"]
         frame, written = self._raw
-        receiver = _receiver(model.estimator)
-        booster = booster_in(receiver)
+        booster = booster_in(_receiver(model.estimator))
         wanted = booster.columns if booster else getattr(model.estimator, "feature_names_in_", ())
         width = len(wanted) or getattr(model.estimator, "n_features_in_", None)
         picked = self._pick(model, list(map(str, wanted)), width, scores)
@@ -141,30 +141,36 @@ def _retype(
 ) -> list[Note]:
     """Give the categories of X, in place, the levels that the model learnt. Name those whose reading is in doubt."""
     learnt = _booster_levels(X, declared, model, booster) if booster else dict(_encoder_levels(model.estimator))
-    as_text = [X.columns[at] for at in booster.categorical] if booster and booster.levels is None else []
-    notes = []
+    hashed = [X.columns[at] for at in booster.categorical] if booster and booster.levels is None else []
+    doubts = {}
     for name, column in list(X.items()):
-        text, doubt = texts.get(name), None
-        is_written = name in (*learnt, *declared) or (name in as_text and not types.is_numeric_dtype(column))
-        if len(learnt.get(name, ())):
-            X[name] = _as_levels(column, text, learnt[name])
-            if column.notna().any() and not X[name].dropna().isin(learnt[name]).any():
-                doubt = f"none of its values is a level that the model learnt, such as {learnt[name][0]!r}."
+        text, levels = texts.get(name), learnt.get(name, pd.Index([]))
+        if len(levels):
+            X[name] = _as_levels(column, text, levels)
+            codes = levels.get_indexer(X[name])
+            if codes.max() < 0 and column.notna().any():
+                doubts[name] = f"none of its values is a level that the model learnt, such as {levels[0]!r}."
             if booster:
-                X[name] = pd.Categorical.from_codes(learnt[name].get_indexer(X[name]), learnt[name])
-        elif name in (*learnt, *declared, *as_text):
+                X[name] = pd.Categorical.from_codes(codes, levels)
+            continue
+        is_label = name in (*learnt, *declared) or (name in hashed and not types.is_numeric_dtype(column))
+        if text is not None and is_label:
+            column = text.replace("", None)
+        elif text is not None and (cell := _changed_cell(column, text)):
+            remedy = f"If it was in training, give {flag('categorical', name)}."
+            doubts[name] = f"pandas does not read {cell!r} as text. {remedy}"
+        if name in hashed:
             # CatBoost takes a level as text or as a whole number, alike, and takes no blank.
-            cells = text.replace("", None) if text is not None and is_written else column.convert_dtypes()
-            X[name] = cells.astype("str").fillna("nan") if name in as_text else cells.astype("category")
-            if name in as_text and cells.hasnans:
-                doubt = "its blanks are given as 'nan'. Fill them in as they were in training."
-            elif booster and name not in as_text:
-                doubt = "its levels cannot be read from the model, so these rows must have them all, in order."
-        if text is not None and not is_written and (cell := _changed_cell(column, text)):
-            doubt = f"pandas does not read {cell!r} as text. If it was in training, give {flag('categorical', name)}."
-        if doubt:
-            notes.append(Note.warning("doubtful_reading", f"{model.title} may misread {name!r}: {doubt}"))
-    return notes
+            X[name] = column.convert_dtypes().astype("str").fillna("nan")
+            if column.hasnans:
+                doubts[name] = "its blanks are given as 'nan'. Fill them in as they were in training."
+        elif is_label:
+            X[name] = column.astype("category")
+            if booster:
+                doubts[name] = "its levels cannot be read from the model, so these rows must have them all, in order."
+    return [
+        Note.warning("doubtful_reading", f"{model.title} may misread {one!r}: {why}") for one, why in doubts.items()
+    ]
 
 
 def _changed_cell(column: pd.Series, text: pd.Series) -> str | None:
@@ -178,11 +184,9 @@ def _as_levels(column: pd.Series, text: pd.Series | None, levels: pd.Index) -> p
     """Replace each cell that spells one of the levels, as it is written or else as a number, by that level."""
     cells = column.astype(object) if text is None else text.astype(object)
     by_text = {str(level): level for level in levels}
-    by_value = {value: level for level, value in zip(levels, _values(levels), strict=True)}
-    distinct = cells.dropna().unique()
-    spelt = zip(distinct, _values(distinct), strict=True)
-    found = {cell: by_text.get(str(cell), by_value.get(value)) for cell, value in spelt}
-    if all(level is None or (level is cell and text is None) for cell, level in found.items()):
+    by_value = {value_of(str(level)): level for level in levels}
+    found = {cell: by_text.get(str(cell), by_value.get(value_of(str(cell)))) for cell in cells.dropna().unique()}
+    if all(level is None or (level == cell and text is None) for cell, level in found.items()):
         return column
     is_text = types.is_string_dtype(levels)
     others = cells.astype("str").where(column.notna()) if is_text else column
@@ -190,27 +194,19 @@ def _as_levels(column: pd.Series, text: pd.Series | None, levels: pd.Index) -> p
     return known.where(known.notna(), others.astype(object)).infer_objects()
 
 
-def _values(cells: Collection[Any]) -> list[Any]:
-    """Give what is left of each cell once its type is guessed: 07 and 7.0 are one, as are True and 'true'."""
-    words = pd.Series([str(cell) for cell in cells], dtype=object).replace(
-        {"(?i)^true$": "1", "(?i)^false$": "0"}, regex=True
-    )
-    numbers = pd.to_numeric(words, errors="coerce")
-    return [word if pd.isna(number) else number for word, number in zip(words, numbers, strict=True)]
-
-
 def _encoder_levels(estimator: Any) -> Iterator[tuple[str, pd.Index]]:
     """Yield the columns that scikit-learn's encoders inside a model know by name, with their levels."""
     for part in parts_of(estimator):
         # An encoder that follows an imputer was fitted without the names.
-        steps = [step for _, step in part.steps[:2]] if is_pipeline(part) else [part]
-        names, categories = vars(steps[0]).get("feature_names_in_", ()), getattr(steps[-1], "categories_", ())
+        is_imputed = is_pipeline(part) and len(part.steps) > 1 and comes_from(part.steps[0][1], "sklearn.impute.")
+        first, encoder = (part.steps[0][1], part.steps[1][1]) if is_imputed else (part, part)
+        names, categories = vars(first).get("feature_names_in_", ()), getattr(encoder, "categories_", ())
         if len(names) == len(categories):
             yield from ((name, pd.Index(list(one)).dropna()) for name, one in zip(names, categories, strict=True))
 
 
 def _booster_levels(X: pd.DataFrame, declared: list[str], model: TrainedModel, booster: Booster) -> dict[str, pd.Index]:
-    """Find whose levels a booster lists. LightGBM names neither an ordered categorical nor one that it never split."""
+    """Find whose levels a booster lists. LightGBM names neither an ordered categorical nor a constant one."""
     if not booster.levels:
         return {}
     sure = {name for name in X if name in declared or not types.is_numeric_dtype(X[name])}

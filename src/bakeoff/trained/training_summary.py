@@ -80,7 +80,9 @@ class TrainingSummary:
 
     def to_json(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Give what may be shown to anyone, and what tells of single rows. `from_json` takes their union."""
-        trained, held_out = (b64encode(keys.astype(KEY_TYPE)).decode() for keys in (self.trained, self.held_out))
+        trained, held_out = (
+            b64encode(keys.astype(KEY_TYPE).tobytes()).decode() for keys in (self.trained, self.held_out)
+        )
         columns = {name: vars(histogram) for name, histogram in self.columns.items()}
         return {"columns": columns}, {"ranges": self.ranges, "trained": trained, "held_out": held_out}
 
