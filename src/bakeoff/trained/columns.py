@@ -160,8 +160,9 @@ def _retype(
             remedy = f"If it was in training, give {flag('categorical', name)}."
             doubts[name] = f"pandas does not read {cell!r} as text. {remedy}"
         if name in hashed:
-            # CatBoost takes a level as text or as a whole number, alike, and takes no blank.
-            X[name] = column.convert_dtypes().astype("str").fillna("nan")
+            # CatBoost takes a level as text or as a whole number, alike. It takes True for 1, and takes no blank.
+            cells = column.astype(object).convert_dtypes()
+            X[name] = (cells.astype("Int64") if types.is_bool_dtype(cells) else cells).astype("str").fillna("nan")
             if column.hasnans:
                 doubts[name] = "its blanks are given as 'nan'. Fill them in as they were in training."
         elif is_label:
