@@ -83,7 +83,6 @@ def parts(plan):
         (leaky, "leak", {"keep": "refund"}),
         (patients, "repeated_entity", {"keep": "patient"}),
         (lambda rng: pd.concat([plain(rng)] * 2), "duplicates", {"ignore": "duplicates"}),
-        (lambda rng: with_codes(rng).assign(y=amounts(rng).y), "suspected_missing_code", {"keep": "area"}),
         (drifting, "drifting_target", {"keep": "day"}),
         (smote, "oversampled", {"ignore": "oversampled"}),
     ],
@@ -197,6 +196,14 @@ def test_the_users_own_folds_and_groups_stand(rng):
     plan = plan_of(table, cv=KFold(3, shuffle=True, random_state=0))
     assert not plan.options.group and "--group patient" in warnings(plan)["repeated_entity"]
     assert plan_of(table.assign(batch=np.arange(N) // 2), group="batch").options.group == ("batch",)
+
+
+def test_a_code_stays_a_number_with_a_warning_as_is_and_without_one_when_kept(rng):
+    table = with_codes(rng).assign(y=amounts(rng).y)
+    assert "--keep area" in warnings(plan_of(table))["suspected_missing_code"]
+    as_is, kept = plan_of(table, as_is=True), plan_of(table, keep="area")
+    assert as_is.dataset.features["area"].min() == kept.dataset.features["area"].min() == -999
+    assert list(warnings(as_is)) == ["suspected_missing_code", "audit_overruled"] and not warnings(kept)
 
 
 def test_a_code_is_blank_in_its_own_column_in_training_and_in_the_model(rng, tmp_path):

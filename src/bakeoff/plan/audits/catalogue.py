@@ -25,8 +25,8 @@ def find_missing_codes(draft: Draft) -> list[Finding]:
             continue
         codes = suspected(name, table.frame[name].to_numpy())
         was_blanked = not codes and any(note.code == SUSPECTED for note in table.column_notes.get(name, ()))
-        # A declared code that is still there is one from which --keep exempts the column.
-        if codes and codes.texts[0] not in options.missing:
+        # Whether a number is real is the user's to know, so --keep leaves no doubt about it.
+        if codes and name not in options.keep:
             remedy = ReadAsBlank(name, codes.texts)
             found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy, (name,)))
         elif was_blanked and (by := overruled_by(SUSPECTED, options, [name])):

@@ -26,6 +26,8 @@ LEAST_SHARE, TIMES_THE_USUAL = 0.45, 8
 # In more than three dimensions, real rows seldom line up. If the other class confirms that, less will do: SMOTE gives
 # 14% once its values are rounded to one decimal.
 ROOMY, LEAST_SHARE_ON_LINES, TIMES_THE_USUAL_ON_LINES = 3.3, 0.12, 30
+# A class whose columns all follow from one, as age does from the year of birth, is crowded on a single line.
+ONE_LINE = 1.2
 # Oversampling brings a class up to the largest, and not far beyond it.
 MOST_TIMES_THE_NEXT = 2
 SIGNS = [*("lie on a straight line between two others" for _ in BENDS), "all but repeat another"]
@@ -51,8 +53,10 @@ def find_oversampling(draft: Draft) -> list[Finding]:
     for code, share in shares.items():
         if counts[code] > MOST_TIMES_THE_NEXT * np.delete(counts, code).max() or _on_a_grid(points[code]):
             continue
+        if (dimensions := _dimensions(points[code])) < ONE_LINE:
+            continue
         needed = np.maximum(LEAST_SHARE, TIMES_THE_USUAL * usual)
-        if _dimensions(points[code]) >= ROOMY:
+        if dimensions >= ROOMY:
             needed[:-1] = np.minimum(needed, LEAST_SHARE_ON_LINES + TIMES_THE_USUAL_ON_LINES * usual)[:-1]
         if len(found := np.flatnonzero(share >= needed)):
             sign = found[0]
