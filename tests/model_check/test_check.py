@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import shutil
 
@@ -99,13 +100,14 @@ def test_an_export_can_be_the_incumbent(home):
 
 
 def test_mlflow_gets_the_run_once_and_a_model_that_predicts_alike(home, tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setattr(os, "environ", {name: value for name, value in os.environ.items() if "MLFLOW" not in name})
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
     monkeypatch.chdir(tmp_path)
-    import mlflow
-
     shutil.copytree(home / "sound", "run")
     assert [cli.main(["mlflow", "run", "--experiment", "churn"]) for _ in range(2)] == [0, 0]
+    import mlflow
+
+    assert mlflow.environment_variables.MLFLOW_DISABLE_TELEMETRY.get()
     parent, again = capsys.readouterr().out.split()[-2:]
     client = mlflow.MlflowClient()
     runs = client.search_runs([client.get_experiment_by_name("churn").experiment_id])
@@ -115,5 +117,13 @@ def test_mlflow_gets_the_run_once_and_a_model_that_predicts_alike(home, tmp_path
     assert cli.main(["predict", "run", str(home / "new.csv")]) == 0
     expected = pd.read_csv(io.StringIO(capsys.readouterr().out))
     uri = f"runs:/{parent}/model"
-    assert list(mlflow.pyfunc.load_model(uri).predict(NEW)) == list(expected["prediction"])
+    served = mlflow.pyfunc.load_model(uri)
+    assert list(served.predict(NEW)) == list(expected["prediction"])
+    assert set(served.metadata.signature.inputs.input_names()) == set(OLD) - {"churned"}
+    with_blanks = NEW[:3].assign(spend=[1, 2, 3], calls=[1.0, None, 2.0], plan=["basic", None, np.nan])
+    assert list(served.predict(with_blanks)) == list(served.get_raw_model().predict(with_blanks))
+    assert served.metadata.metadata["warnings"] == client.get_run(parent).data.tags.get("warnings", "").splitlines()
+    [requirements] = tmp_path.glob("**/model/requirements.txt")
+    names = [line.partition("==")[0] for line in requirements.read_text().splitlines()]
+    assert "mlflow-skinny" in names and "mlflow" not in names and not list(tmp_path.glob("**/training_rows.json"))
     assert mlflow.sklearn.load_model(uri).predict_proba(NEW)[:, 1] == pytest.approx(expected["probability"].to_numpy())

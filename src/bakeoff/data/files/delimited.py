@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, islice, product
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,13 +24,13 @@ from bakeoff.notes import Note, counted, flag
 from bakeoff.options import Options
 
 # Code pages other than Windows' western one cannot be told from it on a few names, so they must be asked for.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
-# Letters in UTF-8 that cp1252 would garble, without ß, whose byte may well stand before a quotation mark.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+# A letter in UTF-8, which cp1252 would garble. 0xdf is left out: it is ß, and may well stand before a quotation mark.
 UTF8_LETTER = re.compile(rb"[\xc2-\xde][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 NAME_THE_ENCODING = "Save it as CSV in UTF-8, or name its encoding, such as --encoding utf-16-le or --encoding cp1250."
 # Stands in for the separator of a file with one column. Text that holds it has been refused by then.
 NO_SEPARATOR = "\x1f"
-SAMPLE_BYTES = 2**14
+SAMPLE_LINES, SAMPLE_BYTES = 50, 2**14
 BLOCK_BYTES = 2**23
 
 
@@ -47,6 +46,7 @@ def read_delimited(data: bytes, options: Options, wanted: WantedNames) -> Cells:
         raise InputError(cause, "Remove it, or export again.")
     if not data or data.isspace():
         raise empty_file()
+    data += b"" if data.endswith(b"\n") else b"\n"
     separator = _detected_separator(data) if options.separator is None else _given_separator(options.separator)
     cells = _split(data, Reading("csv", encoding, separator or None), options.header_row, wanted)
     return replace(cells, notes=(*notes, *cells.notes))
@@ -54,10 +54,14 @@ def read_delimited(data: bytes, options: Options, wanted: WantedNames) -> Cells:
 
 def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, str, list[Note]]:
     """Return the text in UTF-8, which Arrow reads, with the encoding that it had and any note about that."""
+    if given is None and data.isascii():
+        return data, "utf-8", []
+    import chardet
+
     found = given or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     forgives_damage = given == "utf-8" and UTF8_LETTER.search(data)
     try:
-        encoding = given or codecs.lookup(found or "utf-8").name.replace("ascii", "utf-8").removesuffix("-sig")
+        encoding = given or codecs.lookup(found or "utf-8").name.removesuffix("-sig")
         text = data.decode(encoding, "replace" if forgives_damage else "strict")
     except LookupError:
         raise InputError(f"There is no encoding {given!r}.", "Usual ones are utf-8, utf-16 and cp1252.") from None
@@ -92,7 +96,8 @@ def _detected_separator(data: bytes) -> str:
     import clevercsv
 
     # The detector takes quadratic time in a cell's length, and a cell's start tells it enough.
-    top = re.sub(rb'([^,;\t|"\n ]{30})[^,;\t|"\n ]+', rb"\1", data[: BLOCK_BYTES // 8])[:SAMPLE_BYTES]
+    top = data[: min(_start_of_line(data, SAMPLE_LINES), limits.LONGEST_CELL)]
+    top = re.sub(rb'([^,;\t|"\n ]{30})[^,;\t|"\n ]+', rb"\1", top)[:SAMPLE_BYTES]
     sample = (top.rpartition(b"\n")[0] or top).decode(errors="ignore")
     dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATOR_NAMES))
     if dialect is None:
@@ -112,7 +117,7 @@ def _split(data: bytes, reading: Reading, header_line: int | None, wanted: Wante
     is_quoted = data.startswith(b'"')
     if given is None and at == 1 and is_quoted and not wanted.is_in(rows[1]) and _has_row_names(rows[0], rows[1:]):
         at = 0
-    _require_closed_quotes(data[: _start_of_line(data, lines[at + 1])] + b"\n", separator, 1)
+    _require_closed_quotes(data[: _start_of_line(data, lines[at + 1])], separator)
     reading = replace(reading, header_row=lines[at])
     has_row_names = _has_row_names(rows[at], rows[at + 1 :])
     header = ["", *rows[at]] if has_row_names else rows[at]
@@ -122,7 +127,7 @@ def _split(data: bytes, reading: Reading, header_line: int | None, wanted: Wante
     # Some programs end each row, but not the header, with a separator; others do the opposite.
     lengths = Counter(len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header))
     width = max(lengths, key=lengths.__getitem__, default=len(header))
-    columns, places = _columns(data[_start_of_line(data, lines[at + 1]) :], separator, header, width, lines[at + 1])
+    columns, places = _columns(data, separator, header, width, lines[at + 1])
     notes = skipped_above(rows[:at], reading)
     if has_row_names:
         notes.append(_about_row_names(columns[0][0].as_py(), is_quoted=is_quoted))
@@ -171,7 +176,7 @@ def _lines_spanned(row: Row) -> int:
 def _without_spaces_around_quotes(data: bytes, separator: str) -> bytes:
     """Remove the spaces around quoted cells, since Arrow sees a quote only straight after the separator."""
     mark = re.escape(separator.encode())
-    if separator == " " or b' "' not in data or not re.search(mark + rb' +"[^"]', data):
+    if separator == " " or b'"' not in data or b' "' not in data or not re.search(mark + rb' +"[^"]', data):
         return data
     quoted_cell = rb'(^|%s) *("[^"]*(?:""[^"]*)*") *(?=%s|$)' % (mark, mark)
     return re.sub(quoted_cell, rb"\1\2", data, flags=re.MULTILINE)
@@ -191,7 +196,7 @@ def _first_rows(data: bytes, separator: str, count: int) -> list[Row]:
     return rows
 
 
-def _parse(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
+def _parse(data: bytes | memoryview, separator: str, width: int) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
     """Return the rows that have `width` cells, and the others unparsed, by their position among all rows."""
     odd: dict[int, pyarrow.csv.InvalidRow] = {}
 
@@ -231,18 +236,19 @@ def _cells_of(odd: Mapping[int, pyarrow.csv.InvalidRow], separator: str) -> dict
 def _columns(
     data: bytes, separator: str, header: Row, width: int, first_line: int
 ) -> tuple[list[pa.Array], np.ndarray]:
-    """Parse the text under the header, and return the columns and the line on which each row starts."""
-    # An empty last row, which a quote that was left open would swallow, even on the last line.
-    data += b"\n" if data.endswith(b"\n") else b"\n\n"
-    line_count = data.count(b"\n")
-    limits.check_shape(line_count - 1, len(header), filled=len(data))
-    table, unparsed = _parse(data, separator, width)
+    """Parse the text from `first_line` on, and return the columns and the line on which each row starts."""
+    start = _start_of_line(data, first_line)
+    line_count = data.count(b"\n", start)
+    limits.check_shape(line_count, len(header), filled=len(data))
+    table, unparsed = _parse(memoryview(data)[start:] or b"\n", separator, width)
     spans = np.ones(table.num_rows + len(unparsed), np.int64)
     regular = np.delete(np.arange(len(spans)), list(unparsed))
     if len(spans) < line_count:
-        _require_closed_quotes(data, separator, first_line)
+        _require_closed_quotes(data, separator, start)
         spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
         spans[list(unparsed)] = [_lines_spanned([row.text]) for row in unparsed.values()]
+    else:
+        _require_closed_quotes(data, separator, data.rfind(b"\n", 0, -1) + 1)
     lines = first_line + np.cumsum(spans) - spans
 
     columns = [column.combine_chunks() for column in table.columns[: len(header)]]
@@ -256,22 +262,23 @@ def _columns(
         order = np.argsort(np.concatenate([regular, list(odd)]))
         added = (pa.array(cells, pa.string()) for cells in zip(*_mended(odd, lines, header, separator), strict=True))
         columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, added, strict=True)]
-    return [column[:-1] for column in columns], lines[:-1]
+    return columns, lines
 
 
-def _require_closed_quotes(data: bytes, separator: str, first_line: int) -> None:
+def _require_closed_quotes(data: bytes, separator: str, start: int = 0) -> None:
     """Refuse a cell that runs over a line end and is not closed. Arrow would join the rows without a word."""
     mark = re.escape(separator.encode())
-    for cell in re.finditer(rb'"(?<![^\n%s]")(?:[^"]++|"")*+(" *(?=%s|\n))?' % (mark, mark), data):
+    quoted_cell = re.compile(rb'"(?<![^\n%s]")(?:[^"]++|"")*+(" *(?=%s|\n))?' % (mark, mark))
+    for cell in quoted_cell.finditer(data, start):
         if not cell[1] and b"\n" in cell[0]:
-            line = first_line + _line_at(data, cell.start()) - 1
+            line = _line_at(data, cell.start())
             cause = f"A quote that opens at line {line} is not closed at the end of a cell, so rows would run together."
             raise InputError(cause, 'Close it, or write a quote inside a quoted cell twice ("").')
 
 
 def _mended(odd: Mapping[int, Row], lines: np.ndarray, header: Row, separator: str) -> list[Row]:
     """Pad or cut rows to the header's length, and refuse any whose cells may have slipped into another column."""
-    last_regular = next((at for at in range(len(lines) - 2, -1, -1) if at not in odd), len(lines))
+    last_regular = next((at for at in range(len(lines) - 1, -1, -1) if at not in odd), len(lines))
 
     def is_harmless(at: int, row: Row) -> bool:
         is_closing = at > last_regular and len(row) < len(header)
