@@ -103,7 +103,7 @@ class Options(BaseModel):
     text: Texts = _option(Usage("Data", "COL"), "Read this column as free text.", ())
     missing: Texts = _option(
         Usage("Data", "CODE", (*SCORING, "predict")),
-        "A code that means missing, such as -9999. Repeat for more.",
+        "A code that means missing, such as -9999, or age=-1 for one column. Repeat for more.",
         (),
     )
     weight: Text = _option(

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -143,7 +142,7 @@ def _read(data: Any, options: Options, objects: PythonObjects) -> tuple[Draft, P
     sources, options = read_sources(data, options, objects)
     _refuse_contradictions(options)
     sources, options, objects = with_trained_incumbent(data, sources, options, objects)
-    return Draft(sources, options, has_own_folds=not isinstance(objects.cv, Integral | None)), objects
+    return Draft(sources, options, objects), objects
 
 
 def _read_cautiously(data: Any, options: Options, objects: PythonObjects) -> tuple[Audited, PythonObjects]:

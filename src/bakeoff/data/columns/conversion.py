@@ -153,8 +153,9 @@ def _number_column(
         notes += [] if hints.is_target else [remarks.infinite(name, int(absurd.sum()), cell_text(numbers[absurd][0]))]
         numbers = np.where(absurd, np.nan, numbers)
     blank = np.isnan(numbers)
-    found = {"is_empty": bool(blank.all()), "is_flag": bool((blank | (numbers == 0) | (numbers == 1)).all())}
-    return TypedColumn(numbers, ColumnReading("number", **{"converts": True, "clocks": ()} | found | spelling), notes)
+    is_flag = bool((blank | (numbers == 0) | (numbers == 1)).all())
+    reading = ColumnReading("number", is_empty=bool(blank.all()), is_flag=is_flag, converts=True, clocks=())
+    return TypedColumn(numbers, replace(reading, **spelling), notes)
 
 
 def _date_column(

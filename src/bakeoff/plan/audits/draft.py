@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.columns.target import Target, resolve_target
+from bakeoff.data.columns.target import Target
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
@@ -18,7 +19,8 @@ from bakeoff.plan.audits.entities import Entity, EntitySearch
 from bakeoff.plan.audits.strength import TargetSample
 from bakeoff.plan.audits.values import feature_keys
 from bakeoff.plan.declaration import DeclaredDesign, declare
-from bakeoff.plan.sources import Sources
+from bakeoff.plan.metric_choice import target_for
+from bakeoff.plan.sources import PythonObjects, Sources
 from bakeoff.splits.holdout import HoldoutSplit, draw_holdout
 
 
@@ -32,8 +34,7 @@ class Draft:
 
     sources: Sources
     options: Options
-    # The user drew the folds, so no guess can change how rows are split.
-    has_own_folds: bool = False
+    objects: PythonObjects = field(default_factory=PythonObjects)
     # The options that an audit set.
     guessed: tuple[str, ...] = ()
     leaks: Mapping[str, str] = field(default_factory=dict)
@@ -47,12 +48,17 @@ class Draft:
         return self.sources.together
 
     @property
+    def has_own_folds(self) -> bool:
+        """Whether the user drew the folds, so that no guess can change how rows are split."""
+        return not isinstance(self.objects.cv, Integral | None)
+
+    @property
     def has_target(self) -> bool:
         return self.target.task not in UNSUPERVISED
 
     @cached_property
     def target(self) -> Target:
-        return resolve_target(self.table, self.options)
+        return target_for(self.table, self.options, self.objects.metrics, self.objects.models)
 
     @cached_property
     def declared(self) -> DeclaredDesign:
