@@ -29,7 +29,7 @@ model = pickle.loads(pickle.dumps(model))
 keeping_the_level_none = {"keep_default_na": False, "na_values": [""]}
 as_written = json.load(open("model.json"))["read_csv"]
 ways = [pd.read_csv(sys.argv[1], **keywords) for keywords in (keeping_the_level_none, as_written)]
-print(json.dumps([[model.predict(rows).tolist(), model.predict_proba(rows)[:, 1].tolist()] for rows in ways]))
+print(json.dumps([[model.predict(rows).tolist(), model.predict_proba(rows)[:, 0].tolist()] for rows in ways]))
 """
 OWN_CODE = """
 import joblib
@@ -96,7 +96,7 @@ def test_the_exported_coefficients_give_the_models_probabilities(home, confirmed
     assert linear["label"] == "left" and "joined_month_3" in prepared
     assert prepared["branch_007"].tolist() == (rows["branch"] == "007").tolist()
     log_odds = prepared @ pd.Series(linear["weights"]) + linear["intercept"]
-    np.testing.assert_allclose(1 / (1 + np.exp(-log_odds)), model.predict_proba(rows)[:, 1])
+    np.testing.assert_allclose(1 / (1 + np.exp(-log_odds)), model.predict_proba(rows)[:, 0])
 
 
 def test_predict_gives_the_holdout_the_score_that_was_confirmed(tmp_path):

@@ -5,6 +5,7 @@ import io
 import pickle
 import pickletools
 import warnings
+from dataclasses import replace
 
 import cloudpickle
 import joblib
@@ -14,14 +15,15 @@ import polars as pl
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, get_scorer, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from bakeoff.data.reading import ColumnReading
+from bakeoff.models.blend import assembled
 from bakeoff.preprocessing.preparation import prepare
 from bakeoff.serving.pipeline import Serving, serving_pipeline
-from tests.models.tables import TEST, TRAIN, awkward, candidate_for, dataset_of
+from tests.models.tables import TEST, TRAIN, awkward, candidate_for, dataset_of, fit_and_predict
 
 LABELS = {"binary": ("stays", "leaves"), "multiclass": (30, 10, 20), "regression": (), "clustering": ()}
 FEW_ROUNDS = {
@@ -64,8 +66,9 @@ def test_every_built_in_is_served_by_stock_parts_as_it_was_scored(model, task):
         np.testing.assert_allclose(predicted, scored.values)
         return
     chances = pipeline.predict_proba(rows)
+    assert pipeline.classes_.tolist() == sorted(LABELS[task])
+    chances = chances[:, pipeline.classes_.searchsorted(LABELS[task])]
     np.testing.assert_allclose(chances[:, 1] if task == "binary" else chances, scored.values, atol=1e-12)
-    assert pipeline.classes_.tolist() == list(LABELS[task])
     assert predicted.tolist() == [LABELS[task][code] for code in scored.labels]
 
 
@@ -109,11 +112,14 @@ def test_a_users_class_gives_the_labels_and_numbers_that_were_scored(model):
     assert pipeline.predict(rows).tolist() == labels[scored.labels].tolist()
     assert hasattr(pipeline, "predict_proba") == (scored.output == "probability")
     if scored.output == "probability":
-        np.testing.assert_allclose(pipeline.predict_proba(rows), np.column_stack([1 - scored.values, scored.values]))
+        np.testing.assert_allclose(pipeline.predict_proba(rows), np.column_stack([scored.values, 1 - scored.values]))
     if scored.output == "ranking":
-        np.testing.assert_allclose(pipeline.decision_function(rows), scored.values)
+        np.testing.assert_allclose(pipeline.decision_function(rows), -scored.values)
     truth = awkward().y[TEST]
     assert pipeline.score(rows, labels[truth]) == accuracy_score(truth, scored.labels)
+    if scored.output != "label":
+        area = get_scorer("roc_auc")(pipeline, rows, labels[truth])
+        assert area == pytest.approx(roc_auc_score(truth, scored.values))
 
 
 @pytest.mark.parametrize("model", ["xgboost", Cautious, OnlyRanks])
@@ -128,8 +134,8 @@ def test_a_class_that_training_lacked_has_no_column():
     dataset = awkward("multiclass")
     pickled, scored = served("logreg", "multiclass", train=TRAIN[dataset.y[TRAIN] != 1])
     pipeline = pickle.loads(pickled)
-    assert pipeline.classes_.tolist() == [30, 20]
-    np.testing.assert_allclose(pipeline.predict_proba(raw_rows("multiclass")), scored.values[:, [0, 2]])
+    assert pipeline.classes_.tolist() == [20, 30]
+    np.testing.assert_allclose(pipeline.predict_proba(raw_rows("multiclass")), scored.values[:, [2, 0]])
 
 
 def test_arrays_and_polars_frames_serve_a_pipeline_and_a_model_without_a_target():
@@ -137,7 +143,7 @@ def test_arrays_and_polars_frames_serve_a_pipeline_and_a_model_without_a_target(
     frame = pd.DataFrame(X).add_prefix("x")
     pickled, scored = served(make_pipeline(LogisticRegression()), "binary", dataset_of(frame, (X[:, 2] > 0) * 1))
     for rows in (X[TEST], X[TEST].tolist(), pl.from_pandas(frame.iloc[TEST, ::-1])):
-        np.testing.assert_allclose(pickle.loads(pickled).predict_proba(rows)[:, 1], scored.values)
+        np.testing.assert_allclose(pickle.loads(pickled).predict_proba(rows)[:, 0], scored.values)
 
     pickled, scored = served(KMeans(3), "clustering", dataset_of(frame, task="clustering"))
     pipeline = pickle.loads(pickled)
@@ -151,7 +157,20 @@ def test_a_loaded_model_can_be_saved_and_copied_again(tmp_path):
     loaded.predict(raw_rows("binary"))
     joblib.dump(loaded, tmp_path / "model")
     for again in (pickle.loads(pickle.dumps(loaded)), joblib.load(tmp_path / "model"), copy.deepcopy(loaded)):
-        np.testing.assert_allclose(again.predict_proba(raw_rows("binary"))[:, 1], scored.values)
+        np.testing.assert_allclose(again.predict_proba(raw_rows("binary"))[:, 0], scored.values)
         assert b"bakeoff" not in pickle.dumps(again)
     names = loaded[:-1].get_feature_names_out().tolist()
     assert names[1:] == ["a_b", f"{names[0]}_is_blank", "a b_blue", "a b_green", "a b_red", "a b_nan"]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_blend_and_its_members_sort_their_classes_alike(task):
+    dataset, labels = awkward(task), np.array(LABELS[task])
+    fits = [fit_and_predict(replace(candidate_for(name, task), name=name), dataset)[0] for name in ("logreg", "gam")]
+    blend = assembled(fits, {"logreg": 0.3, "gam": 0.7})
+    columns = {name: ColumnReading(kind) for name, kind in dataset.kinds.items()}
+    pipeline, rows = serving_pipeline(blend, Serving(columns, LABELS[task], None)), raw_rows(task)
+    scored = blend.predict(dataset.features.iloc[TEST])
+    chances = pipeline.predict_proba(rows)[:, pipeline.classes_.searchsorted(labels)]
+    np.testing.assert_allclose(chances[:, 1] if task == "binary" else chances, scored.values)
+    assert pipeline.predict(rows).tolist() == labels[scored.labels].tolist()

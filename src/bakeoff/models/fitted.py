@@ -9,7 +9,7 @@ import pandas as pd
 
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.outputs import checked_values, from_class_columns
-from bakeoff.models.steps import NO_COLUMNS, Step, StepColumns, after_fit, as_records, columns_for
+from bakeoff.models.steps import NO_COLUMNS, Step, StepColumns, after_fit, as_records, before_fit, columns_for
 from bakeoff.preprocessing.preparation import TargetCoding
 from bakeoff.quiet import quietly
 
@@ -94,9 +94,11 @@ def learnt(
     prediction = _in_estimators_classes(prediction, coding).take(usable)
     y, weights = y[usable], None if weights is None else weights[usable]
     columns, fitted = {name: values[usable] for name, values in columns.items()}, []
-    for step in steps:
+    for place, step in enumerate(steps):
+        # Inside a log target, say, a step is given logs, and must learn from logs.
+        truth = before_fit(steps[place + 1 :], y, weights, columns)
         with quietly():
-            fitted.append(step.learn(prediction, y, weights, columns))
+            fitted.append(step.learn(prediction, *truth, columns))
         prediction = fitted[-1].after(prediction, columns)
     return tuple(fitted)
 

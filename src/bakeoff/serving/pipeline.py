@@ -106,7 +106,7 @@ def _classifier(
 ) -> dict[str, Any]:
     labels = np.array(serving.labels)[fitted.coding.classes]
     # scikit-learn's scorers take `classes_` to be sorted, whichever class is positive.
-    order = np.arange(len(labels))
+    order = np.argsort(labels)
     has_probabilities = hasattr(estimator, "predict_proba")
     scores = answer("probability" if has_probabilities else "ranking", fitted.steps)
     is_bare = serving.threshold is None and not (fitted.steps or fitted.members)
