@@ -40,7 +40,7 @@ def about_pilots(view: RunView) -> str:
         fits = (
             score.params or {} for score in view.result.scores if (score.model, score.round) == (name, Round.DEFAULTS)
         )
-        return recipe is not None and len({str(fit.get(recipe.found_setting)) for fit in fits}) > 1
+        return recipe is not None and len({str(fit.get(recipe.found_setting or "")) for fit in fits}) > 1
 
     names = list(filter(found_its_own, view.models))
     how = "a penalty or a number of trees was chosen inside each training fold"
