@@ -21,9 +21,9 @@ from bakeoff.hashing import digest, jsonable
 from bakeoff.holdout.final_fit import (
     FinalFit,
     HoldoutWork,
-    _has_changed,
     final_threshold_metrics,
     final_trainer,
+    may_have_changed,
     serving_of,
 )
 from bakeoff.holdout.openings import record_opening, require_permission, with_holdout
@@ -31,6 +31,7 @@ from bakeoff.holdout.scores import StoredConfirmation, score_holdout
 from bakeoff.metrics.operating import rates_at_threshold
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Blend, with_weight
+from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.steps import as_records
 from bakeoff.notes import Note, listed
@@ -103,17 +104,17 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
     members = {name: round for rounds in blends.values() for name, round in rounds.items()}
     rounds = dict.fromkeys(names, run.run_result.decision.round) | members
     candidates, jobs = [one for one in map(plan.candidate, rounds) if isinstance(one, Learner)], []
-    for candidate in candidates:
-        trainer = final_trainer(plan, run, candidate, rounds[candidate.name])
-        trainer = replace(trainer, keeps_inner=candidate.name in members or is_member(plan, candidate))
-        jobs.append(
-            Job(_final_fit_key(plan, run, trainer), candidate.name, partial(FinalFit, trainer), cost=candidate.cost)
-        )
     with engine.on(plan.development_set) as runner:
-        for candidate in candidates:
-            is_misread = migrations.may_have_misread_class_weights(candidate, plan.dataset.design.class_names)
-            if candidate.fingerprint is None or (is_misread and _has_changed(run, candidate)):
-                _require_unchanged(plan, run, runner, candidate)
+        for one in candidates:
+            is_in_doubt = may_have_changed(run, one)
+            is_misread = migrations.may_have_misread_class_weights(one, plan.dataset.design.class_names)
+            if one.fingerprint is None or (is_misread and is_in_doubt):
+                _require_unchanged(plan, run, runner, one)
+            round = rounds[one.name]
+            is_same = is_in_doubt and one.source in RECIPES and _fits_as_judged(plan, run, runner, one, round)
+            trainer = final_trainer(plan, run, one, round, fits_as_judged=is_same)
+            trainer = replace(trainer, keeps_inner=one.name in members or is_member(plan, one))
+            jobs.append(Job(_final_fit_key(plan, run, trainer), one.name, partial(FinalFit, trainer), cost=one.cost))
         for name, outcome in runner.run("Final fits", jobs).items():
             cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
             raise RunError(cause, STILL_SEALED)
@@ -142,6 +143,20 @@ def _member_rounds(run: StoredRun, blend: str) -> dict[str, Round]:
     return {name: Round(round) for name, round in run.store.facts(first_fold).member_rounds.items()}
 
 
+def _fits_as_judged(plan: Plan, run: StoredRun, runner: Runner, candidate: Learner, round: Round) -> bool:
+    """Tell whether a model, fitted on the first fold as this round did it, still predicts what it did then."""
+    tuned = round == Round.TUNED and bool(candidate.space)
+    job = fold_jobs(plan, candidate, tuned=tuned, keeps_inner=is_member(plan, candidate))[0]
+    if runner.run(f"Checking {candidate.name}", [job]):
+        return False
+    _, judged = next(run.predictions(candidate.name, round))
+    return _agree(run.store.prediction(job.key).values, judged.values)
+
+
+def _agree(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.shape == b.shape and np.allclose(a, b)
+
+
 def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Learner) -> None:
     """
     Refuse a model that predicts otherwise than when it was judged.
@@ -156,11 +171,8 @@ def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Le
             raise RunError(f"{candidate.name!r} can no longer be fitted. {failure.reason}", STILL_SEALED)
         return run.store.prediction(job.key).values
 
-    def agree(a: np.ndarray, b: np.ndarray) -> bool:
-        return a.shape == b.shape and np.allclose(a, b)
-
     _, judged = next(run.predictions(candidate.name, Round.DEFAULTS))
-    if not agree(now := refit(), judged.values) and agree(now, refit()):
+    if not _agree(now := refit(), judged.values) and _agree(now, refit()):
         cause = f"{candidate.name!r} is no longer the model that was judged: on the same fold it predicts otherwise."
         raise InputError(cause, f"{STILL_SEALED} Give the model as it was, or run the comparison again.")
 

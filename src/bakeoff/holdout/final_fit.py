@@ -74,14 +74,16 @@ def _restored(candidate: Candidate, pickled: bytes) -> FittedModel:
     return candidate.restore(stored_final_fit(pickled, candidate.variant))
 
 
-def final_trainer(plan: Plan, run: StoredRun, candidate: Learner, round: Round | None = None) -> Trainer:
-    """Train as this round did, or else the deciding one. A built-in that has changed takes its stored settings."""
+def final_trainer(
+    plan: Plan, run: StoredRun, candidate: Learner, round: Round | None = None, *, fits_as_judged: bool = False
+) -> Trainer:
+    """Train as this round did, or else the deciding one. A built-in that may have changed takes its stored settings."""
     round = round or run.run_result.decision.round
     tuned = round == Round.TUNED and bool(candidate.space)
     trainer = Trainer(
         candidate, plan.metric, Budget.of(plan.options), tuned, final_threshold_metrics(plan), seed_of(plan, None)
     )
-    if not isinstance(candidate, BuiltinCandidate) or not _has_changed(run, candidate):
+    if fits_as_judged or not isinstance(candidate, BuiltinCandidate) or not may_have_changed(run, candidate):
         options = plan.options
         # A limit on a cost was checked on the folds' model, which a finer one would outgrow.
         limits = options.max_latency, options.max_size, options.max_fit_seconds
@@ -99,8 +101,8 @@ def stored_preparation(run: StoredRun, name: str) -> Preparation:
     return PREPARATIONS[str(run.run_result.model(name).preparation)]
 
 
-def _has_changed(run: StoredRun, candidate: Candidate) -> bool:
-    """Whether its defaults, its search or its libraries are known not to be those that the run judged."""
+def may_have_changed(run: StoredRun, candidate: Candidate) -> bool:
+    """Whether its defaults, its search, or the version of bakeoff or a library is not that of the run."""
     if candidate.fingerprint is None:
         return False
     return digest(candidate.name, candidate.fingerprint) != run.keys.identities[candidate.name]
