@@ -37,7 +37,7 @@ def check(
     target : str or array
         The column of labels, or one label for each row.
     current, candidate
-        Each is a fitted estimator, a confirmed `Result`, a run folder, an export's folder, a pickle or joblib file, a
+        Each is a fitted estimator or booster, its file, a confirmed `Result`, a run folder, an export's folder, a
         REF, or "column:NAME" for scores in the table. Loading a pickle runs code. With no candidate, the current model
         must be shown to beat guessing and, if bakeoff made it, be no worse than on its holdout.
     require : "no_worse" or "better"
