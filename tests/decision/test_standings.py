@@ -11,7 +11,7 @@ from bakeoff.decision.standings import Standings, require_rowwise
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.catalogue import scorer_for
-from bakeoff.metrics.counting_noise import counting_variance
+from bakeoff.metrics.counts import counting_variance
 from bakeoff.metrics.metric import Metric
 from bakeoff.runs.evidence import Comparison
 from bakeoff.runs.results import as_plain, reader_of

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bakeoff.errors import InputError
-from bakeoff.metrics.counting_noise import counting_variance
+from bakeoff.metrics.counts import counting_variance
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.splits.bootstrap_units import FEWEST_BLOCKS, bootstrap_schemes

@@ -11,7 +11,7 @@ import numpy as np
 from bakeoff.decision.resampling import Resampling
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.metrics.counting_noise import counting_variance
+from bakeoff.metrics.counts import counting_variance
 from bakeoff.metrics.metric import NARROW_MARGIN, RELATIVE_MARGIN, Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted

@@ -162,7 +162,8 @@ class SourceWriter:
 def _top_level(module: str) -> dict[str, tuple[ast.stmt, str]]:
     """Give the statement that binds each name at the top of a module, with its source."""
     text = inspect.getsource(sys.modules[module])
-    lines, found = text.splitlines(), {}
+    lines = text.splitlines()
+    found: dict[str, tuple[ast.stmt, str]] = {}
     for statement in ast.parse(text).body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             names = [alias.asname or alias.name for alias in statement.names]

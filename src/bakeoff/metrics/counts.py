@@ -1,14 +1,18 @@
 """Metrics of the confusion counts: how much of each class there is, was called, and was called rightly."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bakeoff.metrics.metric import NARROW_MARGIN, WIDE_MARGIN, ByWeights, Scorer, ScriptFormula, labels_of
 from bakeoff.metrics.prediction import Output, Prediction
+
+# The rule of three: an event never seen in n rows may still have a rate of 3/n.
+UNSEEN_ROWS = 3
 
 
 class ConfusionCounts(NamedTuple):
@@ -142,3 +146,39 @@ def class_recall(class_name: str, code: int, class_count: int) -> Scorer:
             f"metrics.recall_score(y == {code}, said.labels == {code}, zero_division=np.nan, sample_weight=w)"
         ),
     )
+
+
+def counting_variance(scorer: Scorer, y: np.ndarray) -> float:
+    """
+    Give the variance to add to a squared standard error: 3 times the square of what one miscalled row costs.
+
+    For accuracy that is 3/n². For F1 or recall that depends on the rows of one class, which may be far fewer than n.
+    """
+    if not scorer.counts_rows or not len(y):
+        return 0.0
+    return UNSEEN_ROWS * _cost_of_one_row(scorer, tuple(np.bincount(y.astype(np.intp), minlength=2))) ** 2
+
+
+@lru_cache(maxsize=64)
+def _cost_of_one_row(scorer: Scorer, class_counts: tuple[int, ...]) -> float:
+    y = np.repeat(np.arange(len(class_counts)), class_counts)
+
+    def score(calls: np.ndarray) -> float:
+        return scorer.score(y, Prediction(scorer.needs, calls, calls, {scorer.name: 0.5}))
+
+    def cost_of_miscalling(row: int, calls: np.ndarray) -> float:
+        changed = calls.copy()
+        changed[row] = (y[row] + 1) % len(class_counts)
+        return abs(score(changed) - score(calls))
+
+    classes, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
+    costs = [0.0, *(cost_of_miscalling(row, y) for row in first_rows)]
+    if isinstance(scorer, ConfusionScorer):
+        # A model seldom calls a rare class, and then each call weighs more in F1 or MCC than in a perfect model's.
+        rare = counts.argmin()
+        found = math.ceil(counts[rare] ** 2 / counts.mean())
+        timid = y.copy()
+        timid[first_rows[rare] + found : first_rows[rare] + counts[rare]] = classes[counts.argmax()]
+        costs.append(cost_of_miscalling(first_rows[rare], timid))
+    # A metric at an operating point may forgive a single miscall in a perfect ranking.
+    return float(np.nanmax(costs)) or 1 / len(y)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.decision.bootstrap import Bootstrap
 from bakeoff.errors import InputError
-from bakeoff.metrics.counting_noise import UNSEEN_ROWS
+from bakeoff.metrics.counts import UNSEEN_ROWS
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted, figure

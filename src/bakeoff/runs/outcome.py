@@ -71,7 +71,9 @@ class FitFacts:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> FitFacts:
         known = {one.name: stored[one.name] for one in fields(cls) if stored.get(one.name) is not None}
-        return cls(**known | {"tuning": Search(**known["tuning"]) if "tuning" in known else None})
+        if "tuning" in known:
+            known["tuning"] = Search(**known["tuning"])
+        return cls(**known)
 
 
 @dataclass(frozen=True, eq=False)
