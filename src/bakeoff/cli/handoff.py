@@ -72,7 +72,7 @@ def script(subject: str) -> int:
     return 0
 
 
-MODEL = "a run folder, an export's folder, a pickle or joblib file, a REF, or column:NAME"
+MODEL = "a run folder, an export's folder, a pickle, a booster's own file, a REF, or column:NAME"
 
 
 @command(
