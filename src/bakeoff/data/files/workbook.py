@@ -79,7 +79,8 @@ def _rows_of(sheet: calamine.CalamineSheet) -> tuple[list[list[Any]], list[int]]
         return [], []
     margin, empty = [""] * sheet.start[1], [""] * sheet.width
     filled = {at: margin + row for at, row in enumerate(sheet.iter_rows()) if row != empty}
-    places, strays = list(filled), []
+    places = list(filled)
+    strays: list[int] = []
     while len(places) > 1 and places[-1] - places[-2] > FAR_BELOW:
         if filled_count(_as_text([filled[places[-1]]])[0]) > 1:
             break
