@@ -19,9 +19,7 @@ from bakeoff.models.steps import Step
 from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
-from bakeoff.serving.reader import lost_levels, read_rows
-
-__all__ = ["Serving", "complete_columns", "lost_levels", "read_step", "serving_pipeline", "variant_of"]
+from bakeoff.serving.reader import read_rows
 
 
 @dataclass(frozen=True)
