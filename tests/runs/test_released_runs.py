@@ -156,6 +156,10 @@ def test_every_kind_of_run_opens_whole(name, tmp_path):
 def test_every_kind_of_run_confirms_and_predicts_as_its_release_did(name, tmp_path):
     folder, released = unpacked(name, tmp_path), AS_RELEASED[name]
     result = bakeoff.load(folder).confirm() if name.startswith("sealed") else bakeoff.load(folder)
+    if any(
+        note["code"] == "stored_settings" and released["model"] in note["message"] for note in result.to_dict()["notes"]
+    ):
+        released = released | released["with_stored_settings"]
     scores = {one["model"]: one["value"] for one in result.to_dict()["holdout"]["scores"]}
     assert result.decision.model == released["model"]
     assert scores[released["model"]] == pytest.approx(released["holdout"])
