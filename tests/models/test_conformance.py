@@ -30,6 +30,7 @@ QUICK = {
     "rf": {"n_estimators": 15},
     "hgb": {"max_iter": 25},
     "lightgbm": {"n_estimators": 40},
+    "lightgbm_derived": {"n_estimators": 40},
     "xgboost": {"n_estimators": 40},
     "catboost": {"n_estimators": 40},
     "mlp": {"learning_rate_init": 0.02, "hidden_layer_sizes": 16},
@@ -189,6 +190,7 @@ def test_what_stored_settings_leave_unsaid_keeps_its_meaning():
     assert {name: recipe.baseline for name, recipe in RECIPES.items() if recipe.baseline} == {
         "ebm": {"outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0},
         "lightgbm": {"subsample_freq": 1},
+        "lightgbm_derived": {"subsample_freq": 1},
         "hgb": {"early_stopping": False},
     }
     harmless = {"n_jobs", "thread_count", "verbose", "verbosity", "allow_writing_files", "force_row_wise"}
@@ -239,7 +241,7 @@ def test_every_setting_that_param_accepts_is_the_librarys(name):
     recipe, task = RECIPES[name], "regression" if name in ("ridge", "gam") else "binary"
     estimator = fitted_once(name, task)[0].estimator
     known = {*estimator.get_params(), *type(estimator).__init__.__code__.co_varnames}
-    if name == "lightgbm":
+    if name.startswith("lightgbm"):
         known |= {line[1:].partition(":")[0] for line in estimator.booster_.model_to_string().splitlines()}
     assert set(recipe.accepted(task)) - known <= {"class_weight", "l1_ratio"}
 

@@ -92,10 +92,10 @@ def test_a_booster_under_mae_predicts_the_median(name):
 def test_a_search_starts_with_the_portfolio_and_does_not_repeat_round_1(search):
     (candidate, tried), context = watched("lightgbm"), context_of(NUMBERS)
     trained(candidate, context=context, keeps_inner=True)
-    assert [settings["num_leaves"] for settings in tried] == [8, 8, 8]
+    assert [settings["num_leaves"] for settings in tried] == [8, 4, 8, 8]
     reusing = trained(candidate, context=context, tuned=True, search=search, keeps_inner=True)
-    assert [settings["num_leaves"] for settings in tried[3:6]] == [8, 3, 20]
-    assert len(tried) <= 3 + 6
+    assert [settings["num_leaves"] for settings in tried[4:7]] == [8, 3, 20]
+    assert len(tried) <= 4 + 6
     afresh = trained(candidate, tuned=True, search=search)
     assert reusing.facts.params == afresh.facts.params
     assert reusing.facts.tuning.trial_scores == afresh.facts.tuning.trial_scores

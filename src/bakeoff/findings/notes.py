@@ -1,5 +1,6 @@
 """What the report must say about how the models behaved."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bakeoff.decision.evaluation import Evaluation
@@ -13,6 +14,8 @@ from bakeoff.options import Task
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
 
+MOST_DERIVED_NAMED = 4
+
 
 def findings(plan: Plan, evaluation: Evaluation, version_warnings: Sequence[Note]) -> Iterator[Note]:
     """Yield the notes about a run. `version_warnings` are about the workers in use, and a reused fit has its own."""
@@ -23,6 +26,11 @@ def findings(plan: Plan, evaluation: Evaluation, version_warnings: Sequence[Note
     for model in evaluation.latest:
         yield from _about_status(plan, model)
         yield from _about_failed_trials(model)
+        if derived := Counter(name for facts in model.facts for name in facts.derived):
+            commonest = listed(repr(name) for name, _ in derived.most_common(MOST_DERIVED_NAMED))
+            yield Note.info(
+                "derived_columns", f"{model.name!r} also gets columns made in each fold, such as {commonest}."
+            )
     yield from _unequal_components(evaluation, plan.target.task)
     for model in evaluation.latest:
         if any(facts.own_likelihood for facts in model.facts):
@@ -52,6 +60,8 @@ def _about_status(plan: Plan, model: ModelResult) -> Iterator[Note]:
     elif model.status == "unconverged":
         message = f"{name} gets no verdict. {model.reason} --allow-unconverged judges it as it is."
         yield Note.warning("unconverged", message)
+    elif model.status == "left_early":
+        yield Note.info(model.status, f"{name} left early. {model.reason}")
     elif model.status != "ok":
         yield Note.warning(model.status, f"{name} {model.status.replace('_', ' ')}. {model.reason}")
     elif plan.candidate(model.name) and any(facts.converged is None for facts in model.facts):

@@ -1,6 +1,6 @@
 """Make a blend's outcome from what the store holds of its members' fits, and fit any model again as it was."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -13,7 +13,7 @@ from bakeoff.fitting.jobs import job_key
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.training import choose_thresholds, fit_candidate, settings_from
 from bakeoff.metrics.metric import COST_COLUMNS, Scorer
-from bakeoff.metrics.prediction import Output, Prediction
+from bakeoff.metrics.prediction import Output, Prediction, row_losses
 from bakeoff.models.blend import Blend, Weights, assembled, average, learn_weights, with_weight
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.fitted import FittedModel, finished, learnt
@@ -76,13 +76,10 @@ def blend_facts(
 
     Those predictions cover training rows alone, so nothing is learnt from a row that scores the blend.
     """
-    inner = [store.inner_predictions(key) for key in fits.values()]
-    shared = reduce(np.intersect1d, (one.rows for one in inner))
-    output: Output = "value" if plan.dataset.task == "regression" else "probability"
-    predictions = [Prediction(output, one.values[np.searchsorted(one.rows, shared)]) for one in inner]
-    rows, coding = plan.development[shared], _coding(plan)
+    (rows, predictions), coding = _inner_predictions(plan, store, fits.values()), _coding(plan)
     y, row_weights = plan.dataset.y[rows], plan.dataset.weights_of(rows)
-    weights = dict(zip(fits, learn_weights(predictions, y, row_weights, plan.metric.name), strict=True))
+    shares = learn_weights(predictions, y, row_weights, plan.metric.name, shrink=blend.doubts_luck)
+    weights = dict(zip(fits, shares, strict=True))
     blended = average(predictions, list(weights.values()))
     columns = columns_for(blend.steps, plan.dataset.features, rows)
     steps = learnt(blend.steps, blended, y, row_weights, columns, coding)
@@ -100,6 +97,23 @@ def blend_facts(
         converged=not unconverged,
         evidence=f"It gives weight to {listed(unconverged)}, which did not." if unconverged else "",
     )
+
+
+def inner_loss(plan: Plan, store: Store, keys: Iterable[str]) -> float:
+    """Give the loss, on its own inner folds, of a blend of the fits with these keys."""
+    rows, predictions = _inner_predictions(plan, store, keys)
+    y, row_weights, metric = plan.dataset.y[rows], plan.dataset.weights_of(rows), plan.metric.name
+    blended = average(predictions, learn_weights(predictions, y, row_weights, metric))
+    return float(np.average(row_losses(blended, y, metric), weights=row_weights))
+
+
+def _inner_predictions(plan: Plan, store: Store, keys: Iterable[str]) -> tuple[np.ndarray, list[Prediction]]:
+    inner = [store.inner_predictions(key) for key in keys]
+    shared = reduce(np.intersect1d, (one.rows for one in inner))
+    output: Output = "value" if plan.dataset.task == "regression" else "probability"
+    return plan.development[shared], [
+        Prediction(output, one.values[np.searchsorted(one.rows, shared)]) for one in inner
+    ]
 
 
 def _coding(plan: Plan) -> TargetCoding:

@@ -38,14 +38,18 @@ def evaluate(
     return score_round(fit_round(plan, runner, title, candidates, round), plan, runner.store)
 
 
-def fit_round(plan: Plan, runner: Runner, title: str, candidates: Sequence[Candidate], round: Round) -> RoundFits:
+def fit_round(
+    plan: Plan, runner: Runner, title: str, candidates: Sequence[Candidate], round: Round, only_fold: int | None = None
+) -> RoundFits:
     """Fit the candidates on the plan's folds, with its trials if the round is tuned. `title` labels the progress."""
     trials = plan.options.trials if round == Round.TUNED else 0
     jobs = {}
     for one in (one for one in candidates if isinstance(one, Learner)):
         fresh = fold_jobs(plan, one, tuned=round == Round.TUNED, keeps_inner=is_member(plan, one))
         earlier = dict(enumerate(plan.earlier_fits.get((trials, one.name), ())))
-        jobs[one.name] = [replace(job, key=earlier.get(fold, job.key)) for fold, job in enumerate(fresh)]
+        jobs[one.name] = [
+            replace(job, key=earlier.get(fold, job.key)) for fold, job in enumerate(fresh) if only_fold in (None, fold)
+        ]
     failures = runner.run(title, [job for of_model in jobs.values() for job in of_model])
     return RoundFits(round, candidates, {name: [job.key for job in own] for name, own in jobs.items()}, failures)
 

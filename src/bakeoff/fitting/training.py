@@ -20,6 +20,7 @@ from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.steps import as_records, columns_for
+from bakeoff.preprocessing.prepared_columns import derived_names
 from bakeoff.runs.outcome import FitFacts, Outcome, Search
 from bakeoff.splits.folds import Fold
 from bakeoff.splits.inner import inner_folds
@@ -71,6 +72,8 @@ class Trainer:
         if self.keeps_inner:
             rows, pooled = _inner_predictions(trials, watched, changes, settings, fitted)
             kept = InnerPredictions(np.sort(rows), pooled.values[np.argsort(rows)])
+        # With derived columns, no column has a curve to itself.
+        has_curves = candidate.preparation.has_splines and not candidate.preparation.derives
         facts = FitFacts(
             params=fitted.params,
             seed=self.seed,
@@ -82,7 +85,8 @@ class Trainer:
             from_stored_settings=bool(self.stored),
             components=fitted.components,
             own_likelihood=fitted.own_likelihood,
-            curves=curves_of(fitted, dataset.take(fold.train)) if candidate.preparation.has_splines else (),
+            curves=curves_of(fitted, dataset.take(fold.train)) if has_curves else (),
+            derived=derived_names(fitted.transformer) if candidate.preparation.derives else (),
         )
         return TrainingResult(fitted, seconds, facts, kept)
 
@@ -110,6 +114,8 @@ class Trainer:
         if candidate.is_dummy and needs_own_constant(self.metric):
             y, weights = dataset.y[fold.train], dataset.weights_of(fold.train)
             return None, best_constant(self.metric, y, weights, dataset.class_count), None
+        if candidate.has_pilot and candidate.doubts_luck and watched:
+            trials.find_depth(self.metric.name)
         if self.tuned:
             portfolio = candidate.portfolio(dataset.task, len(fold.train))
             found, seconds = timed(lambda: tune(trials, portfolio, self.metric, self.budget))

@@ -4,9 +4,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting.prepared_fold import prepare_for_trials
 from bakeoff.hashing import digest
+from bakeoff.metrics.prediction import pool_predictions, row_losses
 from bakeoff.models.candidate import Learner, Trial, TrialRunner
 from bakeoff.models.steps import columns_for
 from bakeoff.preprocessing.preparation import LabelledRows
@@ -16,6 +19,8 @@ Settings = Mapping[str, Any]
 
 # From this many training rows, one inner fold tells a pilot or a blend all that it needs.
 MANY_ROWS = 10_000
+# By how many standard errors other settings must lead to be taken. With 0, luck chose them as often as merit did.
+LEAD_TO_CHANGE_DEPTH, LEAD_TO_TUNE = 0.7, 1.0
 # Round 1's trials in each worker, which are also the first trials of round 2.
 _FIRST_TRIALS: WeakKeyDictionary[WorkerContext, dict[Hashable, Trial]] = WeakKeyDictionary()
 
@@ -56,6 +61,29 @@ class InnerTrials:
             with self.context.time_limit():
                 done[key] = run(settings)
         return done[key]
+
+    def find_depth(self, metric: str) -> None:
+        """Move round 1's settings along a ladder of depths, for as long as the first inner fold gains by it."""
+        first, best = self.start, self.run({}, 0)
+        for ladder in self.candidate.depths(self.context.dataset.task, len(self.outer.train), best.found):
+            for rung in ladder:
+                before, self.start = self.start, {**first, **rung}
+                if self.lead([trial := self.run({}, 0)], [best], metric) <= LEAD_TO_CHANGE_DEPTH:
+                    self.start = before
+                    break
+                best = trial
+            if self.start is not first:
+                return
+
+    def lead(self, trials: Sequence[Trial], rivals: Sequence[Trial], metric: str) -> float:
+        """Measure in standard errors how much lower one trial's loss is than another's, on the first inner folds."""
+        dataset, rows = self.context.dataset, np.concatenate([fold.test for fold in self.folds[: len(trials)]])
+        ours, theirs = (
+            row_losses(pool_predictions([one.prediction for one in side]), dataset.y[rows], metric)
+            for side in (trials, rivals)
+        )
+        gains = (theirs - ours) * (1.0 if dataset.weights is None else dataset.weights[rows])
+        return float(np.sqrt(len(gains)) * gains.mean() / (gains.std() or np.inf))
 
     def refit_settings(self, changes: Settings, count: int) -> dict[str, Any]:
         """Complete the settings with what they found on the first `count` inner folds."""

@@ -13,7 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from bakeoff.errors import InputError
-from bakeoff.fitting.trials import InnerTrials, Settings
+from bakeoff.fitting.trials import LEAD_TO_TUNE, InnerTrials, Settings
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.space import draw, suggest
@@ -113,8 +113,12 @@ def tune(inner: InnerTrials, portfolio: Sequence[Settings], metric: Scorer, budg
     failure = None
     if drawn and all(trial in trials.errors for trial in drawn):
         failure = " ".join(f"{type(trials.errors[1]).__name__}: {trials.errors[1]}".split())
-    changes = search.tried[winner]
-    settings = inner.refit_settings(changes, trials.folds_run[winner])
+    changes, count = search.tried[winner], trials.folds_run[winner]
+    if changes and 0 not in trials.errors and inner.candidate.doubts_luck:
+        # Its defaults were chosen on many tables, and stand unless this one clearly says otherwise.
+        tuned, usual = ([inner.run(one, position) for position in range(count)] for one in (changes, {}))
+        changes = changes if inner.lead(tuned, usual, metric.name) > LEAD_TO_TUNE else {}
+    settings = inner.refit_settings(changes, count)
     return TuningResult(changes, settings, raced.fits, first_scores, failure)
 
 

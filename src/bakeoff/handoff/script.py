@@ -75,8 +75,11 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         writer.name(path)
     versions = {name: one for name, one in result.environment.versions.items() if name != "bakeoff"}
     constants = {"MADE_WITH": versions, **_about_the_table(stored_plan)}
-    if "group_folds(" in code or "groups_as=" in code:
+    if "group_folds(" in code or "groups_as=" in code or "(GROUPS)" in code:
         constants["GROUPS"] = _groups(stored_plan)
+    if dataset.design.times is not None and "(TIMES)" in code:
+        # Only their order matters.
+        constants["TIMES"] = np.unique(dataset.design.times, return_inverse=True)[1].tolist()
 
     def source(value: Any, depth: int = 0, margin: int = 0) -> str:
         return writer.value(value).laid_out(depth, margin)

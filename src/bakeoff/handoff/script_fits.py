@@ -125,6 +125,8 @@ class FitWriter:
         for key, value in transformer.get_params().items():
             if key.endswith("__random_state") and value is not None:
                 transformer.set_params(**{key: Code("seed")})
+            elif key.endswith(("__groups", "__times")) and value is not None:
+                transformer.set_params(**{key: Code(f"np.asarray({key.rpartition('__')[2].upper()})[train]")})
             elif key.endswith("__cv") and isinstance(value, list):
                 transformer.set_params(**{key: Code(f"group_folds(train, {len(value)}, seed)")})
             elif key.endswith("__cv"):

@@ -100,6 +100,7 @@ def _with_note_on_stored_settings(run: StoredRun, fits: Mapping[str, str]) -> St
 
 def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> dict[str, str]:
     """Fit each model, and each member of a blend, on all the development rows. Return the keys of the stored fits."""
+    plan = replace(plan, candidates=tuple(migrations.as_judged(one, run.run_result) for one in plan.candidates))
     blends = {one: _member_rounds(run, one.name) for one in map(plan.candidate, names) if isinstance(one, Blend)}
     members = {name: round for rounds in blends.values() for name, round in rounds.items()}
     rounds = dict.fromkeys(names, run.run_result.decision.round) | members

@@ -27,6 +27,16 @@ class Prediction:
         return replace(self, values=self.values[rows], labels=None if self.labels is None else self.labels[rows])
 
 
+def row_losses(prediction: Prediction, y: np.ndarray, metric: str) -> np.ndarray:
+    """Give each row's log loss or squared error, or its absolute error where that is the primary metric."""
+    values = prediction.values
+    if prediction.output == "value":
+        return np.abs(values - y) if metric == "mae" else (values - y) ** 2
+    chances = np.where(y == 1, values, 1 - values) if values.ndim == 1 else values[np.arange(len(y)), y]
+    # A forest may give the true class no chance.
+    return -np.log(np.maximum(chances, 1e-12))
+
+
 def pool_predictions(parts: Sequence[Prediction]) -> Prediction:
     """Join one model's predictions for several folds, in order. Each fold's threshold is its own, so none is kept."""
     labels = [part.labels for part in parts if part.labels is not None]

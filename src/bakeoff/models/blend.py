@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bakeoff.metrics.prediction import Prediction
+from bakeoff.metrics.prediction import Prediction, row_losses
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.models.fitted import FittedModel
@@ -19,8 +19,8 @@ from bakeoff.preprocessing.treatments import Preparation
 from bakeoff.version import core_versions
 
 STEPS = 20
-# Keeps the log loss finite where a forest gives the true class no chance.
-LEAST_PROBABILITY = 1e-12
+# Giving one member all the weight costs as much as the loss of this many rows. Chosen on the tuning tables.
+DOUBTED_ROWS = 50
 
 # By member, its share of the average. The shares sum to 1.
 Weights = Mapping[str, float]
@@ -36,6 +36,7 @@ class Blend(Candidate):
     is_optional: bool = False
     # Why the plan's folds leave no way to learn weights, if they do not.
     obstacle: str | None = None
+    doubts_luck: bool = True
 
     @classmethod
     def named(cls, name: str, task: Task, *, is_optional: bool) -> Self:
@@ -117,33 +118,27 @@ def average(predictions: Sequence[Prediction], weights: Sequence[float]) -> Pred
 
 
 def learn_weights(
-    predictions: Sequence[Prediction], y: np.ndarray, row_weights: np.ndarray | None, metric: str
+    predictions: Sequence[Prediction],
+    y: np.ndarray,
+    row_weights: np.ndarray | None,
+    metric: str,
+    *,
+    shrink: bool = True,
 ) -> list[float]:
     """
     Weigh the members by greedy selection with replacement (Caruana and others, 2004).
 
-    Each step adds the member that makes the average so far best, and a member's weight is its share of the steps.
+    Each step adds the member that makes the average so far best, and a member's weight is its share of the steps. A
+    penalty on the squared weights draws them towards equal, and fades as the rows grow.
     """
-    row_loss: Callable[[np.ndarray], np.ndarray]
-    if predictions[0].output == "value":
-        by_member = [prediction.values - y for prediction in predictions]
-        row_loss = np.abs if metric == "mae" else np.square
-    else:
-        by_member = [_chance_of_truth(prediction.values, y) for prediction in predictions]
-        row_loss = _log_loss
-    total, times_chosen = np.zeros(len(y)), np.zeros(len(predictions))
+
+    def loss(weights: np.ndarray) -> float:
+        blended = Prediction(predictions[0].output, np.tensordot(weights, values, axes=1))
+        return float(np.average(row_losses(blended, y, metric), weights=row_weights))
+
+    values, alone = np.array([prediction.values for prediction in predictions]), np.eye(len(predictions))
+    penalty, times_chosen = min(map(loss, alone)) * shrink * DOUBTED_ROWS / len(y), np.zeros(len(predictions))
     for step in range(1, STEPS + 1):
-        best = int(np.argmin([np.average(row_loss((total + one) / step), weights=row_weights) for one in by_member]))
-        total += by_member[best]
-        times_chosen[best] += 1
+        choices = (times_chosen + alone) / step
+        times_chosen[np.argmin([loss(weights) + penalty * weights @ weights for weights in choices])] += 1
     return (times_chosen / STEPS).tolist()
-
-
-def _chance_of_truth(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
-    if probabilities.ndim == 1:
-        return np.where(y == 1, probabilities, 1 - probabilities)
-    return probabilities[np.arange(len(y)), y]
-
-
-def _log_loss(chance_of_truth: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(chance_of_truth, LEAST_PROBABILITY))

@@ -63,6 +63,10 @@ class Candidate(ABC):
     # Rough relative fit time, so that long jobs start first.
     cost: float = 1.0
     is_dummy: bool = False
+    # Whether it leaves after one fold unless it improves the blend.
+    is_on_trial: bool = False
+    # Whether it keeps to its usual depth and settings, or a blend to equal weights, until others clearly lead.
+    doubts_luck: bool = False
     tuning_note: str | None = None
     is_reseeded: bool = False
     # Whether the settings that it is given are complete, and get none of bakeoff's defaults.
@@ -108,6 +112,10 @@ class Candidate(ABC):
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         """List the changes to round 1's settings that a search tries before it draws any."""
+        return []
+
+    def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
+        """List ladders of changes to round 1's depth, given what its first pilot found. Only one is climbed."""
         return []
 
     def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
@@ -160,6 +168,7 @@ class Candidate(ABC):
         fingerprint = self.fingerprint and digest(self.fingerprint, variant.spelt(""))
         output = "probability" if variant.calibrate else self.output
         preparation = self.preparation.for_log_target() if variant.target else self.preparation
+        preparation = preparation.with_derived_columns() if variant.derive else preparation
         varied = replace(self, variant=variant, fingerprint=fingerprint, output=output, preparation=preparation)
         return varied.with_steps(*variant.steps)
 

@@ -43,6 +43,8 @@ class Model:
         "log" fits on the log of the target. Predictions and scores stay in the target's unit.
     calibrate
         Whether to calibrate the probabilities on inner folds.
+    derive
+        Whether the model also gets ratios, differences, products and crossed categories, made inside each fold.
 
     Examples
     --------
@@ -59,13 +61,14 @@ class Model:
     columns: str | Sequence[str] | None = None
     target: Literal["log"] | None = None
     calibrate: bool = False
+    derive: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.build, str | Model):
             if self.space or self.simplicity or self.explainable or self.prepare:
                 raise InputError(
                     f"A variant of {self.build!r} keeps that model's space, simplicity and preparation.",
-                    "Give only drop, columns, target or calibrate. To fix a setting, use param.",
+                    "Give only drop, columns, target, calibrate or derive. To fix a setting, use param.",
                 )
         elif not callable(self.build) and not hasattr(self.build, "fit"):
             raise InputError(
@@ -78,8 +81,9 @@ class Model:
                 raise InputError(f"A Model's {field} cannot be {value!r}.", nearest(str(value), choices))
         if self.space is not None:
             check_space(self.space)
-        if self.calibrate not in (True, False):
-            raise InputError(f"A Model's calibrate cannot be {self.calibrate!r}.", "Give True or False.")
+        for field in ("calibrate", "derive"):
+            if (value := getattr(self, field)) not in (True, False):
+                raise InputError(f"A Model's {field} cannot be {value!r}.", "Give True or False.")
         for field in ("drop", "columns"):
             if (names := getattr(self, field)) is not None:
                 several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]

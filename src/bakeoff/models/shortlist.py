@@ -17,7 +17,7 @@ from bakeoff.models.builtin.recipe import Recipe
 from bakeoff.models.candidate import Candidate, Params
 from bakeoff.models.custom.candidate import custom_candidate
 from bakeoff.models.custom.refs import FORMS, LoadedRef, load_ref
-from bakeoff.models.model import BLEND, Model, variant_fields
+from bakeoff.models.model import BLEND, KERNEL, Model, variant_fields
 from bakeoff.models.variant import Variant, read_variants
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import UNSUPERVISED, Options, Task
@@ -25,6 +25,8 @@ from bakeoff.version import core_versions, installed_version
 
 DUMMY = "dummy"
 BUILT_IN = (*RECIPES, BLEND)
+# They gain much on a table with much to learn, and elsewhere only cost time. The first gains more for each second.
+ON_TRIAL = (KERNEL, "lightgbm_derived")
 
 
 def shortlist(
@@ -56,6 +58,9 @@ def shortlist(
         _check_variant(candidate, variant, task)
         candidates.append(candidate.varied(variant.in_spelling_of(columns)))
     candidates = [_with_members(one, candidates, options) if isinstance(one, Blend) else one for one in candidates]
+    # A saved plan spells out the default list, so the list is known by what it holds.
+    if _default_entries(task, explainable=False)[0].items() <= {one.name: one.source for one in candidates}.items():
+        candidates = [replace(one, is_on_trial=True) if _may_leave(one, options) else one for one in candidates]
     if all(candidate.is_dummy for candidate in candidates):
         raise InputError("There is no model to compare: dummy is only there for scale.", "Name some with --models.")
     if weighted and (unweighted := [repr(candidate.name) for candidate in candidates if not candidate.takes_weights]):
@@ -77,6 +82,12 @@ def regressor_among(options: Options, objects: Mapping[str, object] | None) -> s
             if value.__sklearn_tags__().estimator_type == "regressor":
                 return name
     return None
+
+
+def _may_leave(candidate: Candidate, options: Options) -> bool:
+    """Tell whether this is one of the default list's costlier models, and no option speaks of it."""
+    is_named = any(candidate.name in text for text in (*options.question, options.incumbent or ""))
+    return candidate.name in ON_TRIAL and candidate.variant.is_plain and not (candidate.fixed or is_named)
 
 
 def _blend(name: str, fixed: Params, task: Task, *, is_optional: bool) -> Blend:
@@ -125,6 +136,9 @@ def _check_variant(candidate: Candidate, variant: Variant, task: Task) -> None:
         raise InputError(cause, "Choose the columns of the whole run with --drop.")
     if variant.target and task != "regression":
         raise InputError(f"Model {name!r} takes the log of a {task} target.", "Only a number has a log: leave it out.")
+    if variant.derive and candidate.preparation.is_raw:
+        cause = f"Model {name!r} gets the table raw, so no columns can be derived for it."
+        raise InputError(cause, "Give it --prepare numeric, or derive the columns in its own Pipeline.")
     if variant.calibrate and candidate.output in ("value", "label"):
         cause = f"Model {name!r} cannot be calibrated: it gives neither probabilities nor a ranking."
         raise InputError(cause, "Calibrate a classifier that has predict_proba or decision_function.")
@@ -187,7 +201,7 @@ def _default_entries(task: Task, *, explainable: bool) -> tuple[dict[str, str], 
             notes.append(Note.warning("model_replaced", f"{stand_in} takes the place of {name}. {' '.join(failure)}"))
     # A blend is not explainable, so under that constraint it could never be chosen.
     if not explainable:
-        names.append(BLEND)
+        names += [*(name for name in ON_TRIAL if not _unavailable(name, RECIPES[name])), BLEND]
     return {name: name for name in names}, notes
 
 

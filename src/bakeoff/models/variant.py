@@ -1,4 +1,4 @@
-"""A variant of a model: the same estimator with other columns, on a log target, or calibrated."""
+"""A variant of a model: the same estimator with other or derived columns, on a log target, or calibrated."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +27,7 @@ class Variant:
     columns: tuple[str, ...] | None = None
     target: Literal["log"] | None = None
     calibrate: bool = False
+    derive: bool = False
 
     @property
     def is_plain(self) -> bool:
@@ -39,7 +40,7 @@ class Variant:
     @property
     def extra_steps(self) -> tuple[str, ...]:
         """Name the steps that the model as it is does not have."""
-        return tuple(step.words for step in self.steps)
+        return (*(["derived columns"] if self.derive else []), *(step.words for step in self.steps))
 
     @property
     def in_words(self) -> str | None:

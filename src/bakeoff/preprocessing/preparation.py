@@ -107,7 +107,7 @@ def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: 
 
     training = dataset.take(rows)
     treatments = choose_treatments(preparation, training)
-    encodes_target = bool(treatments.target_encoded) and not preparation.is_raw
+    encodes_target = bool(treatments.target_encoded or preparation.derives) and not preparation.is_raw
     with quietly():
         transformer = transformers.build_transformer(preparation, treatments, training, seed)
         X = transformer.fit_transform(training.features, training.y)

@@ -35,6 +35,12 @@ def prepared_names(transformer: Any) -> list[str] | None:
     return [name if counts[name] == 1 else f"{name}#{place}" for place, name in enumerate(names)]
 
 
+def derived_names(transformer: Any) -> list[str]:
+    """Name the columns that the preparation derived from pairs, such as `price / area`."""
+    parts = (getattr(part, "named_transformers_", {}) for part in _parts(transformer))
+    return [name for part in parts if "derived" in part for name in part["derived"][0].get_feature_names_out()]
+
+
 def _parts(transformer: Any) -> Iterator[Any]:
     """Yield the transformer, and all that its pipelines and unions hold."""
     yield transformer

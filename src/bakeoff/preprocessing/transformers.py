@@ -1,4 +1,4 @@
-"""Unfitted transformers. All parts are scikit-learn's, NumPy's or pandas', so a pickled model needs no bakeoff."""
+"""Unfitted transformers. Each part is a library's or carries its own source, so a pickled model needs no bakeoff."""
 
 from collections.abc import Callable
 from operator import attrgetter, itemgetter, methodcaller
@@ -25,6 +25,7 @@ from sklearn.preprocessing import (
 )
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.preprocessing.derived import DerivedColumns
 from bakeoff.preprocessing.treatments import CLIP_WIDTHS, MIDDLE, TEXT_COLUMNS, WORD, ColumnTreatments, Preparation
 
 DATE_PARTS = ("dt.year", "dt.month", "dt.day", "dt.day_of_week", "dt.hour")
@@ -73,6 +74,8 @@ def build_transformer(preparation: Preparation, treatments: ColumnTreatments, tr
         if not preparation.gives_codes:
             numbers, derived = _finished(numbers, preparation), _finished(derived, preparation)
         parts = [*levels, *numbers, *derived] if preparation.gives_codes else [*numbers, *levels, *derived]
+    if preparation.derives:
+        parts.append(_from_pairs(preparation, treatments, training, seed))
     used = [(name, make_pipeline(*steps), columns) for name, steps, columns in parts if columns != []]
     # With nothing in any column, a model can still learn the base rate from a column of zeros.
     nothing = ("nothing", _step(np.zeros_like, dtype=float), [training.features.columns[0]])
@@ -93,11 +96,13 @@ def build_transformer(preparation: Preparation, treatments: ColumnTreatments, tr
 
 
 def forget_encoding_folds(transformer: Any) -> None:
-    """Remove the target encoder's lists of rows, which would otherwise count towards the model's size."""
+    """Remove the target encoders' lists of rows, which would otherwise count towards the model's size."""
     columns = transformer if isinstance(transformer, ColumnTransformer) else transformer[0]
     for name, steps, _ in (*columns.transformers, *columns.transformers_):
         if name == "target_encoded":
             steps["targetencoder"].cv = ENCODING_FOLDS
+        elif name == "derived":
+            steps[0].groups = steps[0].times = None
 
 
 def _raw_transformer(treatments: ColumnTreatments, training: Dataset) -> Any:
@@ -118,6 +123,15 @@ def _derived(treatments: ColumnTreatments, seed: int) -> list[Part]:
         *((f"words_{index}", _word_steps(), name) for index, name in enumerate(treatments.word_lists)),
         *((f"text_{index}", _text_steps(seed), name) for index, name in enumerate(treatments.texts)),
     ]
+
+
+def _from_pairs(preparation: Preparation, treatments: ColumnTreatments, training: Dataset, seed: int) -> Part:
+    design = training.design
+    deriving = DerivedColumns(design.class_names, design.groups, design.times, seed)
+    # A ratio has long tails.
+    finish = [] if preparation.gives_codes else [SimpleImputer(strategy="median"), *_clipped()]
+    columns = [*treatments.numbers, *treatments.categories, *treatments.pooled, *treatments.target_encoded]
+    return "derived", [deriving, *finish], columns
 
 
 def _linear_numbers(treatments: ColumnTreatments, seed: int) -> list[Part]:

@@ -31,6 +31,8 @@ class Preparation:
     reduces_words: bool = False
     # Whether a linear model's numbers are clipped even where the target follows their long tails.
     clips_every_tail: bool = False
+    # Whether columns derived from pairs of the others come last.
+    derives: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -47,6 +49,9 @@ class Preparation:
         """Give the preparation of a model whose output is exponentiated, which one far value would blow up."""
         return replace(self, name=f"{self.name}_clipped", clips_every_tail=True) if self.is_for_linear else self
 
+    def with_derived_columns(self) -> "Preparation":
+        return self if self.derives else replace(self, name=f"{self.name}_derived", derives=True)
+
 
 NUMERIC = Preparation("numeric", "indicators", scales_numbers=True)
 UNSCALED = Preparation("unscaled", "indicators")
@@ -59,7 +64,8 @@ SPLINES = Preparation("splines", "indicators", scales_numbers=True, is_for_linea
 PREPARATIONS = {
     one.name: one
     for plain in (NUMERIC, UNSCALED, RAW, CODES, CODE_FRAME, LINEAR, DENSE_LINEAR, SPLINES)
-    for one in (plain, plain.for_log_target())
+    for base in (plain, plain.for_log_target())
+    for one in (base, base.with_derived_columns())
 }
 
 MOST_ONE_HOT_LEVELS = 100

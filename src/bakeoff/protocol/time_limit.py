@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 
 from bakeoff.decision.evaluation import Evaluation
-from bakeoff.engine.pace import Clock, FirstRound, TunedRound, Workload
+from bakeoff.engine.pace import Clock, FirstRound, Pace, TunedRound, Workload
 from bakeoff.engine.runner import Runner
 from bakeoff.fitting.blending import is_member
 from bakeoff.fitting.model_result import ModelResult
@@ -24,6 +24,7 @@ from bakeoff.notes import Note, figure, listed
 from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import Allotment
+from bakeoff.protocol.first_look import first_look
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import save_choices
 from bakeoff.runs.outcome import Outcome
@@ -36,6 +37,8 @@ FEWEST_TRIALS = 2
 PLANNED_SHARE = 0.75
 # The share of the limit that is kept for judging and for the reports, until round 1 has shown how long those take.
 KEPT_SHARE = 0.1
+# The share of the limit within which the first look must end, or else the models on trial are cut.
+FIRST_LOOK_SHARE = 0.3
 # What follows round 2 takes up to this many times as long as it took to judge round 1: scoring, judging and reports.
 WRAP_UP = 4
 
@@ -85,11 +88,17 @@ def fit_defaults(asked: Plan, runner: Runner) -> tuple[Plan, RoundFits]:
     seconds_left = clock.seconds_left(KEPT_SHARE * (plan.options.time_limit or 0))
     pace = FirstRound(seconds_left, _workload(plan, runner), _stops(plan), required)
     entrants = [one for one in plan.candidates if one.name not in allotment.cut]
+    look = Pace(clock.seconds_left((1 - FIRST_LOOK_SHARE) * (plan.options.time_limit or 0)))
+    left = first_look(plan, runner.at(look), entrants)
+    if look.unfinished:
+        left, unseen = {}, (one.name for one in entrants if one.is_on_trial)
+        allotment = replace(allotment, cut=(*allotment.cut, *unseen))
+    entrants = [one for one in entrants if one.name not in (*left, *allotment.cut)]
     fits = fit_round(plan, runner.at(pace), "Round 1", entrants, Round.DEFAULTS)
     if pace.unfinished:
         repeats = plan.folds.folds[pace.folds_done - 1].repeat + 1
         allotment = replace(allotment, repeats=repeats, cut=(*allotment.cut, *pace.cut))
-    failures = {name: failure for name, failure in fits.failures.items() if not failure.stopped}
+    failures = left | {name: failure for name, failure in fits.failures.items() if not failure.stopped}
     failures |= dict.fromkeys(
         allotment.cut, Outcome("timed_out", f"It was cut from round 1 to keep {_limit(plan.options)}.")
     )

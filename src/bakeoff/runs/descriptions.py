@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
-Status = Literal["ok", "failed", "timed_out", "unconverged"]
+Status = Literal["ok", "failed", "timed_out", "left_early", "unconverged"]
 Split = Literal["given", "time", "group", "stratified", "shuffled"]
 ForecastAnswer = Literal["yes", "no", "cannot_tell"]
 

@@ -8,12 +8,14 @@ on the folders in tests/fixtures. A field that is merely new needs a default, an
 import io
 import pickle
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from bakeoff.hashing import digest
+from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.building import recoded_class_weights
 from bakeoff.models.custom.origin import sample_of
@@ -68,6 +70,14 @@ def stored_final_fit(pickled: bytes, variant: Variant) -> Any:
 def _calibration_in(stored: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Release 0.2 kept a calibration under a key of its own."""
     return as_records([Calibration(**stored["calibration"])] if stored.get("calibration") else [])
+
+
+def as_judged(candidate: Candidate, result: RunResult) -> Candidate:
+    """Up to release 0.2 a booster kept its first depth, any lead won a search, and a blend's weights had no penalty."""
+    if not result.environment.versions.get("bakeoff", "").startswith(("0.1.", "0.2.")):
+        return candidate
+    is_ours = candidate.source in RECIPES and candidate.fingerprint
+    return replace(candidate, doubts_luck=False, fingerprint=digest(is_ours) if is_ours else candidate.fingerprint)
 
 
 def former_final_fit_key(decision: str, identity: str) -> str:

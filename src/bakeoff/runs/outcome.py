@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from bakeoff.metrics.prediction import InnerPredictions, Output, Prediction
 
 
-Status = Literal["ok", "failed", "timed_out"]
+Status = Literal["ok", "failed", "timed_out", "left_early"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class FitFacts:
     own_likelihood: bool = False
     # Of an additive model, as fitting/curves.py describes them.
     curves: Sequence[Mapping[str, Any]] = ()
+    # The names of the columns that the preparation derived from pairs.
+    derived: Sequence[str] = ()
     # Of a blend: the key of each member's fit, and the round that made it.
     member_keys: Mapping[str, str] = field(default_factory=dict)
     member_rounds: Mapping[str, int] = field(default_factory=dict)

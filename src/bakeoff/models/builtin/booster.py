@@ -13,6 +13,7 @@ import numpy as np
 
 from bakeoff.models.builtin.recipe import Recipe
 from bakeoff.models.candidate import Params
+from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
 from bakeoff.preprocessing.treatments import CODES
 
@@ -30,6 +31,10 @@ REFIT_TREES = 200
 FINAL_TREES = 1_000
 HIGHEST_REFIT_RATE = 0.2
 SMALL_TABLE, LARGE_TABLE = 5_000, 50_000
+# From this many rows, a pilot of deeper trees costs too much to try.
+MOST_ROWS_FOR_LADDERS = 20_000
+# On the tuning tables of benchmarks/choice, deeper trees never helped where the first pilot stopped sooner than this.
+FEWEST_ROUNDS_TO_DEEPEN = 40
 
 
 class Booster(Recipe):
@@ -37,6 +42,8 @@ class Booster(Recipe):
     preparation = CODES
     rounds: ClassVar[str] = "n_estimators"
     most_rounds = 800
+    # The setting that limits a tree's leaves.
+    leaves: ClassVar[str]
     has_pilot = True
     is_random = False
 
@@ -44,6 +51,17 @@ class Booster(Recipe):
         if COLUMN_SHARE not in settings:
             return settings
         return {**settings, COLUMN_SHARE: max(settings[COLUMN_SHARE], min(FEWEST_COLUMNS / shape.columns, 1.0))}
+
+    def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
+        usual = leaves_for(rows)
+        deeper = [self.with_leaves(count, rows) for count in (4 * usual, 12 * usual) if count <= rows / 4]
+        shallower = [self.with_leaves(count, rows) for count in (usual // 2, 2)]
+        may_deepen = deeper and found.get(self.rounds, 0) >= FEWEST_ROUNDS_TO_DEEPEN
+        return [] if rows >= MOST_ROWS_FOR_LADDERS else [deeper, shallower] if may_deepen else [shallower]
+
+    def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
+        """Give the settings for trees of this many leaves, that number first."""
+        return {self.leaves: count, RATE: 0.1 if count > leaves_for(rows) else 0.25}
 
     def without_pilot(self) -> dict[str, Any]:
         return {self.rounds: 100, RATE: USUAL_RATE}
@@ -65,7 +83,7 @@ class Booster(Recipe):
 
 
 def leaves_for(rows: int) -> int:
-    """Give the leaves of a tree in round 1. A small table is fitted best by many small trees."""
+    """Give the leaves of the trees that round 1 tries first. A small table is fitted best by many small trees."""
     if rows < SMALL_TABLE:
         return 8
     return 20 if rows < LARGE_TABLE else 40

@@ -42,6 +42,7 @@ class BuiltinCandidate(Learner):
     recipe: Recipe
     # Whether it stands for the library's own estimator in a parity check, and so has none of our choices.
     is_reference: bool = False
+    doubts_luck: bool = True
 
     @property
     def has_pilot(self) -> bool:
@@ -78,6 +79,12 @@ class BuiltinCandidate(Learner):
             for trial in self.recipe.portfolio(task, rows)
         )
         return list({repr(trial): trial for trial in trials if trial}.values())
+
+    def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
+        ladders = self.recipe.depths(task, rows, found)
+        # The first setting of a rung is its depth, which the user may have fixed.
+        is_free = all(next(iter(ladder[0])) in self._free(ladder[0]) for ladder in ladders)
+        return [list(map(self._free, ladder)) for ladder in ladders] if is_free else []
 
     def refit_settings(self, params: Params, found: Sequence[Params]) -> dict[str, Any]:
         found = list(filter(None, found))

@@ -6,7 +6,7 @@ from bakeoff.models.builtin.ebm import Ebm
 from bakeoff.models.builtin.gam import Gam
 from bakeoff.models.builtin.hgb import Hgb
 from bakeoff.models.builtin.kernel import Kernel
-from bakeoff.models.builtin.lightgbm import LightGbm
+from bakeoff.models.builtin.lightgbm import DerivedLightGbm, LightGbm
 from bakeoff.models.builtin.logreg import LogReg
 from bakeoff.models.builtin.mlp import Mlp
 from bakeoff.models.builtin.recipe import Recipe
@@ -21,6 +21,7 @@ RECIPES: dict[str, Recipe] = {
     "ebm": Ebm(),
     "rf": Forest(),
     "lightgbm": LightGbm(),
+    "lightgbm_derived": DerivedLightGbm(),
     "xgboost": XgBoost(),
     "catboost": CatBoost(),
     "hgb": Hgb(),

@@ -19,6 +19,7 @@ class CatBoost(Booster):
     regressor = "catboost.CatBoostRegressor"
     preparation = CODE_FRAME
     cost = 80.0
+    leaves = "depth"
     defaults: ClassVar = {"learning_rate": PILOT_RATE}
     reference: ClassVar = {"n_estimators": 300, "learning_rate": 0.08}
     objectives: ClassVar = {"mae": {"loss_function": "MAE"}}
@@ -38,6 +39,10 @@ class CatBoost(Booster):
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "depth": 4 if rows < SMALL_TABLE else 6}
+
+    def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
+        # Its trees are full, so their cost doubles with each level.
+        return super().with_leaves(count, rows) | {"depth": min(count.bit_length(), 8) if count > 2 else 1}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         depth = self.starting_settings(task, rows)["depth"]

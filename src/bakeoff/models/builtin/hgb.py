@@ -37,6 +37,7 @@ class Hgb(Booster):
     other_settings = "loss max_depth max_bins"
     in_target_unit = "loss"
     rounds = "max_iter"
+    leaves = "max_leaf_nodes"
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "max_leaf_nodes": leaves_for(rows)}

@@ -14,6 +14,7 @@ from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.treatments import CODES
 
 # Looking at the loss costs as much as growing a small tree.
 ROUNDS_BETWEEN_LOOKS = 5
@@ -37,6 +38,8 @@ RANDOM_SPLITS: dict[str, Any] = {
     "colsample_bytree": 1.0,
     "max_bin": 63,
 }
+# Deep trees are for tables with little noise, which smoothing would only blur.
+DEEP_SPLITS: dict[str, Any] = {"reg_lambda": 1.0, "path_smooth": 0.0, "colsample_bytree": 0.6, "min_child_samples": 3}
 
 
 class LightGbm(Booster):
@@ -44,6 +47,7 @@ class LightGbm(Booster):
     classifier = "lightgbm.LGBMClassifier"
     regressor = "lightgbm.LGBMRegressor"
     cost = 10.0
+    leaves = "num_leaves"
     defaults: ClassVar = {"subsample": 0.8, "max_cat_to_onehot": 8}
     reference: ClassVar = {"n_estimators": 100}
     conflicts: ClassVar = {"max_depth": "num_leaves"}
@@ -73,6 +77,10 @@ class LightGbm(Booster):
         # LightGBM ignores a level with fewer rows than cat_smooth, which on a small table is most levels.
         by_size |= dict.fromkeys(FEWEST_ROWS, 2 if rows < SMALL_TABLE else 10)
         return {**self.defaults, **(RANDOM_SPLITS if _suits_random_splits(task, rows) else BEST_SPLITS), **by_size}
+
+    def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
+        own = super().with_leaves(count, rows)
+        return own | BEST_SPLITS | DEEP_SPLITS | own if count > leaves_for(rows) else own
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         leaves = leaves_for(rows)
@@ -131,9 +139,11 @@ class LightGbm(Booster):
                     booster.update()
                 return booster.predict(split.X_wanted, num_threads=1), {}
             booster.add_valid(stopping, "valid")
-            looks = best_round(_losses(booster, self.most_rounds), PATIENCE // ROUNDS_BETWEEN_LOOKS)
+            # A round in which no split is found adds no tree.
+            grown: list[int] = []
+            looks = best_round(_losses(booster, self.most_rounds, grown), PATIENCE // ROUNDS_BETWEEN_LOOKS)
             best = looks * ROUNDS_BETWEEN_LOOKS
-            return booster.predict(split.X_wanted, num_iteration=best, num_threads=1), {self.rounds: best}
+            return booster.predict(split.X_wanted, num_iteration=grown[looks - 1], num_threads=1), {self.rounds: best}
 
         return attempt
 
@@ -153,13 +163,32 @@ class LightGbm(Booster):
         return None
 
 
+class DerivedLightGbm(LightGbm):
+    """LightGBM with derived columns, and with random splits, so that it errs otherwise than the plain one."""
+
+    preparation = CODES.with_derived_columns()
+    cost = 20.0
+
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
+        own = {"num_leaves": 2 * leaves_for(rows), "colsample_bytree": 0.6, "learning_rate": PILOT_RATE}
+        return super().starting_settings(task, rows) | RANDOM_SPLITS | own
+
+    def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
+        return []
+
+    def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
+        best_splits = {"extra_trees": False, "colsample_bytree": 0.25, "reg_lambda": 3.0}
+        return [best_splits, {"num_leaves": leaves_for(rows) // 2, "learning_rate": 0.25}, {"colsample_bytree": 0.3}]
+
+
 def _suits_random_splits(task: Task, rows: int) -> bool:
     """Tell whether random splits are the better start, as they are where a few labels would mislead the best ones."""
     return task != "regression" and rows < SMALL_TABLE
 
 
-def _losses(booster: Any, most: int) -> Iterator[float]:
+def _losses(booster: Any, most: int, grown: list[int]) -> Iterator[float]:
     for _ in range(most // ROUNDS_BETWEEN_LOOKS):
         for _ in range(ROUNDS_BETWEEN_LOOKS):
             booster.update()
+        grown.append(booster.current_iteration())
         yield booster.eval_valid()[0][2]

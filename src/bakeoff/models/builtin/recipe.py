@@ -164,6 +164,10 @@ class Recipe:
         """List the changes to round 1's settings that a search tries first, the most useful first."""
         return []
 
+    def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
+        """List ladders of changes to round 1's depth, given what its first pilot found. Only one is climbed."""
+        return []
+
     def settle(self, settings: Params, found: Sequence[Params], fixed: Params) -> dict[str, Any]:
         """Turn what these settings found, on one split or more, into settings for a fit on all the rows."""
         return {key: round(np.mean([one[key] for one in found])) for key in found[0]}

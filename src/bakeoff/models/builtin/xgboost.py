@@ -20,6 +20,7 @@ class XgBoost(Booster):
     classifier = "xgboost.XGBClassifier"
     regressor = "xgboost.XGBRegressor"
     cost = 12.0
+    leaves = "max_leaves"
     defaults: ClassVar = {
         "learning_rate": PILOT_RATE,
         "grow_policy": "lossguide",

@@ -58,7 +58,7 @@ def _tuning(view: RunView) -> str:
 
 
 def _left_out(view: RunView) -> str:
-    troubled = {name: model.round for name, model in view.models.items() if model.status != "ok"}
+    troubled = {name: model.round for name, model in view.models.items() if model.status not in ("ok", "left_early")}
     excused = [name for name, round in troubled.items() if view.is_judged(name, round)]
     out = [name for name in troubled if name not in excused]
     said = [f"No verdict was given on {listed(out)}, which failed, timed out or did not converge."] if out else []

@@ -16,7 +16,7 @@ COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "ms_per_1k_rows": ("ms/1k rows", lambda latency: figure(latency, 2)),
     "model_bytes": ("size", size_in_words),
 }
-STATUS = {"failed": "failed", "timed_out": "timed out", "unconverged": "unconverged"}
+STATUS = {"failed": "failed", "timed_out": "timed out", "left_early": "left early", "unconverged": "unconverged"}
 
 
 def means(view: ComparisonView) -> tuple[list[Block], list[Block]]:
