@@ -237,13 +237,13 @@ def test_catboost_computes_no_target_statistics_under_groups(tmp_path):
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name != "dummy"] + ["ridge"])
-def test_every_setting_that_param_accepts_is_the_librarys(name):
+def test_every_setting_that_bakeoff_gives_is_the_librarys(name):
     recipe, task = RECIPES[name], "regression" if name in ("ridge", "gam") else "binary"
     estimator = fitted_once(name, task)[0].estimator
     known = {*estimator.get_params(), *type(estimator).__init__.__code__.co_varnames}
     if name.startswith("lightgbm"):
         known |= {line[1:].partition(":")[0] for line in estimator.booster_.model_to_string().splitlines()}
-    assert set(recipe.accepted(task)) - known <= {"class_weight", "l1_ratio"}
+    assert set(recipe.own_settings(task)) - known <= {"class_weight", "l1_ratio"}
 
 
 def test_a_builtin_is_refitted_with_a_higher_limit_unless_the_user_fixed_it():

@@ -42,8 +42,6 @@ def test_the_best_constant_calls_every_row_positive_where_that_pays(name):
         (["lightgbm.scale_pos_weight=5"], "binary", False),
         (["lightgbm.scale_pos_weight=5"], "multiclass", True),
         (["xgboost.scale_pos_weight=5"], "regression", True),
-        (["lightgbm.alpha=0.9"], "regression", True),
-        (["lightgbm.alpha=0.9", "lightgbm.objective=quantile"], "regression", False),
     ],
 )
 def test_a_setting_that_does_nothing_draws_a_warning(param, task, is_idle):

@@ -147,6 +147,7 @@ class FitWriter:
             categories=self._treatment(preparation, columns, fold).code_columns(preparation),
             classes=len(np.unique(dataset.y[fold.train])) if dataset.task in CLASSIFICATION else 0,
             independent=design.groups is None and design.times is None,
+            places=self._treatment(preparation, columns, fold).places(preparation, columns),
         )
         weights = weighting(settings, dataset.y[fold.train], dataset.weights_of(fold.train), design.class_names)
         return {

@@ -11,8 +11,9 @@ from typing import Any
 from bakeoff.errors import InputError, nearest
 from bakeoff.hashing import digest, is_plain
 from bakeoff.models.blend import Blend, can_be_member
-from bakeoff.models.builtin.candidate import BuiltinCandidate, class_weights
+from bakeoff.models.builtin.candidate import BuiltinCandidate
 from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.models.builtin.fixed_settings import read_fixed, setting_notes
 from bakeoff.models.builtin.recipe import Recipe
 from bakeoff.models.candidate import Candidate, Params
 from bakeoff.models.custom.candidate import custom_candidate
@@ -49,8 +50,7 @@ def shortlist(
             candidate = _blend(name, fixed[name], task, is_optional=objects is None and not options.models)
         elif isinstance(value, str):
             candidate = _builtin(name, value, fixed[name], task, weighted)
-            _check_class_weight(name, fixed[name].get("class_weight"), class_names)
-            notes += _idle_settings(name, RECIPES[value], fixed[name], task)
+            notes += setting_notes(candidate, task, class_names)
         else:
             candidate = custom_candidate(name, value, fixed[name], task, options.prepare, ref)
         # Key by key, --variant overrides what a REF declares, and a Model from Python overrides a saved --variant.
@@ -193,16 +193,19 @@ def _read_entry(entry: str) -> tuple[str, str]:
 
 
 def _default_entries(task: Task, *, explainable: bool) -> tuple[dict[str, str], list[Note]]:
-    names = ["ridge" if task == "regression" else "logreg", "gam", "lightgbm", "rf"]
+    names = [_linear_model(task), "gam", "lightgbm", "rf"]
     notes = []
-    for index, name in enumerate(names):
-        if (stand_in := RECIPES[name].stand_in) and (failure := _unavailable(name, RECIPES[name])):
-            names[index] = stand_in
-            notes.append(Note.warning("model_replaced", f"{stand_in} takes the place of {name}. {' '.join(failure)}"))
+    if failure := _unavailable("lightgbm", RECIPES["lightgbm"]):
+        names[names.index("lightgbm")] = "hgb"
+        notes.append(Note.warning("model_replaced", f"hgb takes the place of lightgbm. {' '.join(failure)}"))
     # A blend is not explainable, so under that constraint it could never be chosen.
     if not explainable:
         names += [*(name for name in ON_TRIAL if not _unavailable(name, RECIPES[name])), BLEND]
     return {name: name for name in names}, notes
+
+
+def _linear_model(task: Task) -> str:
+    return "ridge" if task == "regression" else "logreg"
 
 
 def _settings_by_model(param: Params, names: list[str]) -> dict[str, dict[str, Any]]:
@@ -219,11 +222,7 @@ def _settings_by_model(param: Params, names: list[str]) -> dict[str, dict[str, A
 
 def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted: bool) -> BuiltinCandidate:
     recipe = _recipe_for(source, task)
-    accepted = recipe.accepted(task)
-    for key in fixed:
-        if key not in accepted:
-            remedy = nearest(key, accepted) if accepted else "It has none."
-            raise InputError(f"Model {name!r} has no setting {key!r}.", remedy)
+    fixed = read_fixed(name, recipe, fixed, task)
     library = recipe.library
     versions = core_versions() | {library.distributions[0]: installed_version(*library.distributions) or "unknown"}
     space = {key: values for key, values in recipe.space_for(task, fixed, weighted).items() if key not in fixed}
@@ -244,18 +243,10 @@ def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted
         else None,
         versions=versions,
         cost=recipe.cost,
-        is_dummy=recipe.is_dummy,
+        is_dummy=source == DUMMY,
         tuning_note=note and f"{name}: {note}",
         recipe=recipe,
     )
-
-
-def _idle_settings(name: str, recipe: Recipe, fixed: Params, task: Task) -> list[Note]:
-    return [
-        Note.warning("param_unused", f"--param {name}.{key} does nothing in this run: it needs {needed}.")
-        for key, needed in recipe.idle_settings(task, fixed).items()
-        if key in fixed
-    ]
 
 
 def _recipe_for(source: str, task: Task) -> Recipe:
@@ -265,10 +256,10 @@ def _recipe_for(source: str, task: Task) -> Recipe:
         raise InputError(f"There is no model {source!r}.", remedy)
     recipe = RECIPES[source]
     _require_target(source, task)
-    if not (recipe.regressor if task == "regression" else recipe.classifier):
+    if not recipe.estimator_path(task):
         raise InputError(
             f"{source} cannot fit a {task} target.",
-            f"Use {flag('models', recipe.counterpart)}, or set --task if the target was guessed wrongly.",
+            f"Use {flag('models', _linear_model(task))}, or set --task if the target was guessed wrongly.",
         )
     if failure := _unavailable(source, recipe):
         raise InputError(*failure)
@@ -285,15 +276,3 @@ def _unavailable(source: str, recipe: Recipe) -> tuple[str, str] | None:
     if importlib.util.find_spec(library.module) is None:
         return f"{source} needs {library.distributions[0]}, which is not installed.", f"Run: {library.install}"
     return recipe.load_failure()
-
-
-def _check_class_weight(name: str, setting: object, class_names: Sequence[str]) -> None:
-    if setting is None or setting == "balanced":
-        return
-    if not isinstance(setting, Mapping) or not all(isinstance(w, int | float) and w >= 0 for w in setting.values()):
-        raise InputError(
-            f"{name}.class_weight cannot be {setting!r}.",
-            f"Write balanced, or weights by class: {flag('param', name + '.class_weight={yes=5}')}.",
-        )
-    if class_names:
-        class_weights(setting, class_names)

@@ -11,6 +11,8 @@ from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Output
 from bakeoff.models.blend import Blend
+from bakeoff.models.builtin.candidate import BuiltinCandidate
+from bakeoff.models.builtin.fixed_settings import require_effect
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.origin import with_code
 from bakeoff.models.shortlist import entry_name, shortlist
@@ -85,6 +87,9 @@ def make_plan(
     for candidate in candidates:
         candidate.variant.require_columns(candidate.name, dataset.kinds, chosen.left_out)
         candidate.variant.require_target(candidate.name, development.y)
+        # A stored run keeps the settings that it had.
+        if isinstance(candidate, BuiltinCandidate) and layout is None:
+            require_effect(candidate, dataset.kinds)
     metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
     outputs = {candidate.name: candidate.output for candidate in candidates}
     in_use = [name for name in table.kinds if name not in chosen.left_out or name in declared.reserved]

@@ -1,7 +1,7 @@
 """Fit a fold's preparation once, for every model and trial that shares it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -27,6 +27,8 @@ class TrainingShape:
     categories: int
     classes: int
     independent: bool
+    # By feature, in the table's order: where a number lies among the prepared columns.
+    places: Mapping[str, int | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ class Prepared:
     categories: int = 0
     # Whether the transformer learnt from the target, as a mean target for each level does.
     has_seen_target: bool = False
+    places: Mapping[str, int | None] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep the rows at these positions, prepared as they are."""
@@ -91,7 +94,9 @@ class Prepared:
     @cached_property
     def shape(self) -> TrainingShape:
         independent = self.design.groups is None and self.design.times is None
-        return TrainingShape(self.task, len(self.y), self.X.shape[1], self.categories, len(self.classes), independent)
+        return TrainingShape(
+            self.task, len(self.y), self.X.shape[1], self.categories, len(self.classes), independent, self.places
+        )
 
 
 def with_columns(dataset: Dataset, names: Sequence[str]) -> Dataset:
@@ -123,6 +128,7 @@ def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: 
         training.design,
         categories=treatments.code_columns(preparation),
         has_seen_target=encodes_target,
+        places=treatments.places(preparation, training.features),
     )
 
 

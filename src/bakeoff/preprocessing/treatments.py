@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -111,6 +112,12 @@ class ColumnTreatments:
     def code_columns(self, preparation: Preparation) -> int:
         """Count the columns at the start of the prepared rows that are native category codes."""
         return len(self.categories) + len(self.pooled) if preparation.gives_codes else 0
+
+    def places(self, preparation: Preparation, features: Iterable[str]) -> dict[str, int | None]:
+        """Give each feature's place among the prepared columns, or None unless it is a number that keeps one."""
+        numbers = () if preparation.is_for_linear or preparation.is_raw else self.numbers
+        found = {name: place for place, name in enumerate(numbers, start=self.code_columns(preparation))}
+        return {name: found.get(name) for name in features}
 
 
 def choose_treatments(preparation: Preparation, training: Dataset) -> ColumnTreatments:

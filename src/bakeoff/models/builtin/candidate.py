@@ -27,6 +27,7 @@ from bakeoff.models.steps import Weighting
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCoding
+from bakeoff.preprocessing.treatments import NUMERIC
 from bakeoff.quiet import quietly
 
 RETRIES = 2
@@ -102,7 +103,7 @@ class BuiltinCandidate(Learner):
         return replace(
             self,
             is_reference=True,
-            preparation=recipe.reference_preparation or recipe.preparation,
+            preparation=NUMERIC if recipe.preparation.is_for_linear else recipe.preparation,
             fingerprint=self.fingerprint and digest(self.fingerprint, recipe.reference),
             tuning_note=None,
         )
@@ -160,9 +161,8 @@ class BuiltinCandidate(Learner):
         return run
 
     def import_libraries(self, task: Task) -> None:
-        path = self.recipe.regressor if task == "regression" else self.recipe.classifier
         with quietly():
-            resolve_name(str(path))
+            resolve_name(str(self.recipe.estimator_path(task)))
 
     def size_note(self, rows: int) -> str | None:
         note = self.recipe.size_note(rows, self.fixed)

@@ -7,10 +7,23 @@ import numpy as np
 from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster
 from bakeoff.models.builtin.recipe import Library, ValidationSplit
 from bakeoff.models.candidate import Params
-from bakeoff.models.space import Range
+from bakeoff.models.space import Range, Space
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
 from bakeoff.preprocessing.treatments import CODE_FRAME
+
+# CatBoost refuses a setting that is given under two of its names.
+OTHER_NAMES = {
+    **dict.fromkeys(("iterations", "num_trees", "num_boost_round"), "n_estimators"),
+    "eta": "learning_rate",
+    "max_depth": "depth",
+    "reg_lambda": "l2_leaf_reg",
+    "colsample_bylevel": "rsm",
+    "min_child_samples": "min_data_in_leaf",
+    "num_leaves": "max_leaves",
+    "objective": "loss_function",
+    "random_seed": "random_state",
+}
 
 
 class CatBoost(Booster):
@@ -31,11 +44,20 @@ class CatBoost(Booster):
         "rsm": Range(0.5, 1.0),
         "subsample": Range(0.7, 1.0),
     }
-    other_settings = """loss_function border_count random_strength grow_policy min_data_in_leaf bootstrap_type
-        bagging_temperature auto_class_weights scale_pos_weight one_hot_max_size max_ctr_complexity
-        leaf_estimation_iterations"""
+    needs: ClassVar = {
+        "min_data_in_leaf": ("grow_policy", "Depthwise", "Lossguide"),
+        "max_leaves": ("grow_policy", "Lossguide"),
+        "bagging_temperature": ("bootstrap_type", "Bayesian"),
+    }
     in_target_unit = "loss_function"
     is_random = True
+
+    def library_settings(self, task: Task) -> dict[str, str]:
+        return super().library_settings(task) | OTHER_NAMES
+
+    def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:
+        cannot_subsample = fixed.get("bootstrap_type") in ("Bayesian", "No")
+        return {key: values for key, values in self.space.items() if not (cannot_subsample and key == "subsample")}
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "depth": 4 if rows < SMALL_TABLE else 6}

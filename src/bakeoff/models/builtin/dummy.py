@@ -8,6 +8,7 @@ import numpy as np
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.builtin.recipe import Recipe
+from bakeoff.options import Task
 
 # No constant does better on these than the mean or the class shares.
 SUITED_BY_THE_MEAN = ("rmse", "r2", "accuracy", "balanced_accuracy", "macro_f1", "mcc")
@@ -22,7 +23,9 @@ class Dummy(Recipe):
     needs_ordinary_target = False
     takes_seed = False
     is_random = False
-    is_dummy = True
+
+    def library_settings(self, task: Task) -> dict[str, str]:
+        return {}
 
 
 def needs_own_constant(metric: Scorer) -> bool:

@@ -34,8 +34,6 @@ class Ebm(Recipe):
     baseline: ClassVar = {"outer_bags": 1, "validation_size": 0, "early_stopping_rounds": 0}
     plumbing: ClassVar = {"n_jobs": 1}
     space: ClassVar = {"interactions": [0, 2, 5, 10], "max_bins": [16, 32, 64, 128, 256]}
-    other_settings = """inner_bags greedy_ratio min_samples_leaf
-        min_hessian reg_alpha reg_lambda max_delta_step min_cat_samples cat_smooth max_leaves objective"""
     in_target_unit = "objective reg_alpha max_delta_step"
     rounds = "max_rounds"
     most_rounds = 5_000

@@ -22,6 +22,9 @@ class Gam(Penalised):
     space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True)}
     needs_ordinary_target = False
 
+    def library_settings(self, task: Task) -> dict[str, str]:
+        return {}
+
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         return [{"alpha": 3.0}, {"alpha": 30.0}, {"alpha": 0.3}]
 

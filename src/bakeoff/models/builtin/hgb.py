@@ -34,7 +34,6 @@ class Hgb(Booster):
         "max_features": Range(0.3, 1.0),
         "l2_regularization": Range(0.1, 30.0, log=True),
     }
-    other_settings = "loss max_depth max_bins"
     in_target_unit = "loss"
     rounds = "max_iter"
     leaves = "max_leaf_nodes"

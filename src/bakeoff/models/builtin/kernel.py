@@ -31,7 +31,6 @@ class Kernel(Recipe):
     cost = 20.0
     defaults: ClassVar = {"bandwidth": 2.0, "power": 1.25, "mixing": 0.5, "block_rows": 2_000, "max_rows": MOST_ROWS}
     space: ClassVar = {"bandwidth": Range(1.0, 10.0, log=True), "power": Range(1.0, 1.8), "mixing": Range(0.0, 0.9)}
-    other_settings = "alpha steps sharpness"
     needs_ordinary_target = False
     is_random = False
     penalty = "alpha"

@@ -66,11 +66,13 @@ class LightGbm(Booster):
         "reg_lambda": Range(0.1, 30.0, log=True),
         "max_bin": [63, 255],
     }
-    other_settings = f"""max_depth min_child_weight min_split_gain reg_alpha subsample_freq objective alpha extra_trees
-        is_unbalance scale_pos_weight path_smooth max_delta_step cat_smooth cat_l2 min_data_per_group max_cat_threshold
-        max_cat_to_onehot feature_fraction_bynode tweedie_variance_power {" ".join(BINNING)}"""
+    needs: ClassVar = {
+        "alpha": ("objective", "huber", "quantile"),
+        "tweedie_variance_power": ("objective", "tweedie"),
+        "fair_c": ("objective", "fair"),
+        **dict.fromkeys(("drop_rate", "max_drop", "skip_drop"), ("boosting_type", "dart")),
+    }
     in_target_unit = "objective min_split_gain reg_alpha max_delta_step"
-    stand_in = "hgb"
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         by_size = {"num_leaves": leaves_for(rows), "max_cat_threshold": levels_in_a_split(rows)}
@@ -94,14 +96,18 @@ class LightGbm(Booster):
         ]
 
     def idle_settings(self, task: Task, fixed: Params) -> dict[str, str]:
-        idle, objective = super().idle_settings(task, fixed), fixed.get("objective")
-        if objective in ("multiclassova", "multiclass_ova", "ova", "ovr"):
-            idle = {}
-        if objective not in ("huber", "quantile"):
-            idle["alpha"] = "the huber or quantile objective"
-        if objective != "tweedie":
-            idle["tweedie_variance_power"] = "the tweedie objective"
-        return idle
+        is_one_against_rest = fixed.get("objective") in ("multiclassova", "multiclass_ova", "ova", "ovr")
+        return {} if is_one_against_rest else super().idle_settings(task, fixed)
+
+    def library_settings(self, task: Task) -> dict[str, str]:
+        # Only this private class lists the settings that the estimator passes on as keywords.
+        from lightgbm.basic import _ConfigAliases
+
+        names = super().library_settings(task)
+        for aliases in _ConfigAliases._get_all_param_aliases().values():
+            # Given under two names, a setting would silently take the value of one.
+            names |= dict.fromkeys(aliases, next((alias for alias in aliases if alias in names), aliases[0]))
+        return names
 
     def fit_keywords(self, shape: TrainingShape) -> dict[str, Any]:
         return {"categorical_feature": list(range(shape.categories))} if shape.categories else {}

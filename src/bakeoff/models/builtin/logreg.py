@@ -11,7 +11,6 @@ from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range, Space
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
-from bakeoff.preprocessing.treatments import NUMERIC
 
 # liblinear penalises the intercept, but less the larger its column is.
 LIBLINEAR = {"solver": "liblinear", "tol": 1e-3, "intercept_scaling": 10}
@@ -29,14 +28,11 @@ class LogReg(Penalised):
     cost = 1.0
     defaults: ClassVar = {"l1_ratio": 0, "max_iter": 1_000}
     reference: ClassVar = {"C": 1.0, **defaults}
-    reference_preparation = NUMERIC
     space: ClassVar = {"C": Range(1e-3, 1e2, log=True), "l1_ratio": [0, 1]}
-    other_settings = "solver tol fit_intercept intercept_scaling dual"
     dense_solvers = ("newton-cholesky",)
     penalty = "C"
     first_penalty = 0.3
     penalty_limits = (0.001, 100.0)
-    counterpart = "ridge"
 
     def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:
         # saga, the only L1 solver for several classes, takes steps that are too long for heavy rows.

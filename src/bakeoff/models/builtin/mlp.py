@@ -34,7 +34,7 @@ class Mlp(Recipe):
         "alpha": Range(1e-5, 3.0, log=True),
         "learning_rate_init": Range(5e-4, 2e-2, log=True),
     }
-    other_settings = "activation batch_size beta_1 beta_2 epsilon tol n_iter_no_change"
+    needs: ClassVar = dict.fromkeys(("momentum", "nesterovs_momentum", "learning_rate", "power_t"), ("solver", "sgd"))
     # Its blueprint standardises every target.
     needs_ordinary_target = False
     rounds = "max_iter"

@@ -1,8 +1,10 @@
 """What each built-in model's file declares. Nothing here imports a model library until a worker fits."""
 
 import importlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +18,8 @@ from bakeoff.preprocessing.treatments import NUMERIC, Preparation
 
 # These settings say what is done to the rows before a library sees them, and are no arguments of its estimator.
 CLASS_WEIGHT, RESCALE_WEIGHTS, STANDARDISE_TARGET = "class_weight", "rescale_weights", "standardise_target"
+# The libraries' names for a direction in each column, which a user gives for the table's own columns.
+MONOTONE = ("monotone_constraints", "monotonic_cst")
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,6 @@ class Recipe:
     defaults: ClassVar[Params] = {}
     # What a parity check uses in their place, if anything: the library's own defaults, as a user would meet them.
     reference: ClassVar[Params | None] = None
-    reference_preparation: ClassVar[Preparation | None] = None
     # A setting that a user may fix, and those of our choices that would undo it.
     conflicts: ClassVar[Mapping[str, str]] = {}
     # By the name of a primary metric, the settings that optimise it.
@@ -109,8 +112,8 @@ class Recipe:
     # Arguments that keep the library silent and on one thread.
     plumbing: ClassVar[Params] = {}
     space: ClassVar[Space] = {}
-    # What --param may set, beside the keys of `defaults` and `space`.
-    other_settings: ClassVar[str] = ""
+    # The settings that do nothing unless another has one of some values, as {"drop_rate": ("boosting_type", "dart")}.
+    needs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # Whether the library has tolerances that assume a target of ordinary size.
     needs_ordinary_target: ClassVar[bool] = True
     # A user who fixes one of these means it in the target's own unit, so the target is then left as it is.
@@ -118,7 +121,8 @@ class Recipe:
     takes_seed: ClassVar[bool] = True
     # Whether another seed gives another model at the defaults.
     is_random: ClassVar[bool] = True
-    is_dummy: ClassVar[bool] = False
+    # The kind of sequence in which the library takes monotone directions.
+    directions_as: ClassVar[type] = list
     # The setting that early stopping finds, or else the one that a path of penalties finds.
     rounds: ClassVar[str | None] = None
     penalty: ClassVar[str | None] = None
@@ -127,21 +131,25 @@ class Recipe:
     most_rounds: ClassVar[int] = 1_000
     # The setting that is raised when a fit does not converge.
     limit: ClassVar[str | None] = None
-    # The model for the other kind of target.
-    counterpart: ClassVar[str | None] = None
-    # The model that takes its place in the default shortlist when its library cannot load.
-    stand_in: ClassVar[str | None] = None
 
     @property
     def found_setting(self) -> str | None:
         return self.rounds or self.penalty
 
-    def accepted(self, task: Task) -> list[str]:
+    def estimator_path(self, task: Task) -> str | None:
+        return self.regressor if task == "regression" else self.classifier
+
+    def own_settings(self, task: Task) -> list[str]:
+        """List the settings that bakeoff itself gives or searches, which are known without importing the library."""
         shared = ["random_state"] if self.takes_seed else []
         if task != "regression":
             shared.append(CLASS_WEIGHT)
-        own = [*self.defaults, *self.space, *self.other_settings.split(), *filter(None, [self.rounds])]
-        return sorted({*own, *shared})
+        return [*self.defaults, *self.space, *filter(None, [self.rounds]), *shared]
+
+    def library_settings(self, task: Task) -> dict[str, str]:
+        """Give every name that the library has for a setting, with the name under which a fit takes it."""
+        estimator = resolve_name(str(self.estimator_path(task)))
+        return {key: key for key in (*inspect.signature(estimator).parameters, *estimator().get_params())}
 
     def preparation_for(self, fixed: Params) -> Preparation:
         return self.preparation
@@ -181,17 +189,18 @@ class Recipe:
         return {}
 
     def idle_settings(self, task: Task, fixed: Params) -> dict[str, str]:
-        """List the settings that would do nothing in this run, each with what it needs."""
+        """List the settings that would do nothing for this task, each with what it needs."""
         if task == "binary":
             return {}
         return dict.fromkeys(("scale_pos_weight", "is_unbalance"), "a target of two classes")
 
     def blueprint(self, settings: Params, shape: TrainingShape, seed: int) -> Blueprint:
-        path = self.regressor if shape.task == "regression" else self.classifier
-        assert path is not None
         seeded = {"random_state": seed} if self.takes_seed else {}
         own = {**self.baseline, **for_the_library(settings)}
-        estimator = Blueprint(path, {**self.plumbing, **seeded, **self.column_arguments(shape), **own})
+        own |= {key: self.directions_as(_by_prepared_column(own[key], shape)) for key in MONOTONE if key in own}
+        estimator = Blueprint(
+            str(self.estimator_path(shape.task)), {**self.plumbing, **seeded, **self.column_arguments(shape), **own}
+        )
         return estimator.on_standardised_target() if settings.get(STANDARDISE_TARGET) else estimator
 
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:
@@ -244,6 +253,18 @@ class Recipe:
 def for_the_library(settings: Params) -> dict[str, Any]:
     ours = (CLASS_WEIGHT, RESCALE_WEIGHTS, STANDARDISE_TARGET)
     return {key: value for key, value in settings.items() if key not in ours}
+
+
+def by_feature(directions: Any, features: Iterable[str]) -> dict[str, Any]:
+    """Read a setting that gives a value for some features by name, or for all of them in the table's order."""
+    if isinstance(directions, Mapping):
+        return dict(directions)
+    return dict(zip(features, directions, strict=True))
+
+
+def _by_prepared_column(directions: Any, shape: TrainingShape) -> Iterator[int]:
+    by_place = {shape.places[name]: value for name, value in by_feature(directions, shape.places).items()}
+    return (by_place.get(place, 0) for place in range(shape.columns))
 
 
 def validation_loss(values: np.ndarray, rows: LabelledRows) -> float:

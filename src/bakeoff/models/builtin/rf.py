@@ -24,8 +24,6 @@ class Forest(Recipe):
     conflicts: ClassVar = {"bootstrap": "max_samples", "max_samples": "bootstrap"}
     in_trials: ClassVar = {"n_estimators": TRIAL_TREES}
     space: ClassVar = {"max_features": Range(0.1, 0.7, log=True), "min_samples_leaf": Range(1, 20, log=True)}
-    other_settings = """criterion max_depth min_samples_split min_weight_fraction_leaf max_leaf_nodes
-        min_impurity_decrease bootstrap ccp_alpha max_samples"""
     in_target_unit = "criterion min_impurity_decrease ccp_alpha"
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:

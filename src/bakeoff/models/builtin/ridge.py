@@ -8,7 +8,6 @@ from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range, Space
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
-from bakeoff.preprocessing.treatments import NUMERIC
 
 
 class Ridge(Penalised):
@@ -16,12 +15,9 @@ class Ridge(Penalised):
     cost = 0.5
     defaults: ClassVar = {"l1_ratio": 0, "max_iter": 5_000}
     reference: ClassVar = {"alpha": 1.0, **defaults}
-    reference_preparation = NUMERIC
     space: ClassVar = {"alpha": Range(1e-2, 1e3, log=True), "l1_ratio": [0, 1]}
-    other_settings = "fit_intercept positive solver tol"
     dense_solvers = ("svd", "cholesky", "saga")
     needs_ordinary_target = False
-    counterpart = "logreg"
 
     def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:
         return {"alpha": self.space["alpha"]} if "solver" in fixed else self.space

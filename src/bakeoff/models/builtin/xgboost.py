@@ -13,6 +13,7 @@ from bakeoff.preprocessing.preparation import TrainingShape
 
 # Elsewhere the plain wheel pulls in a CUDA library.
 PACKAGE = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+OTHER_NAMES = {"eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha", "min_split_loss": "gamma"}
 
 
 class XgBoost(Booster):
@@ -42,8 +43,12 @@ class XgBoost(Booster):
         "colsample_bynode": Range(0.2, 1.0),
         "reg_lambda": Range(1e-2, 30.0, log=True),
     }
-    other_settings = """max_bin objective gamma max_delta_step colsample_bylevel colsample_bytree
-        reg_alpha scale_pos_weight base_score max_cat_threshold tree_method"""
+    needs: ClassVar = {
+        "quantile_alpha": ("objective", "reg:quantileerror"),
+        "tweedie_variance_power": ("objective", "reg:tweedie"),
+        "huber_slope": ("objective", "reg:pseudohubererror"),
+    }
+    directions_as = tuple
     in_target_unit = "objective gamma max_delta_step reg_alpha base_score"
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
@@ -62,6 +67,10 @@ class XgBoost(Booster):
             {"max_leaves": 3 * leaves // 8, "learning_rate": 0.2, "subsample": 0.6, "reg_lambda": 10.0},
             {"max_leaves": 2 * leaves, "learning_rate": 0.12, "max_bin": 256},
         ]
+
+    def library_settings(self, task: Task) -> dict[str, str]:
+        # The settings of an objective are passed on as keywords, and no signature lists them.
+        return super().library_settings(task) | {key: key for key in self.needs} | OTHER_NAMES
 
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:
         kinds = ["c"] * shape.categories + ["q"] * (shape.columns - shape.categories)
