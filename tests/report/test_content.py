@@ -182,7 +182,9 @@ def test_an_interval_keeps_the_digits_that_its_verdict_rests_on(low, high, shown
 def test_a_small_table_is_not_credited_with_inner_folds_or_certainty_that_it_lacks(binary):
     frame = pd.DataFrame({"x": np.random.default_rng(0).random(30), "y": [0, 1] * 15})
     frame["x"] += 3 * frame["y"]
-    result = bakeoff.compare(frame, "y", models=["logreg"], folds=3, repeats=1, trials=2, inner_folds=20, jobs=1)
+    result = bakeoff.compare(
+        frame, "y", models=["logreg"], keep="x", folds=3, repeats=1, trials=2, inner_folds=20, jobs=1
+    )
     report = result.confirm()._repr_html_()
     assert "over the same inner folds, up to 20 as the rows allowed" in report
     assert "An interval of no width is not certainty: logreg" in report
