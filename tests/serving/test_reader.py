@@ -301,14 +301,14 @@ def test_training_predict_and_the_pickle_agree_on_every_cell_alone_or_among_othe
     cells, meant = data.draw(KINDS_OF_CELL[kind])
     cells, meant = [*cells, "", "N/A"], [*meant, None, None]
     folder = tmp_path_factory.mktemp("rows")
-    table = read_table(csv_of(cells, folder), Options())
+    table = read_table(csv_of(cells, folder), options := Options(separator=";"))
     trained = as_prepared(table.frame)["c"]
     pd.testing.assert_series_equal(trained, pd.Series(meant, name="c", dtype=trained.dtype), check_exact=True)
     read = table_reader({"c": table.reading.columns["c"]}, {})
     some = data.draw(st.lists(st.sampled_from(range(len(cells))), min_size=1, max_size=3))
     for rows in (range(len(cells)), some, [len(cells) - 3]):
         path, expected = csv_of([cells[row] for row in rows], folder), trained[rows].reset_index(drop=True)
-        assert_same(as_prepared(read_like(path, table.reading, ["c"], Options()).frame), expected)
+        assert_same(as_prepared(read_like(path, table.reading, ["c"], options).frame), expected)
         assert_same(read(pd.read_csv(path, sep=";", dtype=str, na_filter=False)), expected)
 
 
