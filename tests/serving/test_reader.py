@@ -255,7 +255,8 @@ def labelled(*levels):
 
 
 PRICES = st.integers(1, 10**8).map(lambda cents: cents / 100)
-DAYS = st.dates(datetime.date(1970, 1, 1), datetime.date(2060, 1, 1)).map(pd.Timestamp)
+# With two digits, later years beside those of the 1970s are read as birthdays.
+DAYS = st.dates(datetime.date(1970, 1, 1), datetime.date(2050, 1, 1)).map(pd.Timestamp)
 LATE_DAYS = DAYS.map(lambda day: day.replace(day=max(day.day, 13)))
 TIMES = st.builds(lambda day, hour: day.replace(hour=hour, minute=30), LATE_DAYS, st.integers(4, 23))
 GERMAN = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember"
