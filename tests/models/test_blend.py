@@ -64,6 +64,13 @@ def test_the_weights_are_within_a_step_of_the_best(metric, loss):
     assert weights == pytest.approx([best, 1 - best], abs=1 / STEPS)
 
 
+def test_on_few_rows_equally_good_members_keep_near_equal_weights():
+    y, *errors = np.random.default_rng(0).normal(size=(4, 40))
+    members = [Prediction("value", error / 2) for error in errors]
+    greedy, shrunk = (learn_weights(members, y, None, "rmse", shrink=shrink) for shrink in (False, True))
+    assert np.ptp(shrunk) <= 0.2 < np.ptp(greedy)
+
+
 def test_members_learn_probabilities_from_the_fold_alone():
     frozen = FrozenEstimator(LogisticRegression().fit([[0], [1]], [0, 1]))
     ranker = "sklearn.svm:LinearSVC"

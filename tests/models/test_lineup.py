@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from bakeoff import Model, compare
 from bakeoff.engine.context import WorkerContext
-from bakeoff.fitting import trials
+from bakeoff.fitting import trials, tuning
 from bakeoff.fitting.training import Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.means import MAE, RMSE
@@ -212,3 +212,23 @@ def test_fixing_all_of_a_built_ins_search_is_named_as_the_reason_for_no_tuning()
     result = compare(frame, y, models="gam", param={"gam.alpha": 1}, folds=2, repeats=1, jobs=1)
     [said] = [note["message"] for note in result.to_dict()["notes"] if note["code"] == "no_search_space"]
     assert "--param has fixed all" in said
+
+
+@pytest.mark.parametrize(("name", "is_deep"), [("lightgbm", True), ("lightgbm", False), ("xgboost", True)])
+def test_a_booster_finds_its_depth_unless_the_user_fixed_it(name, is_deep):
+    random, leaves = np.random.default_rng(0), RECIPES[name].leaves
+    frame = pd.DataFrame(random.integers(0, 3, (1_200, 5)).astype(float), columns=list("abcde"))
+    by_cell = random.normal(size=3**5)[frame.to_numpy(int) @ 3 ** np.arange(5)]
+    y = by_cell if is_deep else frame.sum(axis=1) + 2 * random.normal(size=1_200)
+    dataset, rows = dataset_of(frame, y, "regression"), np.arange(1_200)
+    found = trained(regressor(name), dataset, rows=rows).facts.params[leaves]
+    assert found > 8 if is_deep else found < 8
+    assert trained(regressor(name, **{leaves: 6}), dataset, rows=rows[:300]).facts.params[leaves] == 6
+
+
+@pytest.mark.parametrize(("least_lead", "is_kept"), [(np.inf, True), (-np.inf, False)])
+def test_the_defaults_stand_unless_a_trial_clearly_leads(least_lead, is_kept, monkeypatch):
+    monkeypatch.setattr(tuning, "LEAD_TO_TUNE", least_lead)
+    noise = replace(NUMBERS, y=np.random.default_rng(1).normal(size=220))
+    usual, tuned = (trained(regressor("rf"), noise, tuned=tuned).facts.params for tuned in (False, True))
+    assert (tuned == usual) == is_kept

@@ -8,6 +8,8 @@ from bakeoff.cli.command import FORMAT, RUN_FOLDER, TABLE, Argument, Format, com
 from bakeoff.notes import counted, listed, printable
 from bakeoff.options import Options
 
+WITH_ROWS = Argument("--with-rows", action="store_true", help="Allow a model that holds its training rows.")
+
 
 @command(
     "RUN DATA",
@@ -47,14 +49,15 @@ def predict(subject: str, rows: str, out: str | None = None, top: float | None =
     RUN_FOLDER,
     Argument("destination", metavar="DIR", help="The folder for the model and the files that describe it."),
     Argument("--all-rows", action="store_true", help="Fit the model again with the holdout included."),
+    WITH_ROWS,
     summary="Write the confirmed model for use without bakeoff.",
 )
-def export(subject: str, destination: str, all_rows: bool = False) -> int:
+def export(subject: str, destination: str, all_rows: bool = False, with_rows: bool = False) -> int:
     from bakeoff.handoff.confirmed import ConfirmedModel
     from bakeoff.handoff.export import EXPORTED_FILES, export_model
 
     confirmed = ConfirmedModel.latest_in(Path(subject))
-    notes = export_model(confirmed, Path(destination).expanduser(), all_rows=all_rows)
+    notes = export_model(confirmed, Path(destination).expanduser(), all_rows=all_rows, with_rows=with_rows)
     refitted = "It was fitted again on all rows: the holdout score belongs to the earlier fit." if all_rows else None
     done = f"Exported {confirmed.name!r} to {destination}: {listed(EXPORTED_FILES)}."
     tell((*confirmed.notes, *notes), done, refitted, confirmed.rule)
@@ -107,12 +110,13 @@ def check(
     "RUN",
     RUN_FOLDER,
     Argument("--experiment", metavar="NAME", help="The experiment. Default: MLFLOW_EXPERIMENT_NAME, or else bakeoff."),
+    WITH_ROWS,
     summary="Log a run to MLflow, at MLFLOW_TRACKING_URI.",
 )
-def mlflow(subject: str, experiment: str | None = None) -> int:
+def mlflow(subject: str, experiment: str | None = None, with_rows: bool = False) -> int:
     from bakeoff.handoff.tracking import log_run
 
-    logged = log_run(Path(subject).expanduser(), experiment)
+    logged = log_run(Path(subject).expanduser(), experiment, with_rows=with_rows)
     print(logged.run_id)
     model = f"Load the model from {logged.model_uri}" if logged.model_uri else "It has no confirmed model to log."
     tell((), f"Logged {subject} to the experiment {logged.experiment!r}.", model)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.fitting.model_result import ModelResult, simplest_class
+from bakeoff.models.model import KERNEL
 from bakeoff.models.variant import columns_in_words
 from bakeoff.runs.evidence import Ground
 
@@ -71,6 +72,8 @@ def _is_plainer(entry: ModelResult, other: ModelResult) -> bool:
 def _choose_a_model(close: Sequence[ModelResult]) -> Choice:
     # A blend is less simple than any single model, even one of unknown class.
     singles = [entry for entry in close if not entry.is_blend]
+    # So is a model that holds its training rows, beside one that holds none.
+    singles = [entry for entry in singles if entry.simplicity != KERNEL] or singles
     if len(singles) == 1:
         return Choice(singles[0], "simplest", close)
     if any(entry.simplicity is None for entry in singles):

@@ -114,6 +114,17 @@ class ConfirmedModel:
             return {self.name: estimator}
         return {name: member["model"].estimator for name, member in estimator.estimators}
 
+    def require_leave(self, *, with_rows: bool) -> None:
+        """Refuse to let a model that holds training rows out of the run folder, unless that was asked for."""
+        if with_rows or not self.result.holds_rows(self.name):
+            return
+        cause = f"{self.name!r} holds its training rows, and whoever is given the model can read them back."
+        remedy = "Nothing was written. Add --with-rows if those rows may go with it."
+        if best := self.result.best_without_rows():
+            choose = f"bakeoff confirm {shell_word(self.run.folder)} --choose {shell_word(best)}"
+            remedy += f" The best model that holds none is {best!r}: {choose} --reason WHY --reopen WHY"
+        raise InputError(cause, remedy)
+
     @property
     def threshold(self) -> float | None:
         point = self.holdout.operating_point

@@ -33,7 +33,10 @@ EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE, ROWS_FILE)
 READ_AS_WRITTEN = f"Read new rows with the keywords under read_csv in {DESCRIPTION_FILE}."
 
 
-def export_model(confirmed: ConfirmedModel, destination: Path, *, all_rows: bool) -> list[Note]:
+def export_model(
+    confirmed: ConfirmedModel, destination: Path, *, all_rows: bool, with_rows: bool = False
+) -> list[Note]:
+    confirmed.require_leave(with_rows=with_rows)
     _require_ours(destination)
     features, training = confirmed.reading.columns, confirmed.trained(all_rows=all_rows).training
     refit = refit_on_all_rows(confirmed) if all_rows else None
@@ -100,6 +103,7 @@ def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, An
         "source": confirmed.source,
         "settings": holdout.fits[confirmed.name].params,
         "members": _members(confirmed),
+        "holds_rows": result.holds_rows(confirmed.name),
         "target": plan.target,
         "columns": {name: data.features[name] for name in confirmed.reading.columns},
         "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},

@@ -36,9 +36,11 @@ class LoggedRun:
     model_uri: str | None
 
 
-def log_run(folder: Path, experiment: str | None = None) -> LoggedRun:
+def log_run(folder: Path, experiment: str | None = None, *, with_rows: bool = False) -> LoggedRun:
     """Log a folder's latest run. Logging it again adds only what is new, such as its confirmation."""
     run = StoredRun.latest(open_store(folder))
+    if run.keys.model:
+        ConfirmedModel(run, ()).require_leave(with_rows=with_rows)
     # MLflow reports its use to its makers unless told otherwise, and reads this as it is imported.
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     try:
@@ -134,7 +136,7 @@ def _save_model(confirmed: ConfirmedModel, destination: Path) -> None:
     import mlflow.sklearn
 
     with tempfile.TemporaryDirectory() as exported, quietly():
-        export_model(confirmed, Path(exported), all_rows=False)
+        export_model(confirmed, Path(exported), all_rows=False, with_rows=True)
         mlflow.sklearn.save_model(
             confirmed.pipeline,
             str(destination),

@@ -7,11 +7,13 @@ A field that a released result.json lacks needs a default, so that the file can 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
+from statistics import fmean
 from typing import Annotated, Any, ClassVar
 
 from pydantic import PlainValidator, TypeAdapter
 
 from bakeoff.hashing import jsonable
+from bakeoff.models.model import BLEND, KERNEL
 from bakeoff.notes import Note
 from bakeoff.options import Options
 from bakeoff.runs.across import Across, DatasetScores
@@ -30,6 +32,7 @@ from bakeoff.runs.descriptions import (
     RunFoldScore,
     RunModelSummary,
     SegmentScore,
+    gets_verdict,
 )
 from bakeoff.runs.evidence import Answer, Comparison, ConfirmedHoldout, Decision, Holdout, Parity
 
@@ -129,6 +132,29 @@ class RunResult(ComparisonResult, PlanResult):
     def confirmation(self) -> ConfirmedHoldout | None:
         """What the holdout said of this decision; None until it is confirmed."""
         return self.holdout if isinstance(self.holdout, ConfirmedHoldout) else None
+
+    def holds_rows(self, name: str) -> bool:
+        """Tell whether a model keeps its training rows. Until a blend's final fit, any member may get weight."""
+        if self.model(name).source != BLEND:
+            return self.model(name).source == KERNEL
+        if self.confirmation and (final := self.confirmation.fits.get(name)):
+            members = {member for member, weight in final.params.items() if weight > 0}
+        else:
+            members = {member for score in self.scores if score.model == name for member in score.params or ()}
+        return any(model.source == KERNEL for model in self.models if model.name in members)
+
+    def best_without_rows(self) -> str | None:
+        """Name the best scorer that holds no training rows and could be chosen, going by each one's last round."""
+        allowed = self.plan.allow_unconverged
+        judged = (one for one in self.models if one.fitted and gets_verdict(one.status, allow_unconverged=allowed))
+        means = {
+            one.name: fmean(
+                s.metrics[self.metric.name] or 0 for s in self.scores if (s.model, s.round) == (one.name, one.round)
+            )
+            for one in judged
+            if one.role != "dummy" and one.name not in self.decision.set_aside and not self.holds_rows(one.name)
+        }
+        return (max if self.metric.higher_is_better else min)(means, key=means.__getitem__, default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,8 @@ def answer(view: ComparisonView) -> Section:
     blocks: list[Block] = [_headline(view)]
     if decision.model is not None and isinstance(result, RunResult):
         blocks.append(Paragraph(_final_check(result), lead="Final check:"))
+        if result.holds_rows(decision.model):
+            blocks.append(Paragraph(_about_rows(result), lead="It holds training rows:"))
     blocks.append(Paragraph(decision.next_step or next_step(result), lead="Next:"))
     return Section("", [*blocks, about_the_metric(view)])
 
@@ -53,6 +55,11 @@ def _headline(view: ComparisonView) -> Paragraph:
 def _heed(view: ComparisonView) -> Iterator[str]:
     if count := sum(note.level == "warning" and note.code != HOLDOUT_DISAGREES for note in view.result.notes):
         yield f"Read the {'warning' if count == 1 else counted(count, 'warning')} below before you rely on this."
+
+
+def _about_rows(result: RunResult) -> str:
+    other = f" The best model that holds none is {best}." if (best := result.best_without_rows()) else ""
+    return f"Whoever has the model can read them back, so export and mlflow need --with-rows.{other}"
 
 
 def _final_check(result: RunResult) -> str:
