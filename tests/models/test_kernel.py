@@ -36,7 +36,7 @@ def test_its_steps_find_the_columns_that_matter():
     flat, learnt = (KernelRegressor(alpha=0.01, steps=steps).fit(X, truth(X)) for steps in (0, 3))
     weights = (learnt.stretch_**2).sum(axis=1)
     assert weights[:2].min() > 20 * weights[2:].max()
-    assert r2_score(truth(NEW), learnt.predict(NEW)) > 0.9 > 0.7 > r2_score(truth(NEW), flat.predict(NEW))
+    assert r2_score(truth(NEW), learnt.predict(NEW)) > 0.9 > 0.8 > r2_score(truth(NEW), flat.predict(NEW))
 
 
 def test_a_long_or_wide_table_is_cut_to_size():

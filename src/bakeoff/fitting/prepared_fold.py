@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -20,6 +19,8 @@ from bakeoff.splits.folds import Fold
 
 LATENCY_ROWS = 1000
 LATENCY_RUNS = 3
+# Preparing rows takes several times as long as predicting them. The quicker of two runs is as safe from one delay.
+PREPARING_RUNS = 2
 T = TypeVar("T")
 
 
@@ -42,8 +43,10 @@ class PreparedFold:
         """Give exactly 1,000 prepared rows, and the seconds that preparing them takes."""
         rows = self._features.iloc[self.latency_rows]
         # Preparing the test rows was the warm-up.
-        probes, seconds = zip(*(timed(lambda: self.prepared.transform(rows)) for _ in range(LATENCY_RUNS)), strict=True)
-        return probes[0], median(seconds)
+        probes, seconds = zip(
+            *(timed(lambda: self.prepared.transform(rows)) for _ in range(PREPARING_RUNS)), strict=True
+        )
+        return probes[0], min(seconds)
 
     @cached_property
     def size(self) -> int | None:

@@ -60,19 +60,19 @@ class Kernel(Recipe):
 
     def _pilot(self, settings: Params, split: ValidationSplit) -> tuple[np.ndarray, dict[str, Any]]:
         """Find on the validation rows how many steps help, then the penalty, and then the calibration."""
-        from bakeoff.models.builtin.kernel_machine import LEARNING_ROWS, distances, similarity, solve
+        from bakeoff.models.builtin.kernel_machine import distances, similarity, solve
 
         model, train = self.blueprint(settings, split.shape, split.seed).build(), split.train
         rows = model.learn_scales(train.X, train.y, train.weights)
-        X, Y, weights = (part[:LEARNING_ROWS] for part in rows)
-        valid = split.valid.take(np.random.default_rng(split.seed).permutation(len(split.valid.y))[:LEARNING_ROWS])
+        X, Y, weights = model.sample(*rows)
+        valid = split.valid.take(np.random.default_rng(split.seed).permutation(len(split.valid.y))[: model.block_rows])
         unseen, truth = model.scaled(valid.X), (model.coded(valid.y) - model.mean_) / model.scale_
 
         def error(scores: np.ndarray) -> float:
             return float(np.average(((scores - truth) ** 2).sum(axis=1), weights=valid.weights))
 
         fixed, lowest = settings.get("steps"), np.inf
-        for steps, (stretch, alike, duals) in islice(enumerate(model.stretches(*rows)), fixed, None):
+        for steps, (stretch, alike, duals) in islice(enumerate(model.stretches(X, Y, weights)), fixed, None):
             across = similarity(distances(unseen @ stretch, X @ stretch, np.float32), model.power)
             before, lowest = lowest, error(across @ duals)
             if lowest < before:

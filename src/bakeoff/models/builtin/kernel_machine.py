@@ -16,8 +16,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from bakeoff.by_source import CarriesSource
 
-# A solve takes time in the cube of its rows, and the columns' weights in the square of their number.
-LEARNING_ROWS, MOST_COLUMNS = 1_500, 300
+# A step takes time in the square of the columns, so only those most correlated with the target are kept.
+MOST_COLUMNS = 300
 # Like the defaults in kernel.py, these were chosen on the tuning tables of benchmarks/choice.
 LEARNING_PENALTY, SOFT_FLOOR = 0.1, 0.4
 
@@ -49,7 +49,7 @@ class KernelMachine(CarriesSource, BaseEstimator):
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         rows = self.learn_scales(X, y, sample_weight)
-        self.stretch_, *_ = next(islice(self.stretches(*rows), self.steps, None))
+        self.stretch_, *_ = next(islice(self.stretches(*self.sample(*rows)), self.steps, None))
         self.blocks_ = self.blocks(*rows)
         return self
 
@@ -72,9 +72,13 @@ class KernelMachine(CarriesSource, BaseEstimator):
         X = np.asarray(X)
         return np.column_stack([np.interp(X[:, column], *curve) for column, curve in self.curves_.items()])
 
+    def sample(self, *rows: np.ndarray) -> list[np.ndarray]:
+        """Keep the rows that the steps learn from: half a block, which is solved in an eighth of the time."""
+        return [part[: self.block_rows // 2] for part in rows]
+
     def stretches(self, X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yield, after no step and after each further one, the stretch, the first rows' similarities and their fit."""
-        X, Y, weights, stretch = X[:LEARNING_ROWS], Y[:LEARNING_ROWS], weights[:LEARNING_ROWS], np.eye(X.shape[1])
+        """Yield, after no step and after each further one, the stretch, these rows' similarities and their fit."""
+        stretch = np.eye(X.shape[1])
         while True:
             stretch = stretch / (self.bandwidth * np.sqrt(2 * (X @ stretch).var(axis=0).sum()) or 1.0)
             Z = X @ stretch
