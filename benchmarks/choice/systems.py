@@ -56,10 +56,11 @@ def cpu_seconds():
     return sum(one.user + one.system + one.children_user + one.children_system for one in times)
 
 
-def run_bakeoff(task):
+def run_bakeoff(task, every=True):
     """The default choice, and then the leader from the same run folder, which costs only its final fit."""
     import bakeoff
     from bakeoff.errors import InputError
+    from bakeoff.options import Options
 
     def describe(result, cpu):
         record = result.to_dict()
@@ -91,12 +92,15 @@ def run_bakeoff(task):
         options = {"metric": task.metric, "holdout_file": task.truth.head(HOLDOUT_ROWS), "jobs": 1, "out": folder}
         if task.is_regression:
             options["task"] = "regression"
+        # The truth is more rows of the same table, as it is for the peers, so no audit may set rows or columns aside.
+        if "as_is" in Options.model_fields:
+            options["as_is"] = True
         started = cpu_seconds()
         result = bakeoff.compare(task.train, task.target, **options)
         result = result.confirm()
         answer = describe(result, cpu_seconds() - started)
         answers = {"": answer} | leader(result, answer["cpu"])
-        if answer["chance"] is not None:
+        if every and answer["chance"] is not None:
             answer["every_model"] = every_model(result)
         return answers
 
