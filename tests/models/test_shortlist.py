@@ -16,8 +16,8 @@ def listed(task="binary", weighted=False, **options):
 @pytest.mark.parametrize(
     ("options", "names"),
     [
-        ({}, "logreg gam lightgbm rf blend dummy"),
-        ({"incumbent": "hgb"}, "logreg gam lightgbm rf blend hgb dummy"),
+        ({}, "logreg gam lightgbm rf kernel lightgbm_derived blend dummy"),
+        ({"incumbent": "hgb"}, "logreg gam lightgbm rf kernel lightgbm_derived blend hgb dummy"),
         ({"models": "mix=blend,rf,logreg"}, "mix rf logreg dummy"),
         ({"task": "regression", "explainable": True}, "ridge gam lightgbm rf ebm dummy"),
         ({"models": "dummy,rf,second=rf", "incumbent": "logreg"}, "rf second logreg dummy"),
@@ -82,7 +82,8 @@ def test_hgb_stands_in_when_lightgbm_cannot_load(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
     models, [note] = listed()
-    assert list(models) == ["logreg", "gam", "hgb", "rf", "blend", "dummy"] and "libomp" in note.message
+    assert list(models) == ["logreg", "gam", "hgb", "rf", "kernel", "blend", "dummy"]
+    assert "libomp" in note.message
     with pytest.raises(InputError, match="OpenMP"):
         listed(models="lightgbm")
 
@@ -96,3 +97,17 @@ shortlist(Options(models="logreg,ebm,rf,lightgbm,xgboost,catboost,hgb,mlp"), Non
 print({"sklearn", "scipy.stats", "lightgbm", "xgboost", "catboost", "interpret"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("options", "on_trial"),
+    [
+        ({}, ["kernel", "lightgbm_derived"]),
+        ({"models": "logreg,gam,lightgbm,rf,kernel,lightgbm_derived,blend,hgb"}, ["kernel", "lightgbm_derived"]),
+        ({"param": {"kernel.power": 1}}, ["lightgbm_derived"]),
+        ({"question": "lightgbm_derived vs lightgbm"}, ["kernel"]),
+        ({"models": "logreg,kernel,blend"}, []),
+    ],
+)
+def test_only_the_default_lists_costlier_models_may_leave_early(options, on_trial):
+    assert [name for name, model in listed(**options)[0].items() if model.is_on_trial] == on_trial
