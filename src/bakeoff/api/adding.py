@@ -86,7 +86,7 @@ def extend(
     guesses: dict[str, Any] = {
         name: getattr(plan.options, name) for name in ("group", "group_duplicates") if name in plan.guessed
     }
-    layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes, guesses)
+    layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes, guesses, plan.is_large)
     # The table is not read again, since its file or frame may have changed.
     longer = make_plan(plan.sources, options, objects, plan.purpose, layout)
     require_runnable(longer)
@@ -161,6 +161,7 @@ def _with_options(plan: Plan, given: Options) -> Options:
     """Join the new options to the plan's. What was guessed is guessed again, so that the report still says so."""
     earlier = plan.options
     update = {name: Options.model_fields[name].default for name in plan.guessed} | {
+        "trials": earlier.trials,
         "param": earlier.param | given.param,
         "variant": merged_variants(earlier.variant, given.variant),
         "question": tuple(dict.fromkeys((*earlier.question, *given.question))),

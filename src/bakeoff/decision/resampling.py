@@ -12,7 +12,11 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.plan.plan import Plan
 from bakeoff.splits.design import Design
-from bakeoff.splits.folds import Fold
+from bakeoff.splits.folds import Fold, Folds
+
+# One split has one fit, whose luck no block shows. A training row is taken to add this many times the variance that a
+# test row does. For a smooth learner it is at most 1; benchmarks/large measures what unsteady ones need.
+TRAINING_LUCK = 2
 
 
 def forward_ratio(tested: np.ndarray, trained: np.ndarray) -> float:
@@ -32,6 +36,8 @@ class Resampling:
     y: np.ndarray | None = None
     weights: np.ndarray | None = None
     design: Design = field(default_factory=Design)
+    # How far the luck of training widens the row-wise interval, where the folds need not be asked.
+    known_pull: float | None = None
 
     @classmethod
     def bare(cls, folds: int, repeats: int = 1, test_train_ratio: float | None = None) -> Self:
@@ -53,7 +59,11 @@ class Resampling:
         forward = design.times is not None or all(fold.train.max() < fold.test.min() for fold in folds)
         ratio = forward_ratio(tested, trained) if forward else tested.sum() / trained.sum()
         repeats = np.unique([fold.repeat for fold in folds], return_inverse=True)[1]
-        return cls(repeats, float(ratio), forward, tuple(folds), y, weights, design)
+        pull = None
+        if Folds(np.empty(0), tuple(folds)).is_one_split:
+            luck = TRAINING_LUCK * tested.sum() / trained[0]
+            ratio, pull = max(ratio, luck / len(folds)), float(np.sqrt(1 + luck) - 1)
+        return cls(repeats, float(ratio), forward, tuple(folds), y, weights, design, pull)
 
     def __len__(self) -> int:
         return len(self.repeat_of_fold)

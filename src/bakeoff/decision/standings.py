@@ -173,7 +173,9 @@ class Standings:
 
     def row_noise(self, a: ModelResult, b: ModelResult) -> RowNoise | None:
         first, second = self.row_parts(a), self.row_parts(b)
-        return None if first is None or second is None else row_noise(first, second, self.resampling.repeats)
+        if first is None or second is None:
+            return None
+        return row_noise(first, second, self.resampling.repeats, self.resampling.known_pull)
 
     @property
     def rowwise_obstacle(self) -> str | None:

@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bakeoff.engine.job import Job
@@ -46,6 +46,39 @@ class Pace:
     def allowance(self, job: Job) -> float:
         """Give the seconds after which a job that starts now is stopped."""
         return self.seconds_left()
+
+
+class InOrder(Pace):
+    """
+    Starts the models in the order of `forecasts`, which has each one's seconds, and skips any that cannot finish.
+
+    The `required` ones finish however long that takes. Any other is stopped after `patience` seconds, or with the time.
+    """
+
+    def __init__(
+        self,
+        seconds_left: Callable[[], float],
+        forecasts: Mapping[str, float],
+        patience: float | None = None,
+        required: Collection[str] = (),
+    ) -> None:
+        super().__init__(seconds_left)
+        self._forecasts, self._required, self._patience = forecasts, required, patience
+        self._stopped: set[str] = set()
+
+    def record(self, job: Job, outcome: Outcome) -> None:
+        if outcome.stopped:
+            self._stopped.add(job.model)
+
+    def ready(self, waiting: Sequence[Job]) -> Sequence[Job]:
+        if math.isinf(left := self.seconds_left()):
+            return waiting
+        waiting = [job for job in waiting if job.model not in self._stopped]
+        hopeful = (model for model, seconds in self._forecasts.items() if model in self._required or seconds < left)
+        return next(filter(None, ([job for job in waiting if job.model == model] for model in hopeful)), ())
+
+    def allowance(self, job: Job) -> float:
+        return math.inf if job.model in self._required else self._patience or self.seconds_left()
 
 
 @dataclass(frozen=True)

@@ -77,12 +77,11 @@ def _first_folds(folds: Sequence[Fold]) -> Sequence[Fold]:
 
 
 def _shrunk(plan: Plan, folds: Sequence[Fold], share: float) -> tuple[Fold, ...] | None:
-    smaller = []
-    for fold in folds:
-        if (train := training_share(plan.dataset.design, fold.train, share, seed_of(plan, fold))) is None:
-            return None
-        smaller.append(replace(fold, train=train))
-    return tuple(smaller)
+    whole = Folds(plan.folds.holdout, tuple(folds))
+    smaller = whole.trained_on(lambda fit: training_share(plan.dataset.design, fit.train, share, seed_of(plan, fit)))
+    return (
+        None if any(len(a.train) == len(b.train) for a, b in zip(folds, smaller.folds, strict=True)) else smaller.folds
+    )
 
 
 def _point(model: str, share: float, folds: Sequence[Fold], scores: np.ndarray) -> CurvePoint:

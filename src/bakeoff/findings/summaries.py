@@ -127,8 +127,10 @@ def _design(plan: Plan) -> DesignSummary:
         ),
         # The margin of a loss is a share of the leader's value, which is not known before the first round.
         guessed=(*plan.guessed, "margin") if plan.options.margin is None else plan.guessed,
-        fits_in_round_1=sum(not isinstance(one, Blend) for one in plan.candidates) * len(folds),
-        fits_for_each_finalist=budget.fits * len(folds) if budget.trials else 0,
+        fits_in_round_1=sum(not isinstance(one, Blend) for one in plan.candidates) * len(plan.folds.fits),
+        fits_for_each_finalist=budget.fits * len(plan.folds.fits) if budget.trials else 0,
+        is_large=plan.is_large,
+        is_one_split=plan.folds.is_one_split,
     )
 
 
@@ -141,7 +143,7 @@ def _split(design: Design) -> Split:
 
 
 def _fold_scores(plan: Plan, model: ModelResult) -> Iterator[RunFoldScore]:
-    for fold, facts, metrics in zip(plan.folds.folds, model.facts, model.metrics, strict=False):
+    for fold, facts, metrics in zip(plan.folds.folds, plan.folds.by_fold(model.facts), model.metrics, strict=False):
         yield RunFoldScore(
             model=model.name,
             round=model.round,

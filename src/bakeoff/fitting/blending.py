@@ -52,7 +52,7 @@ def blend_folds(plan: Plan, store: Store, blend: Candidate, members: Sequence[Mo
     by_fold = [dict(zip(rounds, keys, strict=True)) for keys in zip(*(member.keys for member in members), strict=True)]
     keys = [job_key("blend", fits, rounds, plan.metric.name, as_records(blend.steps)) for fits in by_fold]
     stored = store.finished(keys)
-    for key, fits, fold in zip(keys, by_fold, plan.folds.folds, strict=True):
+    for key, fits, fold in zip(keys, by_fold, plan.folds.fits, strict=True):
         if key in stored:
             continue
         facts = blend_facts(plan, store, blend, fits, threshold_metrics)

@@ -97,7 +97,7 @@ def _jobs(plan: Plan, store: Store, played: ModelResult) -> list[Job]:
         return ImportanceWork(refitter, plan.metric, columns, plan.in_development_set(fold), facts)
 
     jobs = []
-    for position, (fold, key, facts) in enumerate(zip(plan.folds.folds, played.keys, played.facts, strict=True)):
+    for position, (fold, key, facts) in enumerate(zip(plan.folds.fits, played.keys, played.facts, strict=True)):
         if fold.repeat == 0:
             refitter = _refitter(plan, store, played, facts)
             key = job_key("importance", key, plan.metrics.fingerprint)

@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 
 from bakeoff.engine.job import Job, Work
-from bakeoff.fitting.training import FoldWork, Trainer
+from bakeoff.fitting.training import FoldWork, LookWork, Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
 from bakeoff.models.builtin.dummy import needs_own_constant
@@ -21,16 +21,24 @@ from bakeoff.version import __version__
 def fold_jobs(plan: Plan, candidate: Learner, *, tuned: bool, keeps_inner: bool = False) -> list[Job]:
     threshold_metrics = tuple(scorer for scorer in plan.metrics.scorers if scorer.chooses_threshold)
     budget, timing_runs = Budget.of(plan.options), plan.options.timing_runs or 1
+    # A limit may leave no time for a final fit, and the one that was judged then ships.
+    may_ship = bool(plan.folds.is_one_split and plan.options.time_limit)
     jobs = []
-    for position, fold in enumerate(plan.folds.folds):
+    for position, fold in enumerate(plan.folds.fits):
         trainer = Trainer(
             candidate, plan.metric, budget, tuned, threshold_metrics, seed_of(plan, fold), keeps_inner=keeps_inner
         )
         key = job_key(*_key_parts(plan, trainer), plan.fold_digests[position], timing_runs)
-        work = on_fold(plan, fold, FoldWork, trainer, timing_runs)
+        work = on_fold(plan, fold, FoldWork, trainer, timing_runs, may_ship)
         cost = candidate.cost * len(fold.train) / len(plan.development)
         jobs.append(Job(key, candidate.name, work, (position, candidate.preparation), cost))
     return jobs
+
+
+def look_job(plan: Plan, candidate: Learner, sample: Fold) -> Job:
+    trainer = Trainer(candidate, plan.metric, Budget.of(plan.options), False, (), seed_of(plan, sample))
+    key = job_key("look", *_key_parts(plan, trainer), plan.metric.name, sample.train, sample.test)
+    return Job(key, candidate.name, on_fold(plan, sample, LookWork, trainer), candidate.preparation, candidate.cost)
 
 
 def on_fold(plan: Plan, fold: Fold, kind: Callable[..., Work], trainer: Trainer, *more: object) -> Callable[[], Work]:

@@ -70,7 +70,7 @@ def score_round(
     results = [
         ModelResult(name, round=round, status=failure.status, reason=failure.reason)
         if (failure := fits.failures.get(name))
-        else _scored(plan, store, name, round, fits.keys[name][: len(plan.folds)])
+        else _scored(plan, store, name, round, fits.keys[name][: len(plan.folds.fits)])
         for name in (one.name for one in fits.candidates if isinstance(one, Learner))
     ]
     latest = {result.name: result for result in (*earlier, *results) if result.gets_verdict}
@@ -88,7 +88,7 @@ def evaluate_recorded(plan: Plan, store: Store) -> list[ModelResult]:
     if plan.recorded is None or plan.incumbent is None:
         return []
     keys = []
-    for fold, rows in zip(plan.folds.folds, plan.fold_digests, strict=True):
+    for fold, rows in zip(plan.folds.fits, plan.fold_digests, strict=True):
         thresholds = recorded_thresholds(plan, fold.train)
         prediction = replace(plan.recorded.take(fold.test), thresholds=thresholds)
         keys.append(job_key(rows, prediction.output, prediction.values, thresholds))
@@ -104,8 +104,9 @@ def recorded_thresholds(plan: Plan, rows: np.ndarray) -> dict[str, float]:
 
 def _scored(plan: Plan, store: Store, name: str, round: Round, keys: Sequence[str]) -> ModelResult:
     metrics, primary = [], plan.metric
-    for fold, key in zip(plan.folds.folds, keys, strict=True):
-        prediction, y, weights = store.prediction(key), plan.dataset.y[fold.test], plan.dataset.weights_of(fold.test)
+    read = plan.folds.reader(keys, store.prediction)
+    for position, fold in enumerate(plan.folds.folds):
+        prediction, y, weights = read(position), plan.dataset.y[fold.test], plan.dataset.weights_of(fold.test)
         if not primary.accepts(prediction.output):
             reason = f"{primary.title} needs a {primary.needs} for each row, and it gives only a {prediction.output}."
             return ModelResult(name, round=round, status="failed", reason=reason)
@@ -134,7 +135,7 @@ def _result(
         simplicity=candidate.simplicity if candidate else None,
         explainable=bool(candidate and candidate.explainable),
         incumbent=name == plan.incumbent,
-        predictions=lambda position: store.prediction(keys[position]),
+        predictions=plan.folds.reader(keys, store.prediction),
         calibration_loss=None if np.isnan(calibration).any() else float(calibration.mean()),
         round=round,
         allow_unconverged=plan.options.allow_unconverged,

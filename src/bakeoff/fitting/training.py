@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from bakeoff.engine.context import WorkerContext
@@ -20,10 +21,15 @@ from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.steps import as_records, columns_for
+from bakeoff.preprocessing.preparation import LabelledRows
 from bakeoff.preprocessing.prepared_columns import derived_names
 from bakeoff.runs.outcome import FitFacts, Outcome, Search
 from bakeoff.splits.folds import Fold
 from bakeoff.splits.inner import inner_folds
+from bakeoff.splits.large import LARGE_ROWS
+
+# In bytes: a tenth of what SQLite holds in one row.
+MOST_KEPT = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +73,8 @@ class Trainer:
         thresholds, kept = {}, None
         if self.threshold_metrics:
             winner = None if candidate.has_rough_trials else changes
-            rows, pooled = _inner_predictions(trials, len(trials.folds), winner, settings, fitted)
+            count = watched if len(fold.train) >= LARGE_ROWS else len(trials.folds)
+            rows, pooled = _inner_predictions(trials, count, winner, settings, fitted)
             thresholds = choose_thresholds(self.threshold_metrics, dataset.y[rows], pooled, dataset.weights_of(rows))
         if self.keeps_inner:
             rows, pooled = _inner_predictions(trials, watched, changes, settings, fitted)
@@ -208,6 +215,7 @@ class FoldWork:
     trainer: Trainer
     fold: Fold
     timing_runs: int
+    keeps_model: bool = False
 
     def __call__(self, context: WorkerContext) -> Outcome:
         trained = self.trainer.train(context, self.fold)
@@ -224,7 +232,8 @@ class FoldWork:
             model_bytes=None if size is None or prepared_fold.size is None else size + prepared_fold.size,
             width=prepared_fold.prepared.X.shape[1],
         )
-        return Outcome(facts=facts, prediction=prediction, inner=trained.inner)
+        pickled = cloudpickle.dumps(fitted.to_plain()) if self.keeps_model and (size or np.inf) < MOST_KEPT else None
+        return Outcome(facts=facts, prediction=prediction, inner=trained.inner, pickled_model=pickled)
 
     def _fit_seconds(self, context: WorkerContext, trained: TrainingResult) -> float:
         if self.timing_runs == 1:
@@ -243,3 +252,29 @@ def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: Prepare
             return timed(lambda: fitted.answer_once(probe, columns))[1]
 
     return preparing + median(seconds() for _ in range(LATENCY_RUNS))
+
+
+@dataclass(frozen=True, eq=False)
+class LookWork:
+    """One model on one sample of a race, in a single fit. A booster stops early on the rows that score it."""
+
+    trainer: Trainer
+    fold: Fold
+
+    def __call__(self, context: WorkerContext) -> Outcome:
+        candidate, fold, seed = self.trainer.candidate, self.fold, self.trainer.seed
+        start = candidate.starting_settings(context.dataset.task, len(fold.train), self.trainer.metric.name)
+        y, weights = context.dataset.y[fold.test], context.dataset.weights_of(fold.test)
+        held = prepare_fold(context, candidate, fold, seed)
+        seen, unseen = (
+            columns_for(candidate.steps, context.dataset.features, rows) for rows in (fold.train, fold.test)
+        )
+        with context.time_limit():
+            if candidate.has_rough_trials and not candidate.has_steps_to_learn:
+                prediction = candidate.fit(held.prepared, start, seed, seen).predict_prepared(held.test, unseen)
+            else:
+                run = candidate.trial_runner(held.prepared, seen, LabelledRows(held.test, y, weights), unseen, seed)
+                prediction = run(start).prediction
+        cuts, order = choose_thresholds([self.trainer.metric], y, prediction, weights), np.argsort(fold.test)
+        inner = InnerPredictions(fold.test[order], prediction.values[order])
+        return Outcome(prediction=replace(prediction, thresholds=cuts), inner=inner)

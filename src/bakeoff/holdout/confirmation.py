@@ -16,15 +16,18 @@ from bakeoff.fitting.blending import blend_facts, is_member
 from bakeoff.fitting.jobs import fold_jobs
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import recorded_thresholds
-from bakeoff.fitting.training import Trainer
+from bakeoff.fitting.training import Trainer, settings_from
+from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest, jsonable
 from bakeoff.holdout.final_fit import (
+    FINAL_SHARE,
     FinalFit,
     HoldoutWork,
     final_threshold_metrics,
     final_trainer,
     may_have_changed,
     serving_of,
+    stored_preparation,
 )
 from bakeoff.holdout.openings import record_opening, require_permission, with_holdout
 from bakeoff.holdout.scores import StoredConfirmation, score_holdout
@@ -44,6 +47,8 @@ from bakeoff.runs.results import BakeoffResult, BaseResult, RunResult, as_plain
 from bakeoff.runs.stored_run import StoredRun
 
 STILL_SEALED = "The holdout is still sealed."
+# Of a confirmation's time. The rest goes to preparing the rows, and to scoring the holdout.
+FITTING_SHARE = 0.6
 
 
 def require_confirmable(result: BaseResult, *, is_overruled: bool = False) -> None:
@@ -65,7 +70,7 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
         judged = {entry.name for entry in standings.entries}
         wanted = dict.fromkeys((decision.model, decision.closest_rival, plan.incumbent))
         names = [name for name in wanted if name is not None and name in judged]
-        fits = _fit(plan, run, engine, names)
+        run, fits = _fit_as_judged(plan, run, engine, names) if plan.is_large else (run, _fit(plan, run, engine, names))
         run = _with_note_on_stored_settings(run, fits)
         record_opening(plan, run, reopen)
         # Should what follows fail or be killed, a report must not say that the holdout is still sealed.
@@ -116,9 +121,7 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
             trainer = final_trainer(plan, run, one, round, fits_as_judged=is_same)
             trainer = replace(trainer, keeps_inner=one.name in members or is_member(plan, one))
             jobs.append(Job(_final_fit_key(plan, run, trainer), one.name, partial(FinalFit, trainer), cost=one.cost))
-        for name, outcome in runner.run("Final fits", jobs).items():
-            cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
-            raise RunError(cause, STILL_SEALED)
+        _run_final_fits(runner, jobs)
     fits = {job.model: job.key for job in jobs}
     for blend, its_members in blends.items():
         member_fits = {member: fits[member] for member in its_members}
@@ -126,6 +129,52 @@ def _fit(plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]) -> di
         facts = blend_facts(plan, run.store, blend, member_fits, final_threshold_metrics(plan))
         run.store.add_outcome(fits[blend.name], Outcome(facts=facts))
     return fits
+
+
+def _fit_as_judged(
+    plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str]
+) -> tuple[StoredRun, dict[str, str]]:
+    """
+    Fit a large table's models on all the development rows, with the settings and the blend's weights that were judged.
+
+    Where a time limit leaves no room for that, the fit that was judged takes its place.
+    """
+    store, largest = run.store, int(np.argmax([len(fit.train) for fit in plan.folds.fits]))
+    judged = run.keys.jobs[str(run.run_result.decision.round)]
+    fits = dict[str, str]()
+    for name in filter(plan.candidate, names):
+        facts = store.facts(key := judged[name][largest])
+        members = sorted(with_weight(facts.params), key=lambda one: -facts.params[one]) if facts.member_keys else []
+        fits |= {name: key} | {member: facts.member_keys[member] for member in members}
+    seconds_left, jobs, kept = FITTING_SHARE * FINAL_SHARE * (plan.options.time_limit or math.inf), [], []
+    with engine.on(plan.development_set) as runner:
+        for one in (one for one in map(plan.candidate, fits) if isinstance(one, Learner)):
+            facts = store.facts(fits[one.name])
+            seconds = (facts.fit_seconds or 0) * len(plan.development) / plan.folds.most_rows
+            if seconds > seconds_left and store.pickled_model(fits[one.name]):
+                kept.append(repr(one.name))
+                continue
+            seconds_left -= seconds
+            if one.fingerprint is None:
+                _require_unchanged(plan, run, runner, one)
+            exact, settings = one.exactly(stored_preparation(run, one.name)), settings_from(facts.params, one)
+            trainer = Trainer(exact, plan.metric, Budget.of(plan.options), False, (), facts.seed, (settings,))
+            fits[one.name] = digest("final fit", fits[one.name])
+            jobs.append(Job(fits[one.name], one.name, partial(FinalFit, trainer, facts), cost=one.cost))
+        _run_final_fits(runner, jobs)
+    if not kept:
+        return run, fits
+    message = (
+        f"--time-limit left no time to fit {listed(kept)} on all the development rows, so the holdout was scored with "
+        f"the fit that was judged, on {plan.folds.most_rows:,} of them. `bakeoff export --all-rows` fits on every row."
+    )
+    return run.updated(notes=[*run.result.notes, Note.info("judged_fit", message)]), fits
+
+
+def _run_final_fits(runner: Runner, jobs: Sequence[Job]) -> None:
+    for name, outcome in runner.run("Final fits", jobs).items():
+        cause = f"{name!r} could not be fitted on all the development rows, and saved. {outcome.reason}"
+        raise RunError(cause, STILL_SEALED)
 
 
 def _final_fit_key(plan: Plan, run: StoredRun, trainer: Trainer) -> str:
@@ -172,7 +221,7 @@ def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Le
             raise RunError(f"{candidate.name!r} can no longer be fitted. {failure.reason}", STILL_SEALED)
         return run.store.prediction(job.key).values
 
-    _, judged = next(run.predictions(candidate.name, Round.DEFAULTS))
+    judged = run.store.prediction(run.keys.jobs[str(Round.DEFAULTS)][candidate.name][0])
     if not _agree(now := refit(), judged.values) and _agree(now, refit()):
         cause = f"{candidate.name!r} is no longer the model that was judged: on the same fold it predicts otherwise."
         raise InputError(cause, f"{STILL_SEALED} Give the model as it was, or run the comparison again.")

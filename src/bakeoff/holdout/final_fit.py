@@ -28,12 +28,17 @@ from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import Serving, complete_columns, serving_pipeline
 from bakeoff.splits.folds import Fold
 
+# The share of a time limit that the confirmation of a large table may take.
+FINAL_SHARE = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class FinalFit:
     """Fit on every row that the worker has."""
 
     trainer: Trainer
+    # On a large table, the facts of the fit that was judged. Its settings and thresholds are not looked for again.
+    judged: FitFacts | None = None
 
     def __call__(self, context: WorkerContext) -> Outcome:
         rows = np.arange(len(context.dataset))
@@ -42,6 +47,8 @@ class FinalFit:
         # A model that cannot be loaded again must fail now, while the holdout is still sealed.
         _restored(self.trainer.candidate, pickled)
         facts = trained.facts
+        if self.judged:
+            facts = replace(facts, thresholds=self.judged.thresholds, from_stored_settings=False)
         if trained.inner is None:
             return Outcome(facts=facts, pickled_model=pickled)
         # The store keeps inner predictions beside those of the test rows, of which this fit has none.

@@ -31,6 +31,7 @@ from bakeoff.preprocessing.preparation import preparation_notes
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Folds
 from bakeoff.splits.inner import inner_folds
+from bakeoff.splits.large import is_large, large_folds
 from bakeoff.splits.outer import draw_folds, given_folds
 
 PARITY_TIMING_RUNS = 5
@@ -47,6 +48,7 @@ class RowsAndColumns:
     notes: tuple[Note, ...] = ()
     # The options that the audits set.
     guesses: Mapping[str, Any] = field(default_factory=dict)
+    is_large: bool = False
 
 
 def make_plan(
@@ -60,7 +62,7 @@ def make_plan(
         options = options.model_copy(update={"as_is": True})
     if layout is None:
         audited, objects = _read_cautiously(data, options, objects or PythonObjects())
-        draft, chosen = audited.draft, _rows_and_columns(audited, objects.cv)
+        draft, chosen = audited.draft, _rows_and_columns(audited, objects.cv, purpose)
     else:
         draft, objects = _read(data, options.model_copy(update=layout.guesses), objects or PythonObjects())
         # The blanks in a declared group were refused when the layout was made.
@@ -136,6 +138,7 @@ def make_plan(
         development=chosen.development,
         folds=chosen.folds,
         own_folds=objects.cv is not None,
+        is_large=chosen.is_large,
         candidates=candidates,
         recorded=recorded,
         metrics=metrics,
@@ -162,13 +165,16 @@ def _read_cautiously(data: Any, options: Options, objects: PythonObjects) -> tup
     return audited, remaining
 
 
-def _rows_and_columns(audited: Audited, cv: Any) -> RowsAndColumns:
+def _rows_and_columns(audited: Audited, cv: Any, purpose: Purpose) -> RowsAndColumns:
     draft = audited.draft
     options, design, rows = draft.options, draft.declared.design, draft.holdout.development
     if cv is not None and (options.folds or options.repeats):
         raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
+    large = cv is None and purpose == "run" and is_large(len(rows), options)
     try:
-        if cv is None:
+        if large:
+            drawn = large_folds(design, rows, options)
+        elif cv is None:
             drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
         else:
             drawn = given_folds(cv, design, rows, draft.dataset.features, draft.dataset.y, options.seed)
@@ -177,7 +183,7 @@ def _rows_and_columns(audited: Audited, cv: Any) -> RowsAndColumns:
     left_out, column_notes = draft.left_out
     notes = (*audited.changes, *draft.holdout.notes, *column_notes, *drawn.notes, *audited.notes)
     guesses = {name: getattr(options, name) for name in draft.guessed}
-    return RowsAndColumns(rows, Folds(draft.holdout.sealed, drawn.folds), left_out, notes, guesses)
+    return RowsAndColumns(rows, Folds(draft.holdout.sealed, drawn.folds), left_out, notes, guesses, large)
 
 
 def _refuse_blend(candidates: Sequence[Candidate]) -> None:
@@ -193,7 +199,7 @@ def _with_room_to_blend(
     if not any(isinstance(candidate, Blend) for candidate in candidates):
         return candidates
     try:
-        for fold in folds.folds:
+        for fold in folds.fits:
             inner_folds(design, fold.train, options.inner_folds, options.seed)
     except InputError:
         obstacle = (

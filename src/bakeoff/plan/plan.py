@@ -20,8 +20,11 @@ from bakeoff.plan.metric_choice import PlanMetrics
 from bakeoff.plan.saved import Allotment
 from bakeoff.plan.sources import Sources
 from bakeoff.splits.folds import Fold, Folds
+from bakeoff.splits.shares import training_share
 
 Purpose = Literal["run", "parity"]
+# To leave out fewer training rows than this does would save no time worth having.
+NEARLY_ALL = 0.9
 OF_THE_QUESTION = (
     *("seed", "param", "incumbent", "incumbent_column", "allow_unconverged"),
     *(name for name in Options.model_fields if group_of(name) in ("Budget", "Decision")),
@@ -47,6 +50,8 @@ class Plan:
     recorded: Prediction | None
     metrics: PlanMetrics
     notes: tuple[Note, ...]
+    # Whether the models race on samples first, and are confirmed with the settings that were judged.
+    is_large: bool = False
     # What the time limit allowed, once that is known.
     allotment: Allotment | None = None
     # By the number of trials and the model, the keys of the stored fits of a result that this plan adds to.
@@ -84,10 +89,12 @@ class Plan:
         )
 
     def allotted(self, allotment: Allotment | None) -> Self:
-        """Give the plan with the trials and repeats that its time limit allowed. With no limit, nothing is taken."""
+        """Give the plan with the trials, repeats and rows that its time limit allowed, if it has one."""
         if allotment is None or not self.options.time_limit:
             return self
         folds = Folds(self.folds.holdout, tuple(fold for fold in self.folds.folds if fold.repeat < allotment.repeats))
+        if allotment.rows and (share := allotment.rows / folds.most_rows) < NEARLY_ALL:
+            folds = folds.trained_on(lambda fit: training_share(self.dataset.design, fit.train, share, 0))
         plan = self.with_options(trials=allotment.trials, repeats=allotment.repeats)
         return replace(plan, folds=folds, allotment=allotment)
 
@@ -108,7 +115,7 @@ class Plan:
 
     @cached_property
     def fold_digests(self) -> list[str]:
-        return [digest(train, test) for train, test in self.folds]
+        return [digest(fit.train, fit.test) for fit in self.folds.fits]
 
     @cached_property
     def digest(self) -> str:

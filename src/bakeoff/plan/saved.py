@@ -46,6 +46,9 @@ class Allotment:
     repeats: int
     # The models that did not finish round 1.
     cut: tuple[str, ...] = ()
+    # On a large table: the training rows of a fit, with 0 for all, and why each model that left the race did so.
+    rows: int = 0
+    left: Mapping[str, str] = field(default_factory=dict)
     # Whether round 2 was begun, and given up.
     ran_late: bool = False
     # The trials and repeats that the user gave, as against those that were left to bakeoff.
@@ -62,7 +65,7 @@ class Allotment:
             found = TypeAdapter(cls).validate_python(written["allotted"])
         except ValidationError:
             found = None
-        if found is None or found.trials < 0 or found.repeats < 1:
+        if found is None or min(found.trials, found.rows) < 0 or found.repeats < 1:
             raise InputError("The plan's [allotted] table cannot be read.", "bakeoff writes that table: remove it.")
         return found
 

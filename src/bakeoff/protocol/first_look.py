@@ -11,6 +11,7 @@ from bakeoff.models.candidate import Candidate
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.outcome import Outcome
+from bakeoff.runs.store import Store
 
 # The share of the blend's inner loss that a model must save: this much, and more on few rows, where luck gives more.
 # On the tuning tables of benchmarks/choice, a smaller saving left the true loss as it was.
@@ -23,14 +24,19 @@ def first_look(plan: Plan, runner: Runner, entrants: Sequence[Candidate]) -> dic
     members = [one for one in entrants if is_member(plan, one)]
     if not (on_trial := [one.name for one in members if one.is_on_trial]):
         return {}
-    sizes = [len(fold.train) for fold in plan.folds.folds]
+    sizes = [len(fold.train) for fold in plan.folds.fits]
     fits = fit_round(plan, runner, "First look", members, Round.DEFAULTS, only_fold=int(np.argmax(sizes)))
     keys = {name: key for name, [key] in fits.keys.items() if name not in fits.failures}
     staying, leaving = [key for name, key in keys.items() if name not in on_trial], {}
     for name in (name for name in on_trial if name in keys and staying):
-        without, with_it = (inner_loss(plan, runner.store, some) for some in (staying, [*staying, keys[name]]))
-        if with_it < without * (1 - max(LEAST_SAVING, LUCKY_ROWS / max(sizes))):
+        if saving(plan, runner.store, staying, keys[name]) > max(LEAST_SAVING, LUCKY_ROWS / max(sizes)):
             staying.append(keys[name])
         else:
             leaving[name] = ADDS_NOTHING
     return leaving
+
+
+def saving(plan: Plan, store: Store, members: Sequence[str], newcomer: str) -> float:
+    """Give the share of a blend's inner loss that one more member saves. The fits are given by their keys."""
+    without, with_it = (inner_loss(plan, store, some) for some in (members, [*members, newcomer]))
+    return 1 - with_it / without if without else 0.0

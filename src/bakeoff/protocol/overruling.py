@@ -124,6 +124,6 @@ def _entry(run: StoredRun, model: RunModelSummary, round: Round) -> ModelResult:
         np.array([fold.metrics[result.metric.name] for fold in folds]),
         model.simplicity,
         incumbent=model.role == "incumbent",
-        predictions=lambda position: run.store.prediction(keys[position]),
+        predictions=run.folds.reader(keys, run.store.prediction),
         round=round,
     )

@@ -12,19 +12,21 @@ from itertools import accumulate
 import numpy as np
 
 from bakeoff.decision.evaluation import Evaluation
-from bakeoff.engine.pace import Clock, FirstRound, Pace, TunedRound, Workload
+from bakeoff.engine.pace import Clock, FirstRound, InOrder, Pace, TunedRound, Workload
 from bakeoff.engine.runner import Runner
 from bakeoff.fitting.blending import is_member
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.rounds import RoundFits, fit_round
 from bakeoff.fitting.trials import folds_to_watch
 from bakeoff.fitting.tuning import Budget
+from bakeoff.holdout.final_fit import FINAL_SHARE
 from bakeoff.models.candidate import Candidate
 from bakeoff.notes import Note, figure, listed
 from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.saved import Allotment
 from bakeoff.protocol.first_look import first_look
+from bakeoff.protocol.race import race
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import save_choices
 from bakeoff.runs.outcome import Outcome
@@ -39,6 +41,10 @@ PLANNED_SHARE = 0.75
 KEPT_SHARE = 0.1
 # The share of the limit within which the first look must end, or else the models on trial are cut.
 FIRST_LOOK_SHARE = 0.3
+# A job of round 1, with its pilots and its refit, takes about as long as this many looks of a race on the same rows.
+LOOKS_IN_A_JOB = 4
+# However short the time, a large table's models train on this many rows.
+FEWEST_ROWS = 5_000
 # What follows round 2 takes up to this many times as long as it took to judge round 1: scoring, judging and reports.
 WRAP_UP = 4
 
@@ -86,23 +92,48 @@ def fit_defaults(asked: Plan, runner: Runner) -> tuple[Plan, RoundFits]:
     required = [one.name for one in plan.candidates if one.is_dummy or one.name == plan.incumbent]
     clock = Clock() if allotment == asked.allotment else runner.clock
     seconds_left = clock.seconds_left(KEPT_SHARE * (plan.options.time_limit or 0))
-    pace = FirstRound(seconds_left, _workload(plan, runner), _stops(plan), required)
     entrants = [one for one in plan.candidates if one.name not in allotment.cut]
     look = Pace(clock.seconds_left((1 - FIRST_LOOK_SHARE) * (plan.options.time_limit or 0)))
-    left = first_look(plan, runner.at(look), entrants)
+    pace: FirstRound | InOrder = FirstRound(seconds_left, _workload(plan, runner), _stops(plan), required)
+    if plan.is_large and not asked.allotment:
+        raced = race(plan, runner, entrants, look.seconds_left)
+        allotment = replace(allotment, left=raced.left)
+        if raced.rates and plan.options.time_limit:
+            rows, pace = _for_likely_winner(plan, raced.rates, required, clock)
+            plan = asked.allotted(allotment := replace(allotment, rows=rows))
+    left = {name: Outcome("left_early", reason) for name, reason in allotment.left.items()}
+    left = left if plan.is_large else first_look(plan, runner.at(look), entrants)
     if look.unfinished:
         left, unseen = {}, (one.name for one in entrants if one.is_on_trial)
         allotment = replace(allotment, cut=(*allotment.cut, *unseen))
     entrants = [one for one in entrants if one.name not in (*left, *allotment.cut)]
     fits = fit_round(plan, runner.at(pace), "Round 1", entrants, Round.DEFAULTS)
-    if pace.unfinished:
-        repeats = plan.folds.folds[pace.folds_done - 1].repeat + 1
+    if isinstance(pace, InOrder):
+        allotment = replace(allotment, cut=tuple(sorted(pace.unfinished)))
+    elif pace.unfinished:
+        repeats = plan.folds.fits[pace.folds_done - 1].repeat + 1
         allotment = replace(allotment, repeats=repeats, cut=(*allotment.cut, *pace.cut))
     failures = left | {name: failure for name, failure in fits.failures.items() if not failure.stopped}
     failures |= dict.fromkeys(
         allotment.cut, Outcome("timed_out", f"It was cut from round 1 to keep {_limit(plan.options)}.")
     )
     return _allot(plan, allotment, runner.store), replace(fits, candidates=plan.candidates, failures=failures)
+
+
+def _for_likely_winner(
+    plan: Plan, rates: Mapping[str, float], required: Sequence[str], clock: Clock
+) -> tuple[int, InOrder]:
+    """Give the most training rows that the race's likeliest winner has time for, and a pace that puts it first."""
+    limit, sizes = plan.options.time_limit or 0, [len(fit.train) for fit in plan.folds.fits]
+    seconds_left = replace(clock, confirms=False).seconds_left((KEPT_SHARE + clock.confirms * FINAL_SHARE) * limit)
+    required = [*required, next(iter(rates))]
+    linear = [one.name for one in plan.candidates if one.simplicity == "linear"]
+    order = dict.fromkeys([*required, *linear, *rates, *(one.name for one in plan.candidates)])
+    seconds = {name: LOOKS_IN_A_JOB * rates.get(name, 0) * sum(sizes) for name in order}
+    share = min(PLANNED_SHARE * seconds_left() / sum(seconds[name] for name in set(required)), 1)
+    rows = max(round(share * max(sizes)), FEWEST_ROWS)
+    forecasts = {name: whole * rows / max(sizes) for name, whole in seconds.items()}
+    return rows, InOrder(seconds_left, forecasts, required=required)
 
 
 def fit_tuned(
@@ -141,7 +172,7 @@ def fit_tuned(
 
 def with_warnings(ran: Plan, asked: Plan) -> Plan:
     """Add a warning of all that the limit took from the plan as it was asked."""
-    return replace(ran, notes=(*ran.notes, *_warnings(ran.allotment, asked.options))) if ran.allotment else ran
+    return replace(ran, notes=(*ran.notes, *_warnings(ran.allotment, ran, asked))) if ran.allotment else ran
 
 
 def no_time_for_extras(plan: Plan) -> Note:
@@ -166,25 +197,29 @@ def _seconds_for_extras(first: Evaluation, options: Options) -> float:
     return 2 * (options.importance + options.learning_curve) * work / (options.repeats or 1)
 
 
-def _warnings(allotment: Allotment, asked: Options) -> Iterator[Note]:
-    limit, cuts = _limit(asked), []
-    if allotment.repeats != asked.repeats:
-        cuts.append(f"every model ran {allotment.repeats} of {asked.repeats} repeats")
+def _warnings(allotment: Allotment, ran: Plan, asked: Plan) -> Iterator[Note]:
+    limit, cuts = _limit(asked.options), []
+    if allotment.repeats != asked.options.repeats:
+        cuts.append(f"every model ran {allotment.repeats} of {asked.options.repeats} repeats")
+    if (rows := ran.folds.most_rows) < asked.folds.most_rows:
+        cuts.append(f"every model trained on {rows:,} of {asked.folds.most_rows:,} rows")
     if allotment.cut:
         cuts.append(f"{listed(map(repr, allotment.cut))} could not finish, and may be better than the choice")
     if cuts:
         message = f"Round 1 did not fit in {limit}: {'; '.join(cuts)}. A longer limit reuses the stored fits."
         yield Note.warning("time_limit_cut", message)
+    if asked.is_large and "trials" in asked.guessed:
+        return
     if allotment.ran_late:
         message = f"Round 2 could not finish within {limit}, so the decision is among the models at their defaults."
         yield Note.warning("time_limit_untuned", message)
-    elif asked.trials and not allotment.trials:
+    elif asked.options.trials and not allotment.trials:
         message = f"{limit} left no time for tuning, so the decision is among the models at their defaults."
         yield Note.warning("time_limit_untuned", message)
 
 
 def _workload(plan: Plan, runner: Runner) -> Workload:
-    sizes = [len(train) / len(plan.development) for train, _ in plan.folds]
+    sizes = [len(fit.train) / len(plan.development) for fit in plan.folds.fits]
     # A confirmation fits the choice, its closest rival and the incumbent.
     final_fits = 3 if plan.options.incumbent else 2
     return Workload(runner.pool.worker_count, sizes, final_fits if runner.clock.confirms else 0)
@@ -192,8 +227,8 @@ def _workload(plan: Plan, runner: Runner) -> Workload:
 
 def _stops(plan: Plan) -> list[int]:
     """List the numbers of folds at which round 1 may end: after a whole repeat, unless the folds are the user's."""
-    if plan.own_folds:
-        return [len(plan.folds)]
+    if plan.own_folds or plan.is_large:
+        return [len(plan.folds.fits)]
     ends = list(accumulate(np.bincount([fold.repeat for fold in plan.folds.folds]).tolist()))
     # The rowwise test needs two repeats.
     return ends[1:] if plan.options.test == "rowwise" else ends

@@ -60,6 +60,9 @@ class DesignSummary:
     guessed: tuple[str, ...]
     fits_in_round_1: int
     fits_for_each_finalist: int
+    # Whether the models raced on samples first, and whether the folds are the blocks of a single split's test rows.
+    is_large: bool = False
+    is_one_split: bool = False
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def _more_folds(result: ComparisonResult) -> str | None:
     repeats, folds = result.plan.repeats or 1, result.plan.folds or 1
     if not isinstance(result, RunResult):
         return f"Score the models on {USUAL_REPEATS} repeats of the folds if their design allows it"
+    if result.design.is_one_split:
+        return f"Run again with --folds {FEW_FOLDS} --trials 0"
     if result.design.split == "time":
         return "Run again with more --folds" if folds < FEW_FOLDS else None
     can_repeat = result.design.split != "given" and repeats < USUAL_REPEATS

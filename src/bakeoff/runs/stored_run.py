@@ -128,7 +128,8 @@ class StoredRun:
     def predictions(self, model: str, round: int) -> Iterator[tuple[Fold, Prediction]]:
         """Yield a model's predictions one fold at a time, so that they need not all be in memory."""
         keys = self.keys.jobs.get(str(round), {}).get(model, ())
-        return ((fold, self.store.prediction(key)) for fold, key in zip(self.folds.folds, keys, strict=False))
+        read = self.folds.reader(keys, self.store.prediction)
+        return ((fold, read(position)) for position, fold in enumerate(self.folds.folds if keys else ()))
 
     @property
     def pickled_model(self) -> bytes | None:

@@ -4,10 +4,10 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Fold:
 
 
 Pair = tuple[np.ndarray, np.ndarray]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +46,40 @@ class Folds(Sequence[Pair]):
 
     def __repr__(self) -> str:
         return f"<Folds: {counted(len(self), '(train, test) pair')}, {counted(len(self.holdout), 'sealed row')}>"
+
+    @cached_property
+    def is_one_split(self) -> bool:
+        """Whether the folds are the blocks of one test set, which have the same training rows and so share a fit."""
+        return len(self) > 1 and all(np.array_equal(train, self.folds[0].train) for train, _ in self)
+
+    @cached_property
+    def fits(self) -> tuple[Fold, ...]:
+        """The folds as a model is fitted on them: each by itself, or the blocks of one split together."""
+        if not self.is_one_split:
+            return self.folds
+        return (Fold(self.folds[0].train, np.concatenate([fold.test for fold in self.folds])),)
+
+    @property
+    def most_rows(self) -> int:
+        return max(len(fold.train) for fold in self.folds)
+
+    def by_fold(self, of_fits: Sequence[T]) -> Sequence[T]:
+        """Take one item for each fit, and give one for each fold."""
+        return list(of_fits) * len(self) if len(of_fits) == 1 else of_fits
+
+    def reader(self, keys: Sequence[str], load: Callable[[str], Any]) -> Callable[[int], Any]:
+        """Make the function from a fold's position to its prediction, given the key of each fit's."""
+        if len(keys) != 1:
+            return lambda position: load(keys[position])
+        whole, ends = load(keys[0]), np.cumsum([0, *(len(fold.test) for fold in self.folds)])
+        return lambda position: whole.take(np.arange(ends[position], ends[position + 1]))
+
+    def trained_on(self, shrink: Callable[[Fold], np.ndarray | None]) -> Self:
+        """Give each fit the training rows that `shrink` picks for it, or its own where that gives None."""
+        trains = self.by_fold([fit.train if (rows := shrink(fit)) is None else rows for fit in self.fits])
+        return replace(
+            self, folds=tuple(replace(one, train=rows) for one, rows in zip(self.folds, trains, strict=True))
+        )
 
     @cached_property
     def digest(self) -> str:

@@ -77,7 +77,7 @@ def row_parts(
     return RowParts(np.bincount(units, weights=means - means.mean()) / len(units), usual, scores - usual)
 
 
-def row_noise(a: RowParts, b: RowParts, repeats: int) -> RowNoise:
+def row_noise(a: RowParts, b: RowParts, repeats: int, known_pull: float | None = None) -> RowNoise:
     units, residuals = a.units - b.units, a.residuals - b.residuals
     # With one repeat the residuals are all zero, and the movement of the fitted models is part of the sampling noise.
     fitting_df = max(1, len(residuals) // repeats * (repeats - 1))
@@ -86,7 +86,7 @@ def row_noise(a: RowParts, b: RowParts, repeats: int) -> RowNoise:
         sampling_df=len(units) - 1,
         fitting=float(residuals @ residuals) / fitting_df,
         fitting_df=fitting_df,
-        pull=training_pull(a.usual - b.usual, residuals, repeats),
+        pull=training_pull(a.usual - b.usual, residuals, repeats) if known_pull is None else known_pull,
     )
 
 

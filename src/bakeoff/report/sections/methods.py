@@ -4,7 +4,7 @@ from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Paragraph
 from bakeoff.report.sections.budget import about_pilots, search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
-from bakeoff.report.sections.overview import constraints, group_key
+from bakeoff.report.sections.overview import constraints, folds_in_words, group_key
 from bakeoff.report.sections.pairs import TESTS
 from bakeoff.report.view import ParityView, RunView
 from bakeoff.runs.descriptions import Round
@@ -31,7 +31,9 @@ def _scope(view: RunView) -> str:
 
 def _folds(view: RunView) -> str:
     plan, split = view.plan, view.design.split
-    if split == "time":
+    if view.design.is_one_split:
+        scheme = f"{folds_in_words(view)} of {view.design.folds[0].test:,} rows or so (seed {plan.seed})"
+    elif split == "time":
         gap = f", with a gap of {plan.gap}" if plan.gap else ""
         scheme = f"{plan.folds} rolling-origin folds along {plan.time}{gap}"
     elif split == "given":

@@ -38,6 +38,9 @@ def count_of_folds(view: ResultView) -> str:
 def folds_in_words(view: PlanView) -> str:
     plan, folds = view.plan, count_of_folds(view)
     split = view.design.split
+    if view.design.is_one_split:
+        along = {"time": f" in {plan.time}", "group": f" by {group_key(view)}"}.get(split, "")
+        return f"one split{along}, tested in {counted(view.folds, 'block')}"
     if split == "time":
         each = f", by {plan.period}" if plan.period else ""
         return f"{folds} forward in {plan.time}{each}" + (f", gap {plan.gap}" if plan.gap else "")
