@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "re
 PERIOD_WORDS = {"year", "yr", "quarter", "qtr", "month", "week", "wk", "period", "yearmonth", "yearweek"}
 # Beside one of these, a period is a unit or a part of a cycle: hours_per_week, day_of_week.
 RATE_WORDS = {"per", "last", "past", "next", "day", "days", "hours", "a", "this"}
+PAST_WORDS = {"lag", "lagged", "prev", "previous", "prior", "last", "ago", "yesterday", "baseline"}
 COUNTER_NAMES = {"index", "idx", "row", "rownames", "unnamed 0"}
 # Why a key was left out, as result.json has it. `predict` copies such columns beside its answers.
 KEY_REASONS = IDENTIFIER, ROW_COUNTER = "identifier", "row counter"
@@ -94,6 +96,15 @@ def named_like_a_period(name: str) -> bool:
     """Tell whether the name is like year, fiscal_week or WeekNo."""
     words = set(words_of(name))
     return bool(words & PERIOD_WORDS) and not words & RATE_WORDS
+
+
+def named_as_earlier(name: str, target: str | None) -> bool:
+    """Tell whether the name is that of the target at an earlier time, like sales_lag_1, or pop_2016 for pop_2021."""
+    words, own = set(words_of(name)), set(words_of(target or ""))
+    stem = {word for word in own if not word.isdigit()}
+    years = product(filter(str.isdigit, words - own), own - stem)
+    is_earlier = not PAST_WORDS.isdisjoint(words - own) or any(len(a) == len(b) > 1 and a < b for a, b in years)
+    return bool(stem) and stem <= words and is_earlier
 
 
 def words_of(name: str) -> list[str]:

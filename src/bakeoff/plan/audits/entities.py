@@ -23,7 +23,10 @@ SOMEWHAT_ALIKE, ALIKE = 0.15, 0.5
 # Four or five yes-or-no outcomes say little about one subject: 50 such subjects with an intraclass correlation of 0.2
 # reach only p = 0.005. So a faint likeness will do where the name or the visits mark a panel.
 FAINTLY_ALIKE, CHANCE_IN_A_PANEL, FEW_VISITS = 0.05, 0.1, 10
-NEARLY_CONSTANT = 0.9
+# One column that is nearly constant is also what the towns of a region show. An entity has a constant one, or several.
+NEARLY_CONSTANT, CONSTANT, SEVERAL = 0.9, 0.99, 3
+# Beyond this, a key with little else to show is a site or a shop, which new rows will come from too.
+MOST_ROWS_EACH = 50
 ROUGH = 0.4
 # An entity covers a good part of the rows, and no one of them is a catch-all such as 0 or "none".
 LEAST_COVER = 0.3
@@ -54,6 +57,8 @@ class Entity:
     rows: int
     # Whether the key is also a quantity, as a coordinate is.
     is_measurement: bool
+    # Whether a region, a kind of product or an amount could not look the same.
+    is_certain: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,7 @@ class EntitySearch:
 
     def _confirmed(self, keys: Sequence[tuple[str, ...]]) -> list[Entity]:
         suspects = sorted(filter(None, map(self._suspect, keys)), key=self._likelihood, reverse=True)
-        return list(filter(None, map(self._entity, suspects[:MOST_KEYS])))
+        return sorted(filter(None, map(self._entity, suspects[:MOST_KEYS])), key=lambda one: not one.is_certain)
 
     def _likelihood(self, suspect: CandidateKey) -> tuple[bool, bool, bool, bool, int]:
         name, count = suspect.columns[0], len(suspect.levels)
@@ -200,7 +205,25 @@ class EntitySearch:
             return None
         values = len(np.unique(self._key(columns, np.arange(len(self.rows)))))
         adjusted, is_measurement = suspect.likeness > suspect.plain_likeness, not all(map(self._holds_codes, columns))
-        return Entity(columns, suspect.likeness, adjusted, sign, values, len(self.rows), is_measurement)
+        is_certain = bool(sign and is_named) or self._is_certain(suspect, is_named)
+        return Entity(columns, suspect.likeness, adjusted, sign, values, len(self.rows), is_measurement, is_certain)
+
+    def _is_certain(self, suspect: CandidateKey, is_named: bool) -> bool:
+        """Judge a key that has only its name, or only a sign, to speak for it."""
+        name, levels = suspect.columns[0], suspect.levels
+        is_small = len(suspect.at) <= MOST_ROWS_EACH * len(levels)
+        if is_named:
+            return is_small or suspect.likeness >= ALIKE
+        if suspect.smooth and not self._counts_from_one(name):
+            return False
+        if self._occasion(suspect, self.names):
+            return True
+        others = (other for other in self.names if other not in suspect.columns)
+        steady = np.array(
+            [levels.likeness(ranks(self._values(one, suspect.at)), self._is_ordered(one)) for one in others]
+        )
+        has_traits = steady.max() >= CONSTANT or np.sum(steady >= NEARLY_CONSTANT) >= SEVERAL
+        return bool(has_traits and (is_small or suspect.plain_likeness >= ALIKE))
 
     def _sign(self, suspect: CandidateKey) -> str | None:
         """Say what besides the target speaks for an entity."""

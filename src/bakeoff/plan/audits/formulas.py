@@ -7,6 +7,7 @@ import pandas as pd
 
 from bakeoff.data.dataset import Kind
 from bakeoff.notes import listed
+from bakeoff.plan.audits.columns import named_as_earlier
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.finding import Finding, LeaveOut, flags
 from bakeoff.plan.audits.strength import TargetSample
@@ -33,11 +34,12 @@ def find_formula(draft: Draft) -> list[Finding]:
     return _find_sum(draft) or _find_pair(draft) if draft.has_target else []
 
 
-def _leak(code: str, evidence: str, terms: list[str], draft: Draft) -> Finding:
-    """Leave out every term that the user did not keep, since the table does not show which is known in time."""
+def _leak(code: str, evidence: str, terms: list[str], draft: Draft) -> list[Finding]:
+    """Leave out every term but the target's earlier values and those kept: nothing shows which is known in time."""
+    terms = [name for name in terms if not named_as_earlier(name, draft.target.name)]
     suspects = tuple(name for name in terms if name not in draft.options.keep) or tuple(terms)
     advice = f"Leave out what is not known when the prediction is made, with {flags('drop', terms)}."
-    return Finding(code, evidence, advice, LeaveOut(suspects), suspects)
+    return [Finding(code, evidence, advice, LeaveOut(suspects), suspects)] if terms else []
 
 
 def _find_pair(draft: Draft) -> list[Finding]:
@@ -57,7 +59,7 @@ def _find_pair(draft: Draft) -> list[Finding]:
                 if columns is dates and len(terms) == 2:
                     # The earlier date, such as that of arrival, is the one that can be known in time.
                     terms = [first if np.nanmean(dates[first] - dates[second]) > 0 else second]
-                return [_leak("leak_by_pair", evidence, terms, draft)]
+                return _leak("leak_by_pair", evidence, terms, draft)
     return []
 
 
@@ -145,7 +147,7 @@ def _find_sum(draft: Draft) -> list[Finding]:
         return []
     terms, fit = [names[term] for term in found[0]], found[1]
     evidence = f"{listed(map(repr, terms))} {verb} the target, allowing for constant factors (R² {fit:.4f})."
-    return [_leak("leak_by_sum", evidence, terms, draft)]
+    return _leak("leak_by_sum", evidence, terms, draft)
 
 
 def _quantity(draft: Draft) -> np.ndarray | None:

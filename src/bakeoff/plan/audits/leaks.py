@@ -9,6 +9,7 @@ from scipy.special import rel_entr
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, counted, flag
+from bakeoff.plan.audits.columns import named_as_earlier, words_of
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.drift import holds_the_past, observation_times
 from bakeoff.plan.audits.finding import Finding, LeaveOut
@@ -34,6 +35,10 @@ SOME_OF_A_CLASS, MUCH_OF_A_CLASS = 0.2, 0.5
 STRAYS = 0.01
 # Where a class is nearly all of the table, honest values miss the few other rows.
 LARGEST_CLASS = 0.85
+# A label that a third of the table has may be a trait that settles the outcome, as a party settles a vote. It takes a
+# name that says otherwise, or 300 rows, which by the rule of three put its exceptions under 1%.
+COMMON_LABEL, ROWS_OF_A_COMMON_LABEL = 1 / 3, 300
+OUTCOME_WORDS = {"status", "stat", "state", "outcome", "result", "reason", "cause", "after", "final"}
 
 
 def find_leaks(draft: Draft) -> list[Finding | Note]:
@@ -42,14 +47,17 @@ def find_leaks(draft: Draft) -> list[Finding | Note]:
         return []
     dataset, sample = draft.dataset, draft.sample
     # These are reported as entities, which is why their levels predict the target.
-    entities = {name for entity in draft.entities if entity.likeness >= STRONG for name in entity.columns}
+    entities = {
+        name for entity in draft.entities if entity.is_certain and entity.likeness >= STRONG for name in entity.columns
+    }
     surprise = math.log(ODDS * max(len(dataset.kinds), 1))
     if not _can_tell(sample, surprise):
         return []
     # A numeric target that follows the calendar drifts, which has an audit of its own.
     calendar = observation_times(dataset) if sample.classes is None else []
     surprise *= sample.design_effect
-    leaks, strengths = [], {}
+    found: list[Finding | Note] = []
+    strengths = {}
     for name, kind in dataset.kinds.items():
         if name in entities or name in calendar:
             continue
@@ -58,16 +66,18 @@ def find_leaks(draft: Draft) -> list[Finding | Note]:
             column = column.iloc[sample.rows]
         values, ordered = as_numbers(column), kind in ("number", "date")
         strength = sample.strength(values, ordered)
-        if evidence := _by_blanks(np.isnan(values), sample, dataset, surprise):
-            leaks.append(_leak("leak_by_missing", name, evidence))
+        if named_as_earlier(name, draft.target.name) and strength < 1 - 1e-9:
+            strengths[name] = strength
+        elif evidence := _by_blanks(np.isnan(values), sample, dataset, surprise):
+            found.append(_leak("leak_by_missing", name, evidence))
         elif evidence := _by_values(values, ordered, strength, sample) or _where_present(values, ordered, sample):
             if not holds_the_past(dataset, name):
-                leaks.append(_leak("leak", name, evidence))
-        elif evidence := _in_one_class(column, ordered, sample, dataset, surprise):
-            leaks.append(_leak("leak_by_value", name, evidence))
+                found.append(_leak("leak", name, evidence))
+        elif in_one_class := _in_one_class(name, column, ordered, sample, dataset, surprise):
+            found.append(in_one_class)
         else:
             strengths[name] = strength
-    return [*leaks, *_questions(strengths, sample)]
+    return [*found, *_questions(strengths, sample)]
 
 
 def _can_tell(sample: TargetSample, surprise: float) -> bool:
@@ -144,8 +154,8 @@ def _by_blanks(blank: np.ndarray, sample: TargetSample, dataset: Dataset, surpri
 
 
 def _in_one_class(
-    column: pd.Series, ordered: bool, sample: TargetSample, dataset: Dataset, surprise: float
-) -> str | None:
+    name: str, column: pd.Series, ordered: bool, sample: TargetSample, dataset: Dataset, surprise: float
+) -> Finding | Note | None:
     """Look for values that many rows of one class have, and next to no row of another."""
     if sample.classes is None:
         return None
@@ -164,8 +174,12 @@ def _in_one_class(
         rows = np.array([sizes[code], sizes.sum() - sizes[code]])
         evidence = rows @ _divergence(np.array([counts[code], strays]) / rows, marked.mean())
         if evidence > surprise and np.mean(dataset.y == sample.classes[code]) <= LARGEST_CLASS:
-            name = dataset.design.class_name(sample.classes[code])
-            return f"it {what} in {share:.0%} of the rows of class {name!r}, and in {counted(strays, 'other row')}"
+            label = dataset.design.class_name(sample.classes[code])
+            found = f"it {what} in {share:.0%} of the rows of class {label!r}, and in {counted(strays, 'other row')}"
+            is_common_label = marked.mean() > COMMON_LABEL and column[marked].nunique() == 1 and column.nunique() > 1
+            if is_common_label and counts[code] < ROWS_OF_A_COMMON_LABEL and OUTCOME_WORDS.isdisjoint(words_of(name)):
+                return _question(name, "all but settles the class", found)
+            return _leak("leak_by_value", name, found)
     return None
 
 

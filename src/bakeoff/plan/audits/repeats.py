@@ -5,7 +5,7 @@ import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.row_keys import row_keys
-from bakeoff.notes import listed
+from bakeoff.notes import Note, listed
 from bakeoff.options import Options
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.finding import Finding, KeepTogether, flags
@@ -16,9 +16,10 @@ EXCESS = 0.05
 EXCESS_IN_CLASS = 0.15
 FEWEST_COPIES = 4
 MOST_DISCORD = 0.1
+MOST_VARIED = 3
 
 
-def find_entity(draft: Draft) -> list[Finding]:
+def find_entity(draft: Draft) -> list[Finding | Note]:
     """Find the likeliest repeated entity that no --group declares."""
     if not draft.entities:
         return []
@@ -35,6 +36,8 @@ def find_entity(draft: Draft) -> list[Finding]:
         "Folds that part them reward a model for recognising them. If it will be used on new ones, keep each on one "
         f"side with {flags('group', entity.columns)}."
     )
+    if not entity.is_certain:
+        return [Note.info("possible_entity", f"{evidence} Will the model meet new ones? {advice}")]
     is_in_every_file = more is None or more.kinds.keys() >= set(entity.columns)
     can_group = is_in_every_file and not (draft.options.group or draft.has_own_folds)
     remedy = KeepTogether(entity.columns, entity.is_measurement) if can_group else None
@@ -91,49 +94,35 @@ def _beyond_chance(dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess:
         return None
     glance = dataset.features.iloc[rows[sample_of(len(rows), GLANCE_ROWS)]]
     variety = np.log(glance.nunique(dropna=False).to_numpy())
-    left, right = _keys_of_halves(dataset.features, rows, variety)
+    names, middle = list(dataset.features), int(np.abs(np.cumsum(variety) - variety.sum() / 2).argmin()) + 1
+    halves = [names[:middle], names[middle:]]
+    left, right = (row_keys(dataset.features, half, exact=True)[rows] for half in halves)
     # Shuffling every column alone would also tear apart one-hot columns and their like, and expect too few copies.
     chance = copy_count(left * np.uint64(3) + np.random.default_rng(0).permutation(right))
     # The count under chance has a spread of its own, which matters on small tables.
     if copies - chance < max(excess * len(rows), 3 * np.sqrt(chance)):
         return None
-    if any(_half_fixes_the_target(dataset.y, keys, rows, half) for half in (left, right)):
-        return None
-    # Coarse columns that go together repeat more than chance says too. Such rows are told from copies by their targets.
-    too_fine_to_coincide = _is_fine_grained(variety, len(rows)) and copies >= 4 * chance
-    if too_fine_to_coincide:
+    if _is_fine_grained(variety, len(rows)) and copies >= 4 * chance:
         return copies, chance
-    most_discord = MOST_DISCORD + chance / copies / 4
-    if _discord(dataset.y, keys, rows) > most_discord or _one_column_fixes_the_target(dataset, keys, rows):
+    # Coarse columns that go together repeat more than chance says too. Such rows are told from copies by their targets.
+    if _discord(dataset.y, keys, rows) > MOST_DISCORD + chance / copies / 4:
         return None
-    return copies, chance
+    all_but_one = [names[:at] + names[at + 1 :] for at in np.argsort(-variety)[:MOST_VARIED]]
+    parts = (*halves, *all_but_one, *([name] for name in names))
+    return None if any(_part_fixes_the_target(dataset, keys, rows, part) for part in parts) else (copies, chance)
 
 
-def _one_column_fixes_the_target(dataset: Dataset, keys: np.ndarray, rows: np.ndarray) -> bool:
+def _part_fixes_the_target(dataset: Dataset, keys: np.ndarray, rows: np.ndarray, part: list[str]) -> bool:
     """
-    Tell whether the repeated rows also share their target with different rows that agree in just one coarse column.
-
-    That they share it with each other is then no sign that they are copies.
-    """
-    distinct_keys, distinct, counts = np.unique(keys, return_index=True, return_counts=True)
-    repeated = np.flatnonzero((counts > 1) & np.isin(distinct_keys, keys[rows]))
-    for name in dataset.features:
-        codes, values = pd.factorize(dataset.features[name].iloc[distinct])
-        if len(values) <= len(distinct) / 10 and _discord(dataset.y[distinct], codes, repeated) <= 2 * MOST_DISCORD:
-            return True
-    return False
-
-
-def _half_fixes_the_target(y: np.ndarray, keys: np.ndarray, rows: np.ndarray, half: np.ndarray) -> bool:
-    """
-    Tell whether many different rows agree in half of the columns, and then share their target as copies would.
+    Tell whether most repeated rows also share their target with different rows that agree in just these columns.
 
     Full agreement is then only a further coincidence, and a model gains nothing by remembering it.
     """
-    distinct = np.unique(keys[rows], return_index=True)[1]
-    if copy_count(half[distinct]) < (len(rows) - len(distinct)) / 2:
-        return False
-    return _discord(y[rows[distinct]], half[distinct], np.arange(len(distinct))) <= MOST_DISCORD
+    distinct_keys, distinct, counts = np.unique(keys, return_index=True, return_counts=True)
+    repeated = np.flatnonzero((counts > 1) & np.isin(distinct_keys, keys[rows]))
+    alike = row_keys(dataset.features.iloc[distinct], part, exact=True)
+    have_neighbours = pd.Series(alike).duplicated(keep=False).to_numpy()[repeated].mean() >= 0.5
+    return bool(have_neighbours) and _discord(dataset.y[distinct], alike, repeated) <= 2 * MOST_DISCORD
 
 
 def _is_fine_grained(variety: np.ndarray, rows: int) -> bool:
@@ -153,9 +142,3 @@ def _discord(y: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> float:
     pairs = (keys[one] == keys[twin]) & asked[one]
     usual = np.mean(y[rows] != y[shuffled[: len(rows)]])
     return float(np.mean(y[one[pairs]] != y[twin[pairs]]) / usual) if usual else np.inf
-
-
-def _keys_of_halves(features: pd.DataFrame, rows: np.ndarray, variety: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split the columns into two halves of like variety, and return each row's key in both."""
-    names, middle = list(features), int(np.abs(np.cumsum(variety) - variety.sum() / 2).argmin()) + 1
-    return row_keys(features, names[:middle], exact=True)[rows], row_keys(features, names[middle:], exact=True)[rows]
