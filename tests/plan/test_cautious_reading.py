@@ -311,3 +311,44 @@ def test_a_benchmark_and_a_run_see_each_others_use_of_the_rows(rng, tmp_path):
     assert not bakeoff.load(next(runs.glob("suite/one-*"))).to_dict()["data"]["left_out"]
     later = bakeoff.compare(table, "y", models=["logreg"], jobs=1, out=runs / "later", **QUICK)
     assert "holdout_trained_on" in {note["code"] for note in later.to_dict()["notes"]}
+
+
+def asked(plan):
+    return " ".join(note.message for note in plan.notes if note.code in ("strong_column", "possible_entity"))
+
+
+def test_a_common_label_that_settles_a_class_is_a_question_unless_its_name_or_many_rows_say_more(rng):
+    def senate(rows, name="party"):
+        party = rng.choice(["red", "blue"], rows)
+        return plain(rng, rows).assign(**{name: party}, y=(party == "red") | (rng.random(rows) < 0.2))
+
+    assert not (plan := plan_of(senate(200))).left_out and "'party'" in asked(plan)
+    assert "party" in plan_of(senate(2_000)).left_out and "status" in plan_of(senate(200, "status")).left_out
+
+
+@pytest.mark.parametrize(("name", "stays"), [("pop_2016", True), ("prev_pop", True), ("pop_2026", False)])
+def test_a_column_named_as_an_earlier_value_of_the_target_stays(rng, name, stays):
+    before = rng.lognormal(8, 1, N)
+    table = plain(rng).assign(**{name: before}, growth=rng.normal(1, 0.02, N), pop_2021=lambda t: before * t.growth)
+    assert (name not in plan_of(table, target="pop_2021").left_out) == stays
+
+
+def test_a_region_and_a_site_of_many_rows_are_questions(rng):
+    region = np.repeat(np.arange(40), 10)
+    towns = plain(rng).assign(division=[f"d{one}" for one in region], y=rng.normal(size=40)[region] + rng.random(N))
+    towns["latitude"] = rng.normal(size=40)[region] + rng.normal(0, 0.2, N)
+    site = rng.integers(0, 24, 3_000)
+    catches = plain(rng, 3_000).assign(plot_id=site, y=rng.normal(0, 0.6, 24)[site] + rng.normal(size=3_000))
+    for table, name in ((towns, "division"), (catches, "plot_id")):
+        assert not (plan := plan_of(table)).options.group and f"--group {name}" in asked(plan)
+    assert plan_of(towns.rename(columns={"latitude": "weight"})).options.group == ("division",)
+
+
+def test_survey_answers_that_coincide_are_no_copies(rng):
+    answers = pd.DataFrame(rng.normal(0, 2, (3_000, 1)) + rng.normal(size=(3_000, 8)) > 0).add_prefix("q")
+    table = answers.assign(wave=rng.integers(0, 4, 3_000), y=answers.sum(axis=1) > 4)
+    assert not plan_of(table).options.group_duplicates
+
+
+def test_a_price_of_99_among_others_that_end_in_9_is_no_code(rng):
+    assert not plan_of(plain(rng).assign(price=rng.choice([9, 19, 29, 49, 99], N))).options.missing

@@ -41,7 +41,8 @@ def suspected(name: str, numbers: np.ndarray) -> SuspectedCodes | None:
                 break
             is_code[at] = True
     others = values[~is_code]
-    if len(others) < 2:
+    # Among prices such as 19 and 49, 99 is one more.
+    if len(others) < 2 or (values[0] > 0 and all(cell_text(value).endswith("9") for value in others[:FEWEST_ROWS])):
         return None
     codes = [
         code for code, count in zip(values[is_code], counts[is_code], strict=True) if _is_apart(code, count, others)

@@ -19,9 +19,10 @@ MOST_NAMED = 5
 # Numbers up to this are the weeks or months of a cycle, or the course of a study, and not the calendar.
 WEEKS_IN_A_YEAR = 53
 CALENDAR_WORDS = {"date", "datetime", "time", "timestamp", "ts", "dt", "ds", "day", "hour", "week", "month", "year"}
-CALENDAR_WORDS |= {"quarter", "period", "datum", "fecha", "at", "on", "of", "utc"}
+CALENDAR_WORDS |= {"quarter", "period", "datum", "fecha", "at", "on", "of", "utc", "created"}
 EVENT_WORDS = {"observed", "observation", "obs", "measured", "measurement", "recorded", "reading", "logged", "event"}
 EVENT_WORDS |= {"sale", "sold", "order", "ordered", "transaction", "trade", "invoice", "snapshot", "report", "sample"}
+EVENT_WORDS |= {"visit", "purchase", "trading", "collected", "collection", "reporting"}
 # The starts of words for when a person or thing began or will end. Such a date stays true of new rows.
 DESCRIBING = ("birth", "born", "dob", "geburt", "naissance", "nacimiento", "buil", "construct", "found", "establish")
 DESCRIBING += ("manufact", "made", "model", "releas", "hire", "join", "sign", "regist", "since", "first", "last")

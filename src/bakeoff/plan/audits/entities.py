@@ -23,8 +23,9 @@ SOMEWHAT_ALIKE, ALIKE = 0.15, 0.5
 # Four or five yes-or-no outcomes say little about one subject: 50 such subjects with an intraclass correlation of 0.2
 # reach only p = 0.005. So a faint likeness will do where the name or the visits mark a panel.
 FAINTLY_ALIKE, CHANCE_IN_A_PANEL, FEW_VISITS = 0.05, 0.1, 10
-# One column that is nearly constant is also what the towns of a region show. An entity has a constant one, or several.
-NEARLY_CONSTANT, CONSTANT, SEVERAL = 0.9, 0.99, 3
+# The places of a region lie close together too, so a coordinate marks an entity only if it stays the same.
+NEARLY_CONSTANT, CONSTANT = 0.9, 0.999
+COORDINATE_WORDS = {"latitude", "longitude", "lat", "lon", "long", "lng", "easting", "northing"}
 # Beyond this, a key with little else to show is a site or a shop, which new rows will come from too.
 MOST_ROWS_EACH = 50
 ROUGH = 0.4
@@ -37,10 +38,10 @@ MOST_PAIRS = 20
 COVARIATES = 4
 BINS = 12
 ENTITY_WORDS = {"subject", "subj", "patient", "participant", "respondent", "person", "customer", "user", "animal"}
-ENTITY_WORDS |= {"client", "student", "employee", "player", "speaker"}
+ENTITY_WORDS |= {"client", "student", "employee", "player", "speaker", "pid", "mrn", "child", "household", "donor"}
 # New rows come from the same places, so a place is an ordinary feature unless it is a panel's member.
 PLACE_WORDS = {"zip", "zipcode", "postcode", "postal", "city", "neighborhood", "neighbourhood", "suburb", "borough"}
-TIME_WORDS = {"time", "day", "days", "date", "hour", "age", "visit", "wave"}
+TIME_WORDS = {"time", "day", "days", "date", "hour", "age", "visit", "wave", "occasion", "session"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ class EntitySearch:
         """Find the repeated entities, the likeliest first."""
         keys = [name for name in self.names if self.table.kinds[name] != "date"]
         found = self._confirmed([(name,) for name in keys])
-        return found or self._confirmed(list(islice(self._pairs(keys), MOST_PAIRS)))
+        if not any(entity.is_certain for entity in found):
+            found += self._confirmed(list(islice(self._pairs(keys), MOST_PAIRS)))
+        return sorted(found, key=lambda entity: not entity.is_certain)
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -112,7 +115,7 @@ class EntitySearch:
 
     def _confirmed(self, keys: Sequence[tuple[str, ...]]) -> list[Entity]:
         suspects = sorted(filter(None, map(self._suspect, keys)), key=self._likelihood, reverse=True)
-        return sorted(filter(None, map(self._entity, suspects[:MOST_KEYS])), key=lambda one: not one.is_certain)
+        return list(filter(None, map(self._entity, suspects[:MOST_KEYS])))
 
     def _likelihood(self, suspect: CandidateKey) -> tuple[bool, bool, bool, bool, int]:
         name, count = suspect.columns[0], len(suspect.levels)
@@ -201,29 +204,22 @@ class EntitySearch:
         is_doubtful = suspect.faint or not PLACE_WORDS.isdisjoint(words_of(columns[0]))
         sign = self._sign_of_panel(suspect) if is_doubtful else self._sign(suspect)
         is_named = len(columns) == 1 and _named_like_an_entity(columns[0])
-        if not sign and (is_doubtful or not is_named or len(suspect.levels) < MANY_LEVELS):
+        is_small = len(suspect.at) <= MOST_ROWS_EACH * len(suspect.levels)
+        is_alike = suspect.plain_likeness >= ALIKE
+        if not sign and (is_doubtful or len(suspect.levels) < MANY_LEVELS):
+            return None
+        if is_named:
+            is_certain = bool(sign) or is_small or is_alike
+        elif sign:
+            is_amount = suspect.smooth and not self._counts_from_one(columns[0])
+            is_certain = not is_amount and (is_small or is_alike or bool(self._occasion(suspect, self.names)))
+        elif is_small and is_alike and not self._is_ordered(columns[0]):
+            is_certain = False
+        else:
             return None
         values = len(np.unique(self._key(columns, np.arange(len(self.rows)))))
         adjusted, is_measurement = suspect.likeness > suspect.plain_likeness, not all(map(self._holds_codes, columns))
-        is_certain = bool(sign and is_named) or self._is_certain(suspect, is_named)
         return Entity(columns, suspect.likeness, adjusted, sign, values, len(self.rows), is_measurement, is_certain)
-
-    def _is_certain(self, suspect: CandidateKey, is_named: bool) -> bool:
-        """Judge a key that has only its name, or only a sign, to speak for it."""
-        name, levels = suspect.columns[0], suspect.levels
-        is_small = len(suspect.at) <= MOST_ROWS_EACH * len(levels)
-        if is_named:
-            return is_small or suspect.likeness >= ALIKE
-        if suspect.smooth and not self._counts_from_one(name):
-            return False
-        if self._occasion(suspect, self.names):
-            return True
-        others = (other for other in self.names if other not in suspect.columns)
-        steady = np.array(
-            [levels.likeness(ranks(self._values(one, suspect.at)), self._is_ordered(one)) for one in others]
-        )
-        has_traits = steady.max() >= CONSTANT or np.sum(steady >= NEARLY_CONSTANT) >= SEVERAL
-        return bool(has_traits and (is_small or suspect.plain_likeness >= ALIKE))
 
     def _sign(self, suspect: CandidateKey) -> str | None:
         """Say what besides the target speaks for an entity."""
@@ -285,7 +281,8 @@ class EntitySearch:
         self, name: str, columns: Sequence[str], levels: RepeatedValues, at: np.ndarray, rough: bool
     ) -> bool:
         values, ordered = ranks(self._values(name, at)), self._is_ordered(name)
-        if levels.likeness(values, ordered) < NEARLY_CONSTANT or (rough and levels.roughness(values, ordered) < ROUGH):
+        needed = NEARLY_CONSTANT if COORDINATE_WORDS.isdisjoint(words_of(name)) else CONSTANT
+        if levels.likeness(values, ordered) < needed or (rough and levels.roughness(values, ordered) < ROUGH):
             return False
         # What one column of a pair fixes alone says nothing about the pair.
         alone = (RepeatedValues.of(self._values(column, at)) for column in columns if len(columns) > 1)
