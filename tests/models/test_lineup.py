@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score
 from bakeoff import Model, compare
 from bakeoff.engine.context import WorkerContext
 from bakeoff.fitting import trials, tuning
-from bakeoff.fitting.training import Trainer
+from bakeoff.fitting.training import FoldWork, Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.means import MAE, RMSE
 from bakeoff.models.builtin.catalogue import RECIPES
@@ -232,3 +232,17 @@ def test_the_defaults_stand_unless_a_trial_clearly_leads(least_lead, is_kept, mo
     noise = replace(NUMBERS, y=np.random.default_rng(1).normal(size=220))
     usual, tuned = (trained(regressor("rf"), noise, tuned=tuned).facts.params for tuned in (False, True))
     assert (tuned == usual) == is_kept
+
+
+def test_a_search_that_keeps_the_defaults_takes_round_1s_fit(monkeypatch):
+    monkeypatch.setattr(tuning, "LEAD_TO_TUNE", np.inf)
+
+    def outcome(context, tuned):
+        trainer = Trainer(regressor("lightgbm"), RMSE, Budget(4, 3, "random", True), tuned, (), 0)
+        return FoldWork(trainer, Fold(TRAIN, TEST), 1)(context)
+
+    context = context_of(NUMBERS)
+    first, second, afresh = outcome(context, False), outcome(context, True), outcome(context_of(NUMBERS), True)
+    assert second.prediction is first.prediction and first.facts.tuning is None
+    assert second.facts.tuning.trial_scores == afresh.facts.tuning.trial_scores
+    np.testing.assert_array_equal(second.prediction.values, afresh.prediction.values)

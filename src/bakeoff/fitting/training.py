@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
@@ -12,9 +13,9 @@ from bakeoff.engine.context import WorkerContext
 from bakeoff.errors import InputError, RunError
 from bakeoff.fitting.curves import curves_of
 from bakeoff.fitting.prepared_fold import LATENCY_RUNS, PreparedFold, pickled_size, prepare_fold, timed
-from bakeoff.fitting.trials import InnerTrials, Settings, folds_to_watch
+from bakeoff.fitting.trials import MANY_ROWS, InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
-from bakeoff.hashing import jsonable
+from bakeoff.hashing import digest, jsonable
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import InnerPredictions, Prediction, pool_predictions
 from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
@@ -30,6 +31,8 @@ from bakeoff.splits.large import LARGE_ROWS
 
 # In bytes: a tenth of what SQLite holds in one row.
 MOST_KEPT = 100_000_000
+# In each worker, the outcomes at the default settings on a small table.
+_AT_DEFAULTS: WeakKeyDictionary[WorkerContext, dict[str, Outcome]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,20 @@ class Trainer:
     takes_smaller_steps: bool = False
 
     def train(self, context: WorkerContext, fold: Fold) -> TrainingResult:
-        candidate, dataset = self.candidate, context.dataset
-        candidate.import_libraries(dataset.task)
-        start = candidate.starting_settings(dataset.task, len(fold.train), self.metric.name)
-        trials = InnerTrials(context, candidate, fold, self._inner_folds(context, fold), start, self.seed)
+        trials = self.trials_on(context, fold)
+        return self.finish(trials, *self.settle(trials))
+
+    def trials_on(self, context: WorkerContext, fold: Fold) -> InnerTrials:
+        self.candidate.import_libraries(context.dataset.task)
+        start = self.candidate.starting_settings(context.dataset.task, len(fold.train), self.metric.name)
+        return InnerTrials(context, self.candidate, fold, self._inner_folds(context, fold), start, self.seed)
+
+    def finish(
+        self, trials: InnerTrials, changes: Settings | None, settings: Settings, search: Search | None
+    ) -> TrainingResult:
+        """Fit the settings that `settle` gave, and learn from the inner folds what else the model needs."""
+        candidate, context, dataset, fold = self.candidate, trials.context, trials.context.dataset, trials.outer
         watched = folds_to_watch(len(trials.folds), len(fold.train))
-        changes, settings, search = self._settle(trials, fold, watched)
         if self.takes_smaller_steps:
             settings = candidate.in_smaller_steps(settings)
         fitted, seconds = self.fit(context, fold, settings)
@@ -111,11 +122,10 @@ class Trainer:
                 raise
             return ()
 
-    def _settle(
-        self, trials: InnerTrials, fold: Fold, watched: int
-    ) -> tuple[Settings | None, dict[str, Any], Search | None]:
+    def settle(self, trials: InnerTrials) -> tuple[Settings | None, dict[str, Any], Search | None]:
         """Give the winning trial (None if new fits serve better), the refit's settings, and what a search spent."""
-        candidate, dataset = self.candidate, trials.context.dataset
+        candidate, dataset, fold = self.candidate, trials.context.dataset, trials.outer
+        watched = folds_to_watch(len(trials.folds), len(fold.train))
         if self.stored:
             return None, best_of(self.stored, trials, self.metric) if self.stored[1:] else dict(self.stored[0]), None
         if candidate.is_dummy and needs_own_constant(self.metric):
@@ -218,7 +228,21 @@ class FoldWork:
     keeps_model: bool = False
 
     def __call__(self, context: WorkerContext) -> Outcome:
-        trained = self.trainer.train(context, self.fold)
+        trainer, trials = self.trainer, self.trainer.trials_on(context, self.fold)
+        changes, settings, search = trainer.settle(trials)
+        if changes or not trainer.candidate.fingerprint or len(context.dataset) >= MANY_ROWS:
+            return self._measured(context, trainer.finish(trials, changes, settings, search))
+        # Where a search leaves the defaults standing, its refit would only repeat round 1's.
+        done, metrics = _AT_DEFAULTS.setdefault(context, {}), [one.name for one in trainer.threshold_metrics]
+        how = trainer.seed, trainer.keeps_inner, trainer.budget.inner_folds, self.timing_runs, self.keeps_model
+        key = digest(
+            trainer.candidate.fingerprint, repr((changes, settings, metrics, how)), self.fold.train, self.fold.test
+        )
+        if key not in done or not trainer.tuned:
+            done[key] = self._measured(context, trainer.finish(trials, changes, settings, search))
+        return replace(done[key], facts=replace(done[key].facts, tuning=search))
+
+    def _measured(self, context: WorkerContext, trained: TrainingResult) -> Outcome:
         fitted, facts = trained.fitted, trained.facts
         prepared_fold = prepare_fold(context, self.trainer.candidate, self.fold, self.trainer.seed)
         X, columns = prepared_fold.test, columns_for(fitted.steps, context.dataset.features, self.fold.test)
