@@ -24,10 +24,12 @@ def main() -> None:
     parser.add_argument("--table", type=Path, default=HERE / "results.md", help="where the results go")
     parser.add_argument("--plot", type=Path, default=HERE.parents[1] / "docs" / "error-rates.png", help="and the plot")
     parser.add_argument("--summary-only", action="store_true", help="judge the replicates so far, and simulate none")
+    parser.add_argument("--only", default="", help="simulate only the scenarios whose names hold this text")
     given = parser.parse_args()
 
     given.replicates.mkdir(parents=True, exist_ok=True)
-    jobs = [] if given.summary_only else missing(given.replicates, chain(SCENARIOS, *LADDERS))
+    scenarios = [one for one in chain(SCENARIOS, *LADDERS) if given.only in one.name]
+    jobs = [] if given.summary_only else missing(given.replicates, scenarios)
     with threadpool_limits(1), parallel_config("loky", n_jobs=given.jobs, inner_max_num_threads=1):
         finished = Parallel(return_as="generator_unordered")(delayed(simulate)(given.replicates, *job) for job in jobs)
         for count, _ in enumerate(finished, 1):

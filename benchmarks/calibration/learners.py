@@ -35,6 +35,17 @@ def shrunk(X: np.ndarray, y: np.ndarray, classes: int) -> Predictor:
     return linear(X, y, classes, penalty=10.0)
 
 
+def log_linear(X: np.ndarray, y: np.ndarray, classes: int, penalty: float = 0.01) -> Predictor:
+    """Poisson regression by five of Newton's steps, with a penalty that does not depend on the target's unit."""
+    design, relative = np.column_stack([X, np.ones(len(y))]), y / y.mean()
+    ridge, weights = np.diag([penalty] * X.shape[1] + [0]), np.zeros(X.shape[1] + 1)
+    for _ in range(5):
+        means = np.exp(design @ weights)
+        slope = (relative - means) @ design / len(y) - ridge @ weights
+        weights += np.linalg.solve(design.T * means @ design / len(y) + ridge, slope).clip(-1, 1)
+    return lambda new: y.mean() * np.exp(new @ weights[:-1] + weights[-1])
+
+
 def selecting(X: np.ndarray, y: np.ndarray, classes: int, keep: int = 3) -> Predictor:
     """A linear model on the few columns that go most with the target."""
     kept = np.argsort(-np.abs((y - y.mean()) @ X))[:keep]

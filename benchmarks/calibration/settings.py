@@ -127,7 +127,20 @@ UNREPEATED_SCENARIOS = (
     ONCE("time, 3 shrunk models", 600, STEADY, ("rmse",), 1.0, learners.shrunk, models=3, replicates=500),
     ONCE("time, 5 models", 600, replace(NUMBERS, drift=1.2), ("rmse",), 1.0, models=5, replicates=500),
 )
-SCENARIOS = FIRST_SCENARIOS + UNREPEATED_SCENARIOS
+
+COUNTS = replace(NUMBERS, zeros=0.95)
+# A shape of 1 gives Tweedie's power of 1.5, and a smaller one a longer tail.
+AMOUNTS, LONG_AMOUNTS = replace(COUNTS, claim_shape=1.0), replace(COUNTS, claim_shape=0.3)
+POISSON, TWEEDIE = ("poisson_deviance",), ("tweedie_deviance@power=1.5",)
+CLAIMS = partial(Scenario, learner=learners.log_linear, replicates=300)
+CLAIM_SCENARIOS = (
+    CLAIMS("95% zeros, counts, 1,000 rows", 1000, COUNTS, POISSON, 1.0),
+    CLAIMS("95% zeros, counts, 4,000 rows", 4000, COUNTS, POISSON, 1.0),
+    CLAIMS("95% zeros, amounts, 1,000 rows", 1000, AMOUNTS, TWEEDIE, 1.0),
+    CLAIMS("95% zeros, long-tailed amounts, 4,000 rows", 4000, LONG_AMOUNTS, TWEEDIE, 1.0),
+    CLAIMS("95% zeros, amounts, no signal", 1000, replace(AMOUNTS, signal=0.0), TWEEDIE, None),
+)
+SCENARIOS = FIRST_SCENARIOS + UNREPEATED_SCENARIOS + CLAIM_SCENARIOS
 
 # The same source at ever more rows, to check "about N rows would settle it".
 LADDER_ROWS = tuple(200 * 2**step for step in range(9))

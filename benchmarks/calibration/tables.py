@@ -8,6 +8,7 @@ exactly the same expected score on any of them. A blurred copy of a block makes 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from bakeoff.options import Task
@@ -54,6 +55,9 @@ class Source:
     drift: float | None = None
     # Each block's strength wanders on its own around the same mean, by this share of it.
     wander: float = 0.0
+    # The target is a count of claims that is 0 in this share of rows or, with `claim_shape`, their gamma amounts' sum.
+    zeros: float | None = None
+    claim_shape: float | None = None
 
     @property
     def task(self) -> Task:
@@ -93,13 +97,20 @@ class Source:
         latent = self.signal * (strength * effects).sum(axis=0) + error
         if self.shared_columns:
             latent += self.shared_signal * shared.sum(axis=1) / np.sqrt(self.shared_columns)
-        y = self._target(latent, count)
+        y = self._claims(random, latent, count) if self.zeros else self._target(latent, count)
         design = Design(y if self.class_shares else None, self.class_names, groups, times=times, size=rows)
         return Table(y, shared, blocks, noise, random.lognormal(0, 1, rows) if self.weighted else None, design)
 
     def _effects(self, blocks: np.ndarray) -> np.ndarray:
         straight = blocks[..., : self.informative].sum(axis=-1) / np.sqrt(self.informative)
         return (straight + blocks[..., 0] * blocks[..., 1]) / np.sqrt(2) if self.curved else straight
+
+    def _claims(self, random: np.random.Generator, latent: np.ndarray, blocks: int) -> np.ndarray:
+        """Draw Poisson counts whose log mean is half the latent value, so that its noise makes them overdispersed."""
+        usual = np.exp(np.sqrt(1 + blocks * self.signal**2) * ndtri(np.linspace(0, 1, 1001)[1:-1]) / 2)
+        level = brentq(lambda level: np.exp(-level * usual).mean() - self.zeros, 0, 10)
+        counts = random.poisson(level * np.exp(latent / 2)).astype(float)
+        return random.gamma(self.claim_shape * counts, 1000) if self.claim_shape else counts
 
     def _target(self, latent: np.ndarray, blocks: int) -> np.ndarray:
         if not self.class_shares:

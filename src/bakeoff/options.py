@@ -19,6 +19,7 @@ Test = Literal["corrected", "plain", "rowwise"]
 
 CLASSIFICATION = ("binary", "multiclass")
 UNSUPERVISED = ("reconstruction", "clustering", "density")
+SIGN_OF = {"up": 1, "down": -1}
 SECONDS_PER_UNIT = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3_600}
 BYTES_PER_UNIT = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
@@ -108,6 +109,9 @@ class Options(BaseModel):
     )
     weight: Text = _option(
         Usage("Data", "COL", SCORING), "The column of row weights, used in fitting and in the metrics."
+    )
+    exposure: Text = _option(
+        Usage("Data", "COL", BAKEOFF), "The time or volume that the target is a total over. Models predict a rate."
     )
 
     model_column: Texts = _option(
@@ -259,6 +263,11 @@ class Options(BaseModel):
     explainable: bool = _option(
         Usage("Decision", commands=CHOOSING), "Choose among linear and additive models only.", False
     )
+    monotone: dict[str, str] = _option(
+        Usage("Decision", "COL=up|down", BAKEOFF),
+        "Choose no model whose prediction ever moves the other way as this column rises. Repeat for more.",
+        {},
+    )
 
     out: Text = _option(
         Usage("Running", "DIR", (*FITTING, "scores")),
@@ -312,6 +321,15 @@ class Options(BaseModel):
         # NumPy's 0.5 is the same setting as the 0.5 that plan.toml gives back.
         return {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in flat.items()}
 
+    @field_validator("monotone", mode="before")
+    @classmethod
+    def _read_directions(cls, given: Any) -> dict[str, str]:
+        pairs = given.items() if isinstance(given, Mapping) else (one.rpartition("=")[::2] for one in _as_texts(given))
+        directions = {(str(name).strip(), str(way).strip().lower()) for name, way in pairs}
+        if len(dict(directions)) < len(directions) or not all(one[0] and one[1] in SIGN_OF for one in directions):
+            raise ValueError("give each column one direction, as in age=up or age=down")
+        return dict(sorted(directions))
+
     @field_validator("jobs", mode="before")
     @classmethod
     def _minus_one_is_every_core(cls, jobs: Any) -> Any:
@@ -352,6 +370,10 @@ class Options(BaseModel):
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         cause = f"{flag_of(name)} cannot be {fault['input']!r}: {reason}."
         raise InputError(cause, f"The option: {cls.model_fields[name].description}")
+
+    @property
+    def monotone_signs(self) -> dict[str, int]:
+        return {name: SIGN_OF[way] for name, way in self.monotone.items()}
 
     @property
     def max_bytes(self) -> int | None:

@@ -14,7 +14,7 @@ from bakeoff.metrics.metric import Metric
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.request import Request, models_as_objects
 
-ARRAY_OPTIONS = ("target", "group", "time", "weight", "incumbent_column")
+ARRAY_OPTIONS = ("target", "group", "time", "weight", "exposure", "incumbent_column")
 
 
 def run_request(request: Request) -> Result:

@@ -101,6 +101,8 @@ class CompareKeywords(FittingKeywords, ChoosingKeywords, total=False):
     task: Task | None
     ignore: str | Sequence[str] | None
     as_is: bool
+    exposure: "str | ArrayLike | None"
+    monotone: Mapping[str, str] | str | Sequence[str] | None
     holdout_file: Any
     incumbent_column: "str | ArrayLike | None"
     variant: str | Sequence[str] | None

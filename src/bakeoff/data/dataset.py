@@ -1,7 +1,7 @@
 """The rows as models see them: features, target and weights, with the design that splits them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -30,6 +30,8 @@ class Dataset:
     task: Task
     design: Design
     weights: np.ndarray | None = None
+    # By feature: 1 if a prediction must never fall as it rises, and -1 if it must never rise.
+    monotone: Mapping[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)

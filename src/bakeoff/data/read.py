@@ -169,7 +169,8 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
         return {find_column(name, names, option) for name in ([given] if isinstance(given, str) else given or ())}
 
     target, time, group, kept = named("target"), named("time"), named("group"), named("keep")
-    quantities = named("weight") | named("incumbent_column") | (target if options.task == "regression" else set())
+    quantities = named("weight") | named("exposure") | named("incumbent_column")
+    quantities |= target if options.task == "regression" else set()
     unused = named("drop") - target - time - quantities
     codes = _missing_codes(options.missing, names, exempt=kept | time | group | (quantities - target))
     for column in filter(None, (_column_and_code(text, names)[0] for text in options.missing)):

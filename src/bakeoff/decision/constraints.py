@@ -45,7 +45,7 @@ class Constraints:
             ("max-size", self.max_bytes, entry.size, "takes up {}", size_in_words),
             ("max-fit-seconds", self.max_fit_seconds, entry.fit_time, "takes {} s to fit", figure),
         ]
-        found = []
+        found = list(map(Breach, entry.breaches))
         for option, limit, value, verb, show in limits:
             # An incumbent known only by its scores has no costs to measure, and is running already.
             if limit is not None and value is None and not entry.incumbent:

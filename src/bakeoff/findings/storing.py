@@ -27,8 +27,11 @@ def store_result(result: RunResult, evaluation: Evaluation, plan: Plan, store: S
 
 def _store_rows_and_folds(plan: Plan, evaluation: Evaluation, store: Store) -> ArtifactKeys:
     dataset = plan.dataset
-    rows = digest(plan.development, dataset.y, dataset.weights)
-    store.add_arrays(rows, pack(development=plan.development, y=dataset.y, weights=dataset.weights))
+    arrays = {"development": plan.development, "y": dataset.y, "weights": dataset.weights}
+    if plan.options.exposure:
+        arrays["exposure"] = dataset.features[plan.options.exposure].to_numpy()
+    rows = digest(*arrays.values())
+    store.add_arrays(rows, pack(**arrays))
     store.add_arrays(plan.folds.digest, plan.folds.to_npz())
     jobs: dict[str, dict[str, Sequence[str]]] = {}
     for model in evaluation.results:

@@ -106,7 +106,7 @@ def _data(plan: Plan) -> DataSummary:
         rows=len(table),
         rows_used=plan.rows_used,
         rows_left_out=dict(target.rows_left_out),
-        features=dict(plan.dataset.kinds),
+        features={name: kind for name, kind in plan.dataset.kinds.items() if name not in plan.left_out},
         left_out=dict(plan.left_out),
         labels=tuple(target.labels),
         class_counts=tuple(np.bincount(target.y[plan.development])) if target.labels else (),

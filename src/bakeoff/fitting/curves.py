@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.models.builtin.penalised import POWER
 from bakeoff.models.fitted import FittedModel
 from bakeoff.quiet import quietly
 
@@ -15,12 +16,20 @@ MOST_LEVELS = 12
 COLUMNS_AT_ONCE = 40
 
 
+def has_curves(fitted: FittedModel) -> bool:
+    """Tell whether this is `gam` or `glm`. With derived columns, no column has a curve to itself."""
+    preparation = fitted.candidate.preparation
+    is_additive = preparation.has_splines or (preparation.is_for_linear and POWER in fitted.params)
+    return is_additive and not preparation.derives
+
+
 def curves_of(fitted: FittedModel, training: Dataset) -> list[dict[str, Any]]:
     """
     Vary one column of a row at a time. Since the model is additive, any row gives the same curves.
 
     A curve has a `column`, its `kind`, the values `x`, and `effects`: one list for a number or for two classes, and
     otherwise one for each of `classes`. Effects are centred on the training rows. Free text has no curve.
+    With `is_log`, the model has a log link, and an effect is the log of a multiplier.
     """
     frame, kinds = training.features, training.kinds
     columns = [name for name in fitted.candidate.feature_names(frame) if kinds[name] != "text"]
@@ -32,7 +41,7 @@ def curves_of(fitted: FittedModel, training: Dataset) -> list[dict[str, Any]]:
             effects = scores - np.average(scores, axis=0, weights=grids[name].to_numpy())
             curve = {"column": name, "kind": kinds[name], "x": _plain(grids[name].index, kinds[name])}
             curve["effects"] = [[float(f"{value:.4g}") for value in row] for row in effects.T]
-            curves.append(curve | {"classes": fitted.coding.classes.tolist()})
+            curves.append(curve | {"classes": fitted.coding.classes.tolist(), "is_log": POWER in fitted.params})
     return curves
 
 
@@ -57,6 +66,7 @@ def _scores(fitted: FittedModel, frame: pd.DataFrame, grids: dict[str, pd.Series
     estimator = fitted.estimator
     with quietly():
         scores = getattr(estimator, "decision_function", estimator.predict)(fitted.transformer.transform(rows))
+    scores = np.log(scores) if POWER in fitted.params else scores
     return dict(zip(grids, np.split(scores.reshape(len(rows), -1), ends[:-1]), strict=True))
 
 

@@ -91,7 +91,7 @@ def _jobs(plan: Plan, store: Store, played: ModelResult) -> list[Job]:
     candidate = plan.candidate(played.name)
     if candidate is None or candidate.is_dummy:
         return []
-    columns = candidate.feature_names(plan.dataset.kinds)
+    columns = candidate.feature_names(name for name in plan.dataset.kinds if name not in plan.left_out)
 
     def work(refitter: Refitter, fold: Fold, facts: FitFacts) -> ImportanceWork:
         return ImportanceWork(refitter, plan.metric, columns, plan.in_development_set(fold), facts)

@@ -56,7 +56,7 @@ def _key_parts(plan: Plan, trainer: Trainer) -> list[object]:
     """List all that decides what a trainer gives on given rows. None stands for a Python object."""
     parts: list[object] = [plan.data_digest, trainer.candidate.reuse_key, trainer.seed]
     task, rows = plan.dataset.task, len(plan.development)
-    if start := trainer.candidate.starting_settings(task, rows, trainer.metric.name):
+    if start := trainer.candidate.starting_settings(task, rows):
         parts += [start]
     if trainer.threshold_metrics:
         parts += [[scorer.name for scorer in trainer.threshold_metrics], trainer.budget.inner_folds]

@@ -28,6 +28,8 @@ class ModelResult:
     simplicity: str | None = None
     explainable: bool = False
     incumbent: bool = False
+    # What bars it whatever it costs, in words that follow its name.
+    breaches: Sequence[str] = ()
     fit_seconds: Sequence[float] | None = None
     ms_per_1k_rows: Sequence[float] | None = None
     model_bytes: Sequence[float] | None = None

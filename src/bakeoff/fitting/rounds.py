@@ -129,12 +129,14 @@ def _result(
     candidate, facts = plan.candidate(name), tuple(map(store.facts, keys))
     calibration = np.array([fold.get("brier") for fold in metrics], dtype=float)
     costs: dict[str, Any] = {cost: [getattr(fold, cost) for fold in facts] for cost in COST_COLUMNS}
+    wrong_ways = [clause for fold in facts for clause in fold.wrong_ways]
     return ModelResult(
         name,
         np.array([fold[plan.metric.name] for fold in metrics], dtype=float),
         simplicity=candidate.simplicity if candidate else None,
         explainable=bool(candidate and candidate.explainable),
         incumbent=name == plan.incumbent,
+        breaches=[candidate.breach] if candidate and candidate.breach else wrong_ways[:1],
         predictions=plan.folds.reader(keys, store.prediction),
         calibration_loss=None if np.isnan(calibration).any() else float(calibration.mean()),
         round=round,

@@ -11,7 +11,7 @@ import numpy as np
 
 from bakeoff.engine.context import WorkerContext
 from bakeoff.errors import InputError, RunError
-from bakeoff.fitting.curves import curves_of
+from bakeoff.fitting.curves import curves_of, has_curves
 from bakeoff.fitting.prepared_fold import LATENCY_RUNS, PreparedFold, pickled_size, prepare_fold, timed
 from bakeoff.fitting.trials import MANY_ROWS, InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
@@ -20,8 +20,9 @@ from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import InnerPredictions, Prediction, pool_predictions
 from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
 from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.demands import wrong_ways
 from bakeoff.models.fitted import FittedModel, finished, learnt
-from bakeoff.models.steps import as_records, columns_for
+from bakeoff.models.steps import as_records, before_fit, columns_for
 from bakeoff.preprocessing.preparation import LabelledRows
 from bakeoff.preprocessing.prepared_columns import derived_names
 from bakeoff.runs.outcome import FitFacts, Outcome, Search
@@ -69,7 +70,7 @@ class Trainer:
 
     def trials_on(self, context: WorkerContext, fold: Fold) -> InnerTrials:
         self.candidate.import_libraries(context.dataset.task)
-        start = self.candidate.starting_settings(context.dataset.task, len(fold.train), self.metric.name)
+        start = self.candidate.starting_settings(context.dataset.task, len(fold.train))
         return InnerTrials(context, self.candidate, fold, self._inner_folds(context, fold), start, self.seed)
 
     def finish(
@@ -90,8 +91,6 @@ class Trainer:
         if self.keeps_inner:
             rows, pooled = _inner_predictions(trials, watched, changes, settings, fitted)
             kept = InnerPredictions(np.sort(rows), pooled.values[np.argsort(rows)])
-        # With derived columns, no column has a curve to itself.
-        has_curves = candidate.preparation.has_splines and not candidate.preparation.derives
         facts = FitFacts(
             params=fitted.params,
             seed=self.seed,
@@ -103,7 +102,8 @@ class Trainer:
             from_stored_settings=bool(self.stored),
             components=fitted.components,
             own_likelihood=fitted.own_likelihood,
-            curves=curves_of(fitted, dataset.take(fold.train)) if has_curves else (),
+            curves=curves_of(fitted, dataset.take(fold.train)) if has_curves(fitted) else (),
+            wrong_ways=wrong_ways(fitted, dataset.take(fold.train)) if dataset.monotone else (),
             derived=derived_names(fitted.transformer) if candidate.preparation.derives else (),
         )
         return TrainingResult(fitted, seconds, facts, kept)
@@ -129,7 +129,8 @@ class Trainer:
         if self.stored:
             return None, best_of(self.stored, trials, self.metric) if self.stored[1:] else dict(self.stored[0]), None
         if candidate.is_dummy and needs_own_constant(self.metric):
-            y, weights = dataset.y[fold.train], dataset.weights_of(fold.train)
+            columns = columns_for(candidate.steps, dataset.features, fold.train)
+            y, weights = before_fit(candidate.steps, dataset.y[fold.train], dataset.weights_of(fold.train), columns)
             return None, best_constant(self.metric, y, weights, dataset.class_count), None
         if candidate.has_pilot and candidate.doubts_luck and watched:
             trials.find_depth(self.metric.name)
@@ -255,6 +256,7 @@ class FoldWork:
             ms_per_1k_rows=1000 * _latency(context, fitted, prepared_fold),
             model_bytes=None if size is None or prepared_fold.size is None else size + prepared_fold.size,
             width=prepared_fold.prepared.X.shape[1],
+            signs=prepared_fold.prepared.signs,
         )
         pickled = cloudpickle.dumps(fitted.to_plain()) if self.keeps_model and (size or np.inf) < MOST_KEPT else None
         return Outcome(facts=facts, prediction=prediction, inner=trained.inner, pickled_model=pickled)

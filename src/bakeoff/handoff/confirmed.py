@@ -32,7 +32,8 @@ from bakeoff.trained.model import Confirmation, ConfirmedScore, TrainedModel
 from bakeoff.trained.training_summary import TrainingSummary
 from bakeoff.version import installed_version
 
-INHERITED_OPTIONS = {"weight", "time", "group_duplicates", "drop_class", "missing", "encoding", "separator", "sheet"}
+INHERITED_OPTIONS = {"weight", "exposure", "time", "group_duplicates", "drop_class", "missing"}
+INHERITED_OPTIONS |= {"encoding", "separator", "sheet"}
 
 
 def load_model(given: object) -> TrainedModel:

@@ -105,7 +105,9 @@ def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, An
         "members": _members(confirmed),
         "holds_rows": result.holds_rows(confirmed.name),
         "target": plan.target,
-        "columns": {name: data.features[name] for name in confirmed.reading.columns},
+        "columns": {name: how.kind for name, how in confirmed.reading.columns.items()},
+        "exposure": plan.exposure,
+        "monotone": plan.monotone,
         "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},
         "read_csv": as_written,
         "positive": data.labels[1] if plan.task == "binary" else None,
@@ -135,7 +137,8 @@ def _members(confirmed: ConfirmedModel) -> list[dict[str, Any]] | None:
 
 def _coefficients(pipeline: Any, in_order: Sequence[Any]) -> list[dict[str, Any]] | None:
     """Name a linear model's weights. There is one entry for each row of its `coef_`; None for any other model."""
-    model, names = pipeline["model"], prepared_names(pipeline["prepare"])
+    model = pipeline["model"]
+    names = prepared_names(vars(model).get("preparation_", pipeline["prepare"]))
     linear, scale, centre = model, 1.0, 0.0
     scaler: Any = getattr(model, "transformer_", None)
     if comes_from(scaler, "sklearn.preprocessing._data.StandardScaler") and scaler.with_mean and scaler.with_std:
@@ -154,6 +157,8 @@ def _coefficients(pipeline: Any, in_order: Sequence[Any]) -> list[dict[str, Any]
     variant, caveat = variant_of(pipeline), {}
     if variant.target:
         caveat = {"note": "These give the natural log of the target, of which the prediction is the exponential."}
+    elif getattr(linear, "link", None) == "log":
+        caveat = {"note": "The exponential of each is a multiplier: their product is the prediction, or the rate."}
     elif variant.calibrate:
         caveat = {"note": "These give the model's score before calibration, and not the probability that is served."}
     return [

@@ -17,6 +17,7 @@ from bakeoff.metrics.custom import OWN_METRIC
 from bakeoff.metrics.metric import ScriptFormula
 from bakeoff.metrics.prediction import Output, Prediction
 from bakeoff.models.blend import average
+from bakeoff.models.builtin.recipe import fit_within
 from bakeoff.models.custom.refs import load_ref
 from bakeoff.models.custom.unsupervised import score_rows
 from bakeoff.models.model import BLEND
@@ -117,6 +118,8 @@ def _shared_code(task: str, fits: str) -> list[Any]:
         needed += [richest_output, from_class_columns]
     if "steps=" in fits:
         needed += [columns_for, before_fit, after_fit]
+    if "signs=" in fits:
+        needed += [fit_within]
     return [*needed, average] if "members=" in fits else needed
 
 

@@ -15,6 +15,7 @@ from bakeoff.hashing import jsonable
 from bakeoff.models.blend import with_weight
 from bakeoff.models.builtin.candidate import weighting
 from bakeoff.models.builtin.catalogue import RECIPES
+from bakeoff.models.builtin.recipe import SIGNS
 from bakeoff.models.custom.building import (
     SEEDS,
     THREADS,
@@ -148,11 +149,13 @@ class FitWriter:
             classes=len(np.unique(dataset.y[fold.train])) if dataset.task in CLASSIFICATION else 0,
             independent=design.groups is None and design.times is None,
             places=self._treatment(preparation, columns, fold).places(preparation, columns),
+            signs=facts.signs,
         )
         weights = weighting(settings, dataset.y[fold.train], dataset.weights_of(fold.train), design.class_names)
         return {
             "build": self.writer.value(recipe.blueprint(settings, shape, facts.seed)).after("lambda: "),
             "keywords": recipe.fit_keywords(shape),
+            "signs": list(facts.signs) if recipe.monotone == SIGNS else None,
             "steps": [] if weights == Weighting() else [weights],
         }
 
@@ -192,7 +195,8 @@ class FitWriter:
                 raise InputError(f"Its setting {key!r} cannot be written as Python source.") from None
 
         parts = ({key: written(key, value) for key, value in part.items()} for part in (arguments, settings))
-        keyword = weight_keyword(estimator) if self.dataset.weights is not None else "sample_weight"
+        is_weighted = self.dataset.weights is not None or self.stored_plan.options.exposure
+        keyword = weight_keyword(estimator) if is_weighted else "sample_weight"
         return {
             "build": self.writer.call("build_own", loader, *parts).after("lambda: "),
             "weights_as": None if keyword == "sample_weight" else keyword or "",

@@ -22,6 +22,8 @@ FORMS = (
     MetricForm("f1@threshold=0.3", operating.f1_at_threshold),
     MetricForm("cost@fp=1,fn=5", prices.cost),
     MetricForm("profit@tp=180,fp=-20", prices.profit, optional_keys=("fn", "tn", "top")),
+    MetricForm("tweedie_deviance@power=1.5", means.tweedie_deviance),
+    MetricForm("pinball@q=0.9", means.pinball),
 )
 EXAMPLES = tuple(form.example for form in FORMS)
 RARE_POSITIVES = 0.2
@@ -46,7 +48,7 @@ FOR_CLASSES = _by_name(
 BY_TASK: dict[Task, dict[str, Scorer]] = {
     "binary": FOR_CLASSES | _by_name(counts.F1),
     "multiclass": FOR_CLASSES | _by_name(means.MULTICLASS_BRIER),
-    "regression": _by_name(means.RMSE, means.MAE, means.R2, means.MAPE, means.RMSLE),
+    "regression": _by_name(means.RMSE, means.MAE, means.R2, means.MAPE, means.RMSLE, means.POISSON, means.GAMMA),
     "reconstruction": _by_name(means.RECONSTRUCTION_ERROR),
     "clustering": _by_name(means.SQUARED_DISTANCE),
     "density": _by_name(means.LOG_LIKELIHOOD),
@@ -64,6 +66,8 @@ OTHER_NAMES = {
     "root_mean_squared_log_error": "rmsle",
     "mean_absolute_error": "mae",
     "mean_absolute_percentage_error": "mape",
+    "mean_poisson_deviance": "poisson_deviance",
+    "mean_gamma_deviance": "gamma_deviance",
 }
 
 
@@ -78,11 +82,11 @@ def scorer_for(metric: str | Metric, task: Task, class_names: Sequence[str] = ()
         return _recall(of_class[1], class_names)
     if "@" in metric:
         point = operating_point(metric)
-        _require_task(point.name, task, ("binary",))
+        _require_task(point.name, task, ("regression" if point.needs == "value" else "binary",))
         return point
     name = plain_name(metric)
     if not (suited := tasks_of(name)):
-        known = [*BY_TASK[task], *(EXAMPLES if task == "binary" else ())]
+        known = [*BY_TASK[task], *{"binary": EXAMPLES[:-2], "regression": EXAMPLES[-2:]}.get(task, ())]
         raise InputError(f"There is no metric {metric!r}.", nearest(name, known))
     _require_task(name, task, suited)
     scorer = BY_TASK[task][name]

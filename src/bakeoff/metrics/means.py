@@ -3,9 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from bakeoff.metrics.forms import MetricSettings, join_name, percent
+from bakeoff.metrics.losses import Loss
 from bakeoff.metrics.metric import NARROW_MARGIN, ByWeights, Scorer, ScriptFormula, labels_of, numbers_of
 from bakeoff.metrics.prediction import Output, Prediction
 
@@ -184,6 +187,48 @@ MAPE = LossScorer(
     terms=relative_errors,
     script=ScriptFormula("metrics.mean_absolute_percentage_error(y, said.values, sample_weight=w)"),
 )
+
+
+def _mean_of(loss: Loss, y: np.ndarray, prediction: Prediction) -> np.ndarray:
+    return loss.by_row(y, numbers_of(prediction))
+
+
+def _deviance(name: str, title: str, suits: str) -> LossScorer:
+    loss = Loss.of(name)
+    formula = f"metrics.mean_tweedie_deviance(y, said.values, power={loss.power}, sample_weight=w)"
+    return LossScorer(
+        name=name,
+        title=title,
+        explanation=f"{title} says how far the predicted means are from {suits}: lower is better.",
+        undefined_where="a prediction is 0 or less",
+        is_row_mean=True,
+        terms=partial(_mean_of, loss),
+        script=ScriptFormula(f"{formula} if said.values.min() > 0 else np.nan"),
+    )
+
+
+POISSON = _deviance("poisson_deviance", "Poisson deviance", "counts")
+GAMMA = _deviance("gamma_deviance", "Gamma deviance", "positive amounts, in proportion to their size")
+
+
+def tweedie_deviance(settings: MetricSettings) -> LossScorer:
+    if (power := settings.number("power")) < 1:
+        raise settings.refusal("power must be 1 or more", "Give one between 1 and 2 for amounts with zeros.")
+    return _deviance(join_name("tweedie_deviance", power=power), f"Tweedie deviance (power {power:g})", "amounts")
+
+
+def pinball(settings: MetricSettings) -> LossScorer:
+    if not 0 < (q := settings.number("q")) < 1:
+        raise settings.refusal("q must lie between 0 and 1", f"Write it as a share, as in {settings.example}.")
+    return LossScorer(
+        name=join_name("pinball", q=q),
+        title=f"pinball loss at {percent(q)}",
+        explanation=f"Pinball loss rewards a prediction that {percent(q)} of outcomes stay under: lower is better.",
+        is_row_mean=True,
+        terms=partial(_mean_of, Loss("quantile", q)),
+        script=ScriptFormula(f"metrics.mean_pinball_loss(y, said.values, alpha={q}, sample_weight=w)"),
+    )
+
 
 MEAN_OF_OWN_SCORES = ScriptFormula("np.average(said.values, weights=w)")
 RECONSTRUCTION_ERROR = LossScorer(

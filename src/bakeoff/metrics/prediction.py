@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from bakeoff.metrics.losses import Loss
+
 Output = Literal["probability", "ranking", "label", "value"]
 
 
@@ -28,10 +30,12 @@ class Prediction:
 
 
 def row_losses(prediction: Prediction, y: np.ndarray, metric: str) -> np.ndarray:
-    """Give each row's log loss or squared error, or its absolute error where that is the primary metric."""
+    """Give each row's log loss or, for numbers, the loss that serves the primary metric."""
     values = prediction.values
     if prediction.output == "value":
-        return np.abs(values - y) if metric == "mae" else (values - y) ** 2
+        loss = Loss.of(metric)
+        # Under a deviance, a prediction of 0 or less is a very bad one.
+        return loss.by_row(y, np.maximum(values, 1e-12) if loss.power else values)
     chances = np.where(y == 1, values, 1 - values) if values.ndim == 1 else values[np.arange(len(y)), y]
     # A forest may give the true class no chance.
     return -np.log(np.maximum(chances, 1e-12))

@@ -63,6 +63,8 @@ def _inherited(runs: Sequence[Confirmation], table: Table, options: Options) -> 
         then = {name: value for name, value in {**run.options, "group": run.group}.items() if value} | then
     found = {name: then[name] for name in ("group_duplicates",) if name in then}
     offered, notes = [name for name in table.kinds if name not in options.drop], []
+    if "exposure" in then and matching(then["exposure"], offered):
+        found["exposure"] = then["exposure"]
     for option in ("weight", "group", "time"):
         if option not in then or getattr(options, option):
             continue

@@ -67,6 +67,8 @@ class Candidate(ABC):
     is_on_trial: bool = False
     # Whether it keeps to its usual depth and settings, or a blend to equal weights, until others clearly lead.
     doubts_luck: bool = False
+    # Why it can never be chosen in this run, in words that follow its name.
+    breach: str | None = None
     tuning_note: str | None = None
     is_reseeded: bool = False
     # Whether the settings that it is given are complete, and get none of bakeoff's defaults.
@@ -106,8 +108,8 @@ class Candidate(ABC):
         """Tell whether its trials may take their rows from the outer training fold as that was prepared."""
         return False
 
-    def starting_settings(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
-        """Give round 1's settings for a training fold of this size, and for the primary metric of this name."""
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
+        """Give round 1's settings for a training fold of this size."""
         return {}
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:

@@ -10,14 +10,16 @@ from typing import Any
 
 from bakeoff.errors import InputError, nearest
 from bakeoff.hashing import digest, is_plain
+from bakeoff.metrics.losses import Loss
 from bakeoff.models.blend import Blend, can_be_member
 from bakeoff.models.builtin.candidate import BuiltinCandidate
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.builtin.fixed_settings import read_fixed, setting_notes
 from bakeoff.models.builtin.recipe import Recipe
-from bakeoff.models.candidate import Candidate, Params
+from bakeoff.models.candidate import Candidate, Learner, Params
 from bakeoff.models.custom.candidate import custom_candidate
 from bakeoff.models.custom.refs import FORMS, LoadedRef, load_ref
+from bakeoff.models.demands import with_demands
 from bakeoff.models.model import BLEND, KERNEL, Model, variant_fields
 from bakeoff.models.variant import Variant, read_variants
 from bakeoff.notes import Note, flag, listed
@@ -36,10 +38,12 @@ def shortlist(
     task: Task,
     *,
     weighted: bool,
+    never_negative: bool = False,
     class_names: Sequence[str] = (),
     columns: Collection[str] = (),
 ) -> tuple[tuple[Candidate, ...], list[Note]]:
     entries, notes = _entries(options, objects, task)
+    never_negative = never_negative and task == "regression"
     fixed = _settings_by_model(options.param, list(entries))
     asked = read_variants(options.variant, list(entries))
     candidates: list[Candidate] = []
@@ -56,15 +60,22 @@ def shortlist(
         # Key by key, --variant overrides what a REF declares, and a Model from Python overrides a saved --variant.
         variant = Variant(**(asked[name] | declared if isinstance(given, Model) else declared | asked[name]))
         _check_variant(candidate, variant, task)
-        candidates.append(candidate.varied(variant.in_spelling_of(columns)))
+        candidate = candidate.varied(variant.in_spelling_of(columns))
+        if isinstance(candidate, Learner):
+            candidate = with_demands(candidate, options, never_negative=never_negative)
+        candidates.append(candidate)
     candidates = [_with_members(one, candidates, options) if isinstance(one, Blend) else one for one in candidates]
     # A saved plan spells out the default list, so the list is known by what it holds.
-    if _default_entries(task, explainable=False)[0].items() <= {one.name: one.source for one in candidates}.items():
+    usual = _default_entries(task, options.model_copy(update={"explainable": False}))[0]
+    if usual.items() <= {one.name: one.source for one in candidates}.items():
         candidates = [replace(one, is_on_trial=True) if _may_leave(one, options) else one for one in candidates]
     if all(candidate.is_dummy for candidate in candidates):
         raise InputError("There is no model to compare: dummy is only there for scale.", "Name some with --models.")
-    if weighted and (unweighted := [repr(candidate.name) for candidate in candidates if not candidate.takes_weights]):
-        message = f"{listed(unweighted)} cannot take weights: fitted without them, but scored with them."
+    if (weighted or options.exposure) and (
+        unweighted := [repr(one.name) for one in candidates if not one.takes_weights]
+    ):
+        effect = "fitted without them, but scored with them" if weighted else "a brief exposure counts as a long one"
+        message = f"{listed(unweighted)} cannot take weights: {effect}."
         notes.append(Note.warning("unweighted_model", f"{message} Give fit a sample_weight argument to mend that."))
     if options.prepare and all(isinstance(candidate, BuiltinCandidate | Blend) for candidate in candidates):
         notes.append(Note.info("prepare_unused", "--prepare applies to your own models only, and there are none."))
@@ -161,7 +172,7 @@ def _entries(options: Options, objects: Mapping[str, object] | None, task: Task)
             "Name yours with --models, such as --models mine=my.py:Model,library=sklearn.decomposition:PCA.",
         )
     else:
-        entries, notes = _default_entries(task, explainable=options.explainable)
+        entries, notes = _default_entries(task, options)
     sources = [value for value in entries.values() if isinstance(value, str)]
     if options.explainable and task not in UNSUPERVISED and "ebm" not in sources:
         entries.setdefault("ebm", "ebm")
@@ -192,15 +203,17 @@ def _read_entry(entry: str) -> tuple[str, str]:
     return (name, value) if equals else (name.rpartition(":")[2], name)
 
 
-def _default_entries(task: Task, *, explainable: bool) -> tuple[dict[str, str], list[Note]]:
-    names = [_linear_model(task), "gam", "lightgbm", "rf"]
+def _default_entries(task: Task, options: Options) -> tuple[dict[str, str], list[Note]]:
+    is_deviance = Loss.of(options.metric).power > 0
+    names = ["glm" if is_deviance else _linear_model(task), "gam", "lightgbm", "rf"]
     notes = []
     if failure := _unavailable("lightgbm", RECIPES["lightgbm"]):
         names[names.index("lightgbm")] = "hgb"
         notes.append(Note.warning("model_replaced", f"hgb takes the place of lightgbm. {' '.join(failure)}"))
     # A blend is not explainable, so under that constraint it could never be chosen.
-    if not explainable:
-        names += [*(name for name in ON_TRIAL if not _unavailable(name, RECIPES[name])), BLEND]
+    if not options.explainable:
+        able = (name for name in ON_TRIAL if name != KERNEL or not (is_deviance or options.monotone))
+        names += [*(name for name in able if not _unavailable(name, RECIPES[name])), BLEND]
     return {name: name for name in names}, notes
 
 
@@ -246,6 +259,7 @@ def _builtin(name: str, source: str, fixed: dict[str, Any], task: Task, weighted
         is_dummy=source == DUMMY,
         tuning_note=note and f"{name}: {note}",
         recipe=recipe,
+        loss=recipe.loss,
     )
 
 

@@ -51,16 +51,19 @@ class Step:
 
 @dataclass(frozen=True)
 class Weighting(Step):
-    """Scales the row weights to a mean of 1, and multiplies them by a weight for each class."""
+    """Scales the row weights to a mean of 1, then by a weight for each class, and by 1 over a dispersion."""
 
     rescale: bool = False
     by_class: list[float] | None = None
+    dispersion: float | None = None
 
     def before(self, y: np.ndarray, weights: Any, columns: StepColumns) -> tuple[np.ndarray, Any]:
         if self.rescale and weights is not None and weights.any():
             weights = weights / weights[weights > 0].mean()
         if self.by_class is not None:
             weights = np.array(self.by_class)[y] * (1.0 if weights is None else weights)
+        if self.dispersion:
+            weights = (np.ones(len(y)) if weights is None else weights) / self.dispersion
         return y, weights
 
 
@@ -90,12 +93,16 @@ class Calibration(Step):
 
     slopes: Sequence[Sequence[float]] = ()
     intercepts: Sequence[float] = ()
+    # Whether a score that looks reversed is flattened, where it would otherwise be turned round.
+    keeps_order: bool = False
 
     def learn(self, prediction: Prediction, y: np.ndarray, weights: Any, columns: StepColumns) -> Self:
         from sklearn.linear_model import LogisticRegression
 
         regression = LogisticRegression(max_iter=1_000)
         regression.fit(self._inputs(prediction), y, None if weights is None else weights / weights.mean())
+        if self.keeps_order and regression.coef_.min() < 0:
+            regression.fit(np.zeros((len(y), 1)), y, None if weights is None else weights / weights.mean())
         return replace(self, slopes=regression.coef_.tolist(), intercepts=regression.intercept_.tolist())
 
     def after(self, prediction: Prediction, columns: StepColumns) -> Prediction:
@@ -112,6 +119,58 @@ class Calibration(Step):
             # The margin keeps a forest's 0 and 1 finite, and changes no row's rank.
             scores = np.log((scores + 1e-3) / (1 - scores + 1e-3))
         return scores[:, 1:] if scores.shape[1] == 2 else scores
+
+
+@dataclass(frozen=True)
+class Shift(Step):
+    """Moves a model of the mean to a quantile, by adding that quantile of its errors."""
+
+    words = "shift to a quantile"
+    learns = True
+
+    quantile: float
+    amount: float = 0.0
+
+    def learn(self, prediction: Prediction, y: np.ndarray, weights: Any, columns: StepColumns) -> Self:
+        amount = np.quantile(y - prediction.values, self.quantile, weights=weights, method="inverted_cdf")
+        return replace(self, amount=float(amount))
+
+    def after(self, prediction: Prediction, columns: StepColumns) -> Prediction:
+        return replace(prediction, values=prediction.values + self.amount)
+
+
+@dataclass(frozen=True)
+class AtLeastZero(Step):
+    """Raises a negative prediction to 0, for a target that is never negative."""
+
+    def after(self, prediction: Prediction, columns: StepColumns) -> Prediction:
+        return replace(prediction, values=np.maximum(prediction.values, 0.0))
+
+
+@dataclass(frozen=True)
+class Exposure(Step):
+    """Learns the target for each unit of exposure, and predicts that rate times the row's exposure."""
+
+    column: str
+    # Weighted by its exposure to this power, the loss of a rate is the loss of the total. See `Loss.degree`.
+    degree: float
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def before(self, y: np.ndarray, weights: Any, columns: StepColumns) -> tuple[np.ndarray, Any]:
+        exposure = columns[self.column]
+        return y / exposure, exposure**self.degree * (1.0 if weights is None else weights)
+
+    def after(self, prediction: Prediction, columns: StepColumns) -> Prediction:
+        exposure = np.asarray(columns[self.column], dtype=float)
+        if len(faulty := np.flatnonzero(~(exposure > 0))):
+            raise ValueError(
+                f"The exposure {self.column!r} is blank, 0 or negative in {len(faulty):,} of the rows (the first is "
+                f"row {faulty[0] + 1:,}). Give each row an exposure above 0; with 1, the prediction is the rate."
+            )
+        return replace(prediction, values=prediction.values * exposure)
 
 
 def columns_for(steps: Iterable[Step], table: Any, rows: Any = slice(None)) -> StepColumns:

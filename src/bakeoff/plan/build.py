@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bakeoff.data.dataset import Dataset
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Output
@@ -70,11 +71,17 @@ def make_plan(
     sources, options, table, declared = draft.sources, draft.options, draft.table, draft.declared
     rows_left_out = draft.target.rows_left_out | declared.rows_left_out
     target = replace(draft.target, usable=declared.usable, rows_left_out=rows_left_out)
+    # No estimator gets the exposure, but every model's last step reads it.
+    dataset = draft.dataset_without(chosen.left_out.keys() - {options.exposure})
+    development = dataset.take(chosen.development)
+    _require_directions(options, development, chosen.left_out)
+    metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
     candidates, model_notes = shortlist(
-        options,
+        options.model_copy(update={"metric": metrics.spellings[0]}),
         objects.models,
         target.task,
         weighted=declared.weights is not None,
+        never_negative=purpose != "parity" and bool(development.y.min() >= 0),
         class_names=target.class_names,
         columns=table.kinds,
     )
@@ -84,15 +91,12 @@ def make_plan(
         candidates = tuple(candidate.as_reference() for candidate in candidates)
     candidates = _with_room_to_blend(candidates, declared.design, chosen.folds, options)
 
-    dataset = draft.dataset_without(chosen.left_out)
-    development = dataset.take(chosen.development)
     for candidate in candidates:
         candidate.variant.require_columns(candidate.name, dataset.kinds, chosen.left_out)
         candidate.variant.require_target(candidate.name, development.y)
         # A stored run keeps the settings that it had.
         if isinstance(candidate, BuiltinCandidate) and layout is None:
             require_effect(candidate, dataset.kinds)
-    metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
     outputs = {candidate.name: candidate.output for candidate in candidates}
     in_use = [name for name in table.kinds if name not in chosen.left_out or name in declared.reserved]
     notes = [*table.notes_about(in_use), *target.notes, *declared.notes, *chosen.notes, *metrics.notes, *model_notes]
@@ -231,8 +235,24 @@ def _refuse_contradictions(options: Options) -> None:
     for option, names in roles:
         if both := [name for name in options.drop if name in names]:
             raise InputError(f"{flag('drop', both[0])} contradicts {flag(option, both[0])}.", "Leave one of them out.")
+    if options.exposure in options.keep:
+        cause = f"{flag('keep', options.exposure)} contradicts --exposure: a rate cannot depend on its own exposure."
+        raise InputError(cause, "Leave one of them out.")
     if options.incumbent and options.incumbent_column:
         raise InputError("There is one incumbent, and both --incumbent and --incumbent-column name it.", "Give one.")
+
+
+def _require_directions(options: Options, rows: Dataset, left_out: Mapping[str, str]) -> None:
+    for name in options.monotone:
+        if rows.task not in ("regression", "binary"):
+            cause = f"--monotone needs one prediction that can rise or fall, and the task is {rows.task}."
+            raise InputError(cause, "Use it for two classes, or for a number with --task regression.")
+        if name in left_out or name == options.target:
+            cause = f"--monotone names {name!r}, which is not a feature: {left_out.get(name, 'the target')}."
+            raise InputError(cause, "Leave it out of --monotone, or make it a feature.")
+        if rows.kinds[name] != "number":
+            cause = f"--monotone needs a column of numbers, and {name!r} was read as a {rows.kinds[name]}."
+            raise InputError(cause, "Write its values as numbers, in their order.")
 
 
 def _refuse_unsuited(outputs: Mapping[str, Output | None], metric: Scorer) -> None:

@@ -1,6 +1,6 @@
 """From the group, time and weight options to the one design that governs every split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class DeclaredDesign:
 
     design: Design
     weights: np.ndarray | None
-    # The group, time and weight columns, each with the reason why it is not a feature.
+    # The group, time, weight and exposure columns, each with the reason why it is not a feature.
     reserved: dict[str, str]
     # The target's usable rows, less those of weight 0 or that the incumbent learnt from, which `rows_left_out` counts.
     usable: np.ndarray
@@ -41,7 +41,9 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
     group_names = list(dict.fromkeys(table.column(name, "group") for name in options.group))
     time_name = None if options.time is None else table.column(options.time, "time")
     weight_name = None if options.weight is None else table.column(options.weight, "weight")
-    reserved = _reserved({"group": group_names, "time": [time_name], "weight": [weight_name]}, target)
+    roles: dict[str, Sequence[str | None]]
+    roles = {"group": group_names, "time": [time_name], "weight": [weight_name], "exposure": [options.exposure]}
+    reserved = _reserved(roles, target)
 
     beside = columns_beside(table, options.incumbent_column, TRAINED_ON, *target.class_names)
     reserved |= dict.fromkeys(beside, "the incumbent's scores")
@@ -56,6 +58,8 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
             message = f"Left out for every model: {counted(weightless, 'row')} with a weight of 0 in {weight_name!r}."
             notes.append(Note.info("zero_weight", message))
 
+    if options.exposure is not None:
+        _require_exposure(table, options.exposure, usable, target)
     times = None if time_name is None else _times(table, time_name, usable, options)
     groups, group_name = _groups(table, group_names, usable, allow_blank_groups), " + ".join(group_names)
     if times is not None:
@@ -80,7 +84,7 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
     return DeclaredDesign(design, weights, reserved, usable, left_out, tuple(notes))
 
 
-def _reserved(roles: dict[str, Sequence[str | None]], target: Target) -> dict[str, str]:
+def _reserved(roles: Mapping[str, Sequence[str | None]], target: Target) -> dict[str, str]:
     role_of: dict[str, str] = {}
     for role, names in roles.items():
         for name in filter(None, names):
@@ -109,6 +113,19 @@ def _weights(table: Table, name: str, usable: np.ndarray) -> np.ndarray:
     if not weights.any():
         raise InputError(f"The {column} is 0 in all {counted(int(usable.sum()), 'row')}.", "Leave out --weight.")
     return weights
+
+
+def _require_exposure(table: Table, name: str, usable: np.ndarray, target: Target) -> None:
+    if target.task != "regression":
+        cause = f"--exposure is for a count or an amount, and the task is {target.task}."
+        raise InputError(cause, "Leave it out, or give a --target of numbers with --task regression.")
+    column, values = f"exposure column {name!r}", table.frame[name]
+    mend = "A rate needs an exposure above 0. Mend or remove those rows."
+    _refuse_rows(values.isna().to_numpy() & usable, column, "blank", mend)
+    if table.kinds[name] != "number":
+        raise InputError(f"The {column} holds {_odd_value(values[usable])!r}, which is not a number.", mend)
+    _refuse_rows((values < 0).to_numpy() & usable, column, "negative", mend)
+    _refuse_rows((values == 0).to_numpy() & usable, column, "0", mend)
 
 
 def _odd_value(values: pd.Series) -> str:

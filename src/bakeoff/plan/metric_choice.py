@@ -10,13 +10,17 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
 from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
-from bakeoff.metrics.means import ECE, RMSLE
+from bakeoff.metrics.losses import Loss
+from bakeoff.metrics.means import ECE, POISSON, RMSLE
 from bakeoff.metrics.metric import Metric, Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.custom.refs import load_ref
 from bakeoff.models.shortlist import regressor_among
-from bakeoff.notes import Note, counted
+from bakeoff.notes import Note, counted, flag
 from bakeoff.options import Options
+
+# These only shape advice, and the default under --exposure. Larger whole numbers are more often money than events.
+LARGEST_USUAL_COUNT, MANY_ZEROS = 50, 0.2
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class PlanMetrics:
 
 def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *, parity: bool) -> PlanMetrics:
     share = float(rows.y.mean()) if rows.task == "binary" else None
-    primary = options.metric or default_metric(rows.task, share, parity)
+    suited = suited_deviance(rows.y) if options.exposure else None
+    primary = options.metric or suited or default_metric(rows.task, share, parity)
     chosen: dict[str, tuple[Scorer, str, str | None]] = {}
     notes = []
     for spelling in (primary, *(options.secondary or default_secondary(rows.task, rows.design.class_names))):
@@ -50,9 +55,11 @@ def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *
     scorers, spellings, fingerprints = zip(*chosen.values(), strict=True)
     if options.metric is None:
         why = "" if share is None or parity else f" with {share:.0%} positives"
+        why = " for this target under --exposure" if suited else why
         notes.append(
             Note.info("metric", f"The primary metric is {primary}, the default{why}. --metric overrides that.")
         )
+        notes += _deviance_advice(rows, primary)
     if scorers[0] is ECE:
         message = (
             "Calibration error is near 0 for a model that gives every row the same chance, so it is a poor judge "
@@ -67,12 +74,41 @@ def choose_metrics(options: Options, own: Mapping[str, Metric], rows: Dataset, *
     return PlanMetrics(scorers, spellings, python_objects, fingerprints[0], tuple(notes))
 
 
+def suited_deviance(y: np.ndarray) -> str | None:
+    """Name the metric for counts, or for amounts with many zeros, if the target is either: mostly low, and often 0."""
+    if y.min() != 0 or not np.median(y) < y.mean():
+        return None
+    if (y == y.round()).all() and np.median(y[y > 0]) <= LARGEST_USUAL_COUNT:
+        return POISSON.name
+    return "tweedie_deviance@power=1.5" if np.mean(y == 0) >= MANY_ZEROS else None
+
+
+def _deviance_advice(rows: Dataset, primary: str) -> list[Note]:
+    names = rows.design.class_names
+    are_counts = rows.task == "multiclass" and all(map(str.isdecimal, names))
+    # Classes that are only numbered do not each have fewer rows than the one before.
+    are_counts = are_counts and bool((np.diff(np.bincount(rows.y)[:3]) < 0).all())
+    if rows.task != "regression" and not are_counts:
+        return []
+    suited = suited_deviance(np.array(names, dtype=float)[rows.y] if are_counts else rows.y)
+    if suited in (None, primary):
+        return []
+    kind = "counts" if suited == POISSON.name else "amounts with many zeros"
+    message = f"The target looks like {kind}. If so, {flag('metric', suited)} suits it, and the models learn by that."
+    return [Note.info("suggested_loss", message)]
+
+
 def target_for(
     table: Table, options: Options, own: Mapping[str, Metric], models: Mapping[str, object] | None = None
 ) -> Target:
     """Resolve the target. A few whole numbers are a quantity, and not classes, if the metric or a model needs one."""
     target = resolve_target(table, options)
-    if options.task or target.task != "multiclass":
+    if options.task is None and options.exposure:
+        return resolve_target(table, options, "--exposure")
+    if options.task or target.task == "regression":
+        return target
+    # Claims may be 0 or 1 in every row.
+    if target.task != "multiclass" and "deviance" not in str(options.metric).lower():
         return target
     if options.metric:
         return resolve_target(table, options, options.metric) if _is_for_regression(options.metric, own) else target
@@ -107,6 +143,9 @@ def _obstacle(scorer: Scorer, rows: Dataset, target: str | None) -> str | None:
     if rows.task != "regression":
         return None
     zero, negative = rows.y == 0, rows.y < 0
+    if (power := Loss.of(scorer.name).power) and (low := negative | (zero & (power >= 2))).any():
+        needed = "above 0" if power >= 2 else "of 0 or more"
+        return f"{scorer.title} needs a target {needed}, and {target!r} is lower in {_development_rows(low)}."
     if _is_undefined_for(scorer, rows.y, zero):
         return f"{scorer.title} divides by the target, and {target!r} is 0 in {_development_rows(zero)}."
     if scorer is RMSLE and negative.any():

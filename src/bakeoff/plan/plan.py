@@ -120,7 +120,8 @@ class Plan:
     @cached_property
     def digest(self) -> str:
         """Hash the question that the plan asks, regardless of how it was spelt and of where it runs."""
-        asked = self.options.model_dump(include=set(OF_THE_QUESTION))
+        # Directions are hashed with the rows.
+        asked = self.options.model_dump(include=set(OF_THE_QUESTION) - {"monotone"})
         models = [(candidate.name, candidate.fingerprint) for candidate in self.candidates]
         metric = self.metrics.fingerprint or self.metric.name
         return digest(self.purpose, self.data_digest, self.holdout_digest, self.folds.digest, models, metric, asked)
@@ -137,5 +138,12 @@ class Plan:
 def dataset_digest(dataset: Dataset) -> str:
     design = dataset.design
     rows = pd.util.hash_pandas_object(dataset.features).to_numpy()
-    described = [list(dataset.kinds.items()), dataset.task, design.class_names, str(design.gap), design.period]
+    described: list[object] = [
+        list(dataset.kinds.items()),
+        dataset.task,
+        design.class_names,
+        str(design.gap),
+        design.period,
+    ]
+    described += dataset.monotone.items()
     return digest(described, rows, dataset.y, dataset.weights, design.groups, design.times)

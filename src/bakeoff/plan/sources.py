@@ -70,7 +70,7 @@ def read_sources(data: Any, options: Options, objects: PythonObjects) -> tuple[S
 
 def _read_holdout(source: Any, table: Table, options: Options) -> Table:
     """Read the holdout file as the table was read. It may lack columns that no model sees, such as identifiers."""
-    roles = (options.target, options.time, options.weight, options.incumbent_column, *options.group)
+    roles = (options.target, options.time, options.weight, options.exposure, options.incumbent_column, *options.group)
     features = [name for name in table.kinds if name not in (*roles, *options.drop)]
     unusable, _ = unusable_columns(table, features, np.arange(len(table)), options)
     needed = [name for name in table.kinds if name in roles or not (name in options.drop or name in unusable)]
@@ -81,8 +81,10 @@ def _read_holdout(source: Any, table: Table, options: Options) -> Table:
 
 
 def _with_real_names(table: Table, options: Options) -> Options:
-    real: dict[str, object] = {}
-    of_one_column = ("target", "weight", "time", "incumbent_column")
+    real: dict[str, object] = {
+        "monotone": {table.column(one, "monotone"): way for one, way in options.monotone.items()}
+    }
+    of_one_column = ("target", "weight", "exposure", "time", "incumbent_column")
     for option in (*of_one_column, "drop", "keep", "categorical", "text", "group", "by"):
         given, word = getattr(options, option), option.replace("_", "-")
         if isinstance(given, tuple):

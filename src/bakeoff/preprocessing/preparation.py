@@ -29,6 +29,8 @@ class TrainingShape:
     independent: bool
     # By feature, in the table's order: where a number lies among the prepared columns.
     places: Mapping[str, int | None] = field(default_factory=dict)
+    # Under --monotone: for each prepared column, the way that a prediction may move with it, or 0 for either.
+    signs: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,7 @@ class Prepared:
     # Whether the transformer learnt from the target, as a mean target for each level does.
     has_seen_target: bool = False
     places: Mapping[str, int | None] = field(default_factory=dict)
+    signs: Sequence[int] = ()
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep the rows at these positions, prepared as they are."""
@@ -94,9 +97,8 @@ class Prepared:
     @cached_property
     def shape(self) -> TrainingShape:
         independent = self.design.groups is None and self.design.times is None
-        return TrainingShape(
-            self.task, len(self.y), self.X.shape[1], self.categories, len(self.classes), independent, self.places
-        )
+        sizes = len(self.y), self.X.shape[1], self.categories, len(self.classes)
+        return TrainingShape(self.task, *sizes, independent, self.places, self.signs)
 
 
 def with_columns(dataset: Dataset, names: Sequence[str]) -> Dataset:
@@ -129,7 +131,19 @@ def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: 
         categories=treatments.code_columns(preparation),
         has_seen_target=encodes_target,
         places=treatments.places(preparation, training.features),
+        signs=() if preparation.is_raw else _signs(transformer, training),
     )
+
+
+def _signs(transformer: Any, training: Dataset) -> list[int]:
+    """Move a row across each monotone column, and see which prepared columns move, and which way. None turns back."""
+    frame, moves = training.features, []
+    for name in training.monotone.keys() & set(frame):
+        with quietly():
+            ends = transformer.transform(frame.iloc[[0, 0]].assign(**{name: [frame[name].min(), frame[name].max()]}))
+        low, high = np.asarray(ends.toarray() if hasattr(ends, "toarray") else ends, dtype=float)
+        moves.append(training.monotone[name] * np.sign(high - low) * ~np.isclose(high, low, rtol=1e-12, atol=0))
+    return np.nansum(moves, axis=0).astype(int).tolist() if moves else []
 
 
 def preparation_notes(dataset: Dataset) -> list[Note]:

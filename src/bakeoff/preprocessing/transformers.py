@@ -131,7 +131,7 @@ def _from_pairs(preparation: Preparation, treatments: ColumnTreatments, training
     # A ratio has long tails.
     finish = [] if preparation.gives_codes else [SimpleImputer(strategy="median"), *_clipped()]
     columns = [*treatments.numbers, *treatments.categories, *treatments.pooled, *treatments.target_encoded]
-    return "derived", [deriving, *finish], columns
+    return "derived", [deriving, *finish], [name for name in columns if name not in training.monotone]
 
 
 def _linear_numbers(treatments: ColumnTreatments, seed: int) -> list[Part]:

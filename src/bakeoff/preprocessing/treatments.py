@@ -48,7 +48,10 @@ class Preparation:
 
     def for_log_target(self) -> "Preparation":
         """Give the preparation of a model whose output is exponentiated, which one far value would blow up."""
-        return replace(self, name=f"{self.name}_clipped", clips_every_tail=True) if self.is_for_linear else self
+        if self.clips_every_tail or not self.is_for_linear:
+            return self
+        base, *rest = self.name.partition("_derived")
+        return replace(self, name="".join([base, "_clipped", *rest]), clips_every_tail=True)
 
     def with_derived_columns(self) -> "Preparation":
         return self if self.derives else replace(self, name=f"{self.name}_derived", derives=True)

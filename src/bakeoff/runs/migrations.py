@@ -19,7 +19,7 @@ from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.building import recoded_class_weights
 from bakeoff.models.custom.origin import sample_of
-from bakeoff.models.steps import Calibration, as_records
+from bakeoff.models.steps import AtLeastZero, Calibration, as_records
 from bakeoff.models.variant import Variant
 from bakeoff.runs.disagreement import with_disagreement
 from bakeoff.runs.outcome import FitFacts
@@ -73,10 +73,14 @@ def _calibration_in(stored: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def as_judged(candidate: Candidate, result: RunResult) -> Candidate:
-    """Up to release 0.2 a booster kept its first depth, any lead won a search, and a blend's weights had no penalty."""
+    """
+    Up to release 0.2 a booster kept its first depth, any lead won a search, a blend's weights had no penalty, and a
+    prediction could be negative for any target.
+    """
     if not result.environment.versions.get("bakeoff", "").startswith(("0.1.", "0.2.")):
         return candidate
     is_ours = candidate.source in RECIPES and candidate.fingerprint
+    candidate = replace(candidate, steps=tuple(step for step in candidate.steps if step != AtLeastZero()))
     return replace(candidate, doubts_luck=False, fingerprint=digest(is_ours) if is_ours else candidate.fingerprint)
 
 

@@ -52,6 +52,9 @@ class FitFacts:
 
     # How many columns the preparation gave.
     width: int = 0
+    # Under --monotone: the direction of each prepared column, and each way in which a probe found the model to turn.
+    signs: Sequence[int] = ()
+    wrong_ways: Sequence[str] = ()
     # Without a target: how many components the model keeps, and whether only its own score_samples could score it.
     components: int | None = None
     own_likelihood: bool = False

@@ -74,7 +74,9 @@ class StoredPlan:
             raise self._table_has_changed()
         target = resolve_target(table, options)
         declared = declare(table, target, options, allow_blank_groups=True)
-        dataset = Dataset(table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
+        kinds = {name: kinds.get(name, "number") for name in table.kinds if name in kinds or name == options.exposure}
+        features, signs = table.frame[list(kinds)], options.monotone_signs
+        dataset = Dataset(features, kinds, target.y, target.task, declared.design, declared.weights, signs)
         self._require_same_rows(dataset_digest(dataset.take(ran_on["development"])))
         return StoredTable(table, target, dataset, declared.usable)
 
@@ -111,8 +113,9 @@ class StoredPlan:
         variant = tuple(text for text in self.options.variant if model_of(text) == model)
         alone = {"param": param, "variant": variant, "incumbent": None, "explainable": False}
         options = self.options.model_copy(update=alone)
-        dataset = self.rows.dataset
-        return shortlist(options, {model: source}, dataset.task, weighted=dataset.weights is not None)[0][0]
+        rows = self.rows.dataset.take(self.run.rows["development"])
+        weighted, never_negative = rows.weights is not None, bool(rows.y.min() >= 0)
+        return shortlist(options, {model: source}, rows.task, weighted=weighted, never_negative=never_negative)[0][0]
 
     def ref(self, model: str) -> str:
         """Give the model's REF, or its built-in name."""

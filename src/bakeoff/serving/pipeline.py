@@ -91,6 +91,8 @@ def _model_step(fitted: FittedModel, preparation: Any, serving: Serving) -> Any:
         "__sklearn_tags__": partial(copy.deepcopy, _tags(task)),
         "variant_": asdict(fitted.candidate.variant),
     }
+    if preparation is not None:
+        own["preparation_"] = preparation
     if task in CLASSIFICATION:
         own |= _classifier(fitted, estimator, answer, serving) | {"score": partial(ClassifierMixin.score, model)}
     elif task == "regression":

@@ -173,7 +173,7 @@ def _task(
     task = options.task
     if task is None:
         task, evidence = _guess_task(values, rows)
-        if task == "multiclass" and needs_numbers and _as_numbers(values) is not None:
+        if needs_numbers and task != "regression" and _as_numbers(values) is not None:
             task, evidence = "regression", f"{count:,} different numbers, and {needs_numbers} is for regression"
         other = "multiclass" if task == "regression" else "regression"
         could_be_other = numeric and (task != "regression" or count <= min(rows / 2, MOST_CLASSES))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.recipe import Recipe
+from bakeoff.models.builtin.recipe import DISPERSION, Recipe
 from bakeoff.models.candidate import Params
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
@@ -44,6 +44,8 @@ class Booster(Recipe):
     most_rounds = 800
     # The setting that limits a tree's leaves.
     leaves: ClassVar[str]
+    dispersion_as: ClassVar[str | None] = DISPERSION
+    monotone: ClassVar[str] = "monotone_constraints"
     has_pilot = True
     is_random = False
 

@@ -9,11 +9,14 @@ import numpy as np
 
 from bakeoff.errors import InputError, nearest
 from bakeoff.hashing import digest
+from bakeoff.metrics.losses import Loss
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.builtin.recipe import (
     CLASS_WEIGHT,
+    DISPERSION,
     RESCALE_WEIGHTS,
     STANDARDISE_TARGET,
+    UNCENTRED,
     Recipe,
     StandardisedTarget,
     ValidationSplit,
@@ -44,6 +47,12 @@ class BuiltinCandidate(Learner):
     # Whether it stands for the library's own estimator in a parity check, and so has none of our choices.
     is_reference: bool = False
     doubts_luck: bool = True
+    # What it learns by, if it predicts a number.
+    loss: Loss
+
+    @property
+    def objective(self) -> Params:
+        return self.recipe.objectives(self.loss.number).get(self.loss.family, {})
 
     @property
     def has_pilot(self) -> bool:
@@ -61,14 +70,12 @@ class BuiltinCandidate(Learner):
     def _has_our_choices(self) -> bool:
         return not (self.is_exact or self.is_reference)
 
-    def starting_settings(self, task: Task, rows: int, metric: str | None = None) -> dict[str, Any]:
+    def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         recipe = self.recipe
         if not self._has_our_choices:
             return {}
         unpiloted = {} if self.has_pilot else recipe.without_pilot()
-        return self._free(
-            {**recipe.starting_settings(task, rows), **unpiloted, **recipe.objectives.get(metric or "", {})}
-        )
+        return self._free({**recipe.starting_settings(task, rows), **unpiloted, **self.objective})
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         if not self._has_our_choices:
@@ -178,12 +185,14 @@ class BuiltinCandidate(Learner):
         return {key: value for key, value in merged.items() if key != "random_state" or not self.is_reseeded}
 
     def _with_defaults(self, params: Params, prepared: Prepared) -> dict[str, Any]:
-        recipe, units = self.recipe, {}
+        recipe, units = self.recipe, dict[str, Any]()
         if prepared.weights is not None:
             units[RESCALE_WEIGHTS] = True
         may_rescale = recipe.needs_ordinary_target and self.fixed.keys().isdisjoint(recipe.in_target_unit.split())
-        if prepared.task == "regression" and may_rescale and _has_awkward_unit(prepared.y):
-            units[STANDARDISE_TARGET] = True
+        if self.loss.power and recipe.dispersion_as and not self.is_reference:
+            units[recipe.dispersion_as] = self.loss.dispersion(prepared.y, prepared.weights)
+        elif prepared.task == "regression" and may_rescale and (self.loss.power or _has_awkward_unit(prepared.y)):
+            units[STANDARDISE_TARGET] = UNCENTRED if self.loss.power else True
         if self.is_reference:
             ours: Params = {**(recipe.reference or {}), **params}
         else:
@@ -260,7 +269,7 @@ def weighting(settings: Params, y: np.ndarray, weights: np.ndarray | None, class
         by_class = (totals.sum() / len(np.unique(y)) / np.where(totals > 0, totals, np.inf)).tolist()
     elif setting is not None:
         by_class = class_weights(setting, class_names).tolist()
-    return Weighting(bool(settings.get(RESCALE_WEIGHTS)), by_class)
+    return Weighting(bool(settings.get(RESCALE_WEIGHTS)), by_class, settings.get(DISPERSION))
 
 
 def _training_rows(prepared: Prepared, settings: Params) -> LabelledRows:
@@ -284,7 +293,7 @@ def _standardised(split: ValidationSplit, settings: Params) -> tuple[ValidationS
     """Standardise the split's target if the settings ask for it, and give the transform that was used."""
     if not settings.get(STANDARDISE_TARGET):
         return split, StandardisedTarget()
-    target = StandardisedTarget.fit(split.train.y)
+    target = StandardisedTarget.fit(split.train.y, settings[STANDARDISE_TARGET])
     train, valid = (replace(rows, y=target.apply(rows.y)) for rows in (split.train, split.valid))
     return replace(split, train=train, valid=valid), target
 

@@ -4,6 +4,7 @@ from bakeoff.models.builtin.catboost import CatBoost
 from bakeoff.models.builtin.dummy import Dummy
 from bakeoff.models.builtin.ebm import Ebm
 from bakeoff.models.builtin.gam import Gam
+from bakeoff.models.builtin.glm import Glm
 from bakeoff.models.builtin.hgb import Hgb
 from bakeoff.models.builtin.kernel import Kernel
 from bakeoff.models.builtin.lightgbm import DerivedLightGbm, LightGbm
@@ -17,6 +18,7 @@ from bakeoff.models.builtin.xgboost import XgBoost
 RECIPES: dict[str, Recipe] = {
     "logreg": LogReg(),
     "ridge": Ridge(),
+    "glm": Glm(),
     "gam": Gam(),
     "ebm": Ebm(),
     "rf": Forest(),

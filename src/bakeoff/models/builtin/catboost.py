@@ -35,7 +35,6 @@ class CatBoost(Booster):
     leaves = "depth"
     defaults: ClassVar = {"learning_rate": PILOT_RATE}
     reference: ClassVar = {"n_estimators": 300, "learning_rate": 0.08}
-    objectives: ClassVar = {"mae": {"loss_function": "MAE"}}
     plumbing: ClassVar = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
     space: ClassVar = {
         "learning_rate": Range(0.08, 0.3, log=True),
@@ -51,6 +50,8 @@ class CatBoost(Booster):
     }
     in_target_unit = "loss_function"
     is_random = True
+    # With a log link it starts from a prediction of 1, so its target is scaled instead.
+    dispersion_as = None
 
     def library_settings(self, task: Task) -> dict[str, str]:
         return super().library_settings(task) | OTHER_NAMES
@@ -58,6 +59,16 @@ class CatBoost(Booster):
     def space_for(self, task: Task, fixed: Params, weighted: bool) -> Space:
         cannot_subsample = fixed.get("bootstrap_type") in ("Bayesian", "No")
         return {key: values for key, values in self.space.items() if not (cannot_subsample and key == "subsample")}
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        return {
+            "absolute": {"loss_function": "MAE"},
+            "quantile": {"loss_function": f"Quantile:alpha={number}"},
+            "poisson": {"loss_function": "Poisson"},
+            "tweedie": {"loss_function": f"Tweedie:variance_power={number}"},
+            # Its powers stop short of 2.
+            "gamma": {"loss_function": "Tweedie:variance_power=1.99"},
+        }
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "depth": 4 if rows < SMALL_TABLE else 6}
@@ -82,6 +93,8 @@ class CatBoost(Booster):
         # These are its own defaults, which it lowers below 200 trees: a refit would not be the model that was tuned.
         several_steps = shape.classes == 2 or params.get("loss_function") == "Poisson"
         steady = {"leaf_estimation_iterations": 10 if several_steps else 1, "max_ctr_complexity": 4}
+        # A category that is combined with a split of a number escapes that number's direction.
+        steady |= {"max_ctr_complexity": 1} if shape.signs else {}
         return super().settings({**by_design, **sampling, **steady, **params}, shape)
 
     def fit_keywords(self, shape: TrainingShape) -> dict[str, Any]:

@@ -21,6 +21,7 @@ class Ebm(Recipe):
     simplicity = "additive"
     preparation = CODES
     cost = 80.0
+    monotone = "monotone_constraints"
     defaults: ClassVar = {
         "interactions": 5,
         "max_bins": 256,
@@ -37,6 +38,13 @@ class Ebm(Recipe):
     in_target_unit = "objective reg_alpha max_delta_step"
     rounds = "max_rounds"
     most_rounds = 5_000
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        return {
+            "poisson": {"objective": "poisson_deviance"},
+            "tweedie": {"objective": f"tweedie_deviance:variance_power={number}"},
+            "gamma": {"objective": "gamma_deviance"},
+        }
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         return [{"interactions": 0, "max_bins": 32}, {"interactions": 10, "max_bins": 64}, {"interactions": 0}]

@@ -65,7 +65,7 @@ def require_effect(candidate: BuiltinCandidate, kinds: Mapping[str, str]) -> Non
     """Refuse a setting that lacks the one which it needs, and directions that do not fit these features."""
     name, fixed = candidate.name, candidate.fixed
     for key, (other, *values) in candidate.recipe.needs.items():
-        if key in fixed and fixed.get(other) not in values:
+        if key in fixed and {**candidate.objective, **fixed}.get(other) not in values:
             cause = f"--param {name}.{key} does nothing unless {other} is {' or '.join(values)}."
             raise InputError(cause, f"Add {flag('param', f'{name}.{other}={values[0]}')}, or leave it out.")
     features = candidate.feature_names(kinds)

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
+from bakeoff.models.builtin.glm import Glm
 from bakeoff.models.builtin.logreg import LogReg
-from bakeoff.models.builtin.penalised import Penalised, Solver
+from bakeoff.models.builtin.penalised import POWER, Penalised, Solver
 from bakeoff.models.builtin.recipe import Blueprint, ValidationSplit
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
@@ -28,7 +29,12 @@ class Gam(Penalised):
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         return [{"alpha": 3.0}, {"alpha": 30.0}, {"alpha": 0.3}]
 
+    def objectives(self, number: float) -> dict[str, Params]:
+        return Glm().objectives(number)
+
     def blueprint(self, settings: Params, shape: TrainingShape, seed: int) -> Blueprint:
+        if POWER in settings:
+            return Glm().blueprint(settings, shape, seed)
         return super().blueprint(settings if shape.task == "regression" else _with_c(settings), shape, seed)
 
     def solver(self, split: ValidationSplit) -> Solver:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, Booster, leaves_for
 from bakeoff.models.builtin.recipe import ValidationSplit
+from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
@@ -24,7 +25,6 @@ class Hgb(Booster):
     }
     reference: ClassVar = {"max_iter": 100}
     conflicts: ClassVar = {"max_depth": "max_leaf_nodes"}
-    objectives: ClassVar = {"mae": {"loss": "absolute_error"}}
     # Left alone, it would stop on random rows of a large table, ignoring groups and time.
     baseline: ClassVar = {"early_stopping": False}
     space: ClassVar = {
@@ -36,7 +36,18 @@ class Hgb(Booster):
     }
     in_target_unit = "loss"
     rounds = "max_iter"
+    monotone = "monotonic_cst"
     leaves = "max_leaf_nodes"
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        return {
+            "absolute": {"loss": "absolute_error"},
+            "quantile": {"loss": "quantile", "quantile": number},
+            "poisson": {"loss": "poisson"},
+            # It has no Tweedie loss, and Poisson's estimates the same mean.
+            "tweedie": {"loss": "poisson"},
+            "gamma": {"loss": "gamma"},
+        }
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         return {**self.defaults, "max_leaf_nodes": leaves_for(rows)}

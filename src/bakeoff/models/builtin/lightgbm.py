@@ -50,8 +50,7 @@ class LightGbm(Booster):
     leaves = "num_leaves"
     defaults: ClassVar = {"subsample": 0.8, "max_cat_to_onehot": 8}
     reference: ClassVar = {"n_estimators": 100}
-    conflicts: ClassVar = {"max_depth": "num_leaves"}
-    objectives: ClassVar = {"mae": {"objective": "l1"}}
+    conflicts: ClassVar = {"max_depth": "num_leaves", "monotone_constraints": "path_smooth"}
     # LightGBM ignores subsample unless subsample_freq is set.
     baseline: ClassVar = {"subsample_freq": 1}
     # It picks its histogram layout by timing unless told.
@@ -74,11 +73,24 @@ class LightGbm(Booster):
     }
     in_target_unit = "objective min_split_gain reg_alpha max_delta_step"
 
+    def objectives(self, number: float) -> dict[str, Params]:
+        return {
+            "absolute": {"objective": "l1"},
+            "quantile": {"objective": "quantile", "alpha": number},
+            "poisson": {"objective": "poisson"},
+            "tweedie": {"objective": "tweedie", "tweedie_variance_power": number},
+            "gamma": {"objective": "gamma"},
+        }
+
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         by_size = {"num_leaves": leaves_for(rows), "max_cat_threshold": levels_in_a_split(rows)}
         # LightGBM ignores a level with fewer rows than cat_smooth, which on a small table is most levels.
         by_size |= dict.fromkeys(FEWEST_ROWS, 2 if rows < SMALL_TABLE else 10)
         return {**self.defaults, **(RANDOM_SPLITS if _suits_random_splits(task, rows) else BEST_SPLITS), **by_size}
+
+    def suited_to(self, settings: Params, shape: TrainingShape) -> Params:
+        # With smoothed paths it may take a split that goes against a column's direction.
+        return super().suited_to({**settings, "path_smooth": 0.0} if shape.signs else settings, shape)
 
     def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
         own = super().with_leaves(count, rows)

@@ -57,6 +57,8 @@ class LogReg(Penalised):
     def solver(self, split: ValidationSplit) -> Solver:
         from scipy.special import softmax
 
+        if split.shape.signs:
+            return super().solver(split)
         # Coefficients, with the intercept last. Each solution starts from the one before.
         latest = None
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.recipe import Attempt, Recipe, ValidationSplit, validation_loss
+from bakeoff.models.builtin.recipe import SIGNS, Attempt, Recipe, ValidationSplit, validation_loss
 from bakeoff.models.candidate import Params
 from bakeoff.models.model import Simplicity
 from bakeoff.preprocessing.treatments import DENSE_LINEAR, LINEAR, Preparation
@@ -16,6 +16,8 @@ from bakeoff.preprocessing.treatments import DENSE_LINEAR, LINEAR, Preparation
 PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 # A relative gain below this is not worth another fit.
 LEAST_GAIN = 1e-5
+# Settings of a model with a log link: the power of its deviance, and that deviance's dispersion.
+POWER, PENALTY_UNIT = "power", "penalty_unit"
 
 # From complete settings to the fitted model, as a function from prepared rows to values or probabilities.
 Solver = Callable[[dict[str, Any]], Callable[[Any], np.ndarray]]
@@ -29,6 +31,8 @@ class Penalised(Recipe):
     penalty_limits: ClassVar[tuple[float, float]] = (0.03, 1000.0)
     # The solvers that refuse sparse rows, or that would build a square matrix of all the words.
     dense_solvers: ClassVar[tuple[str, ...]] = ()
+    dispersion_as = PENALTY_UNIT
+    monotone = SIGNS
     has_pilot = True
     is_random = False
     limit = "max_iter"
@@ -52,7 +56,7 @@ class Penalised(Recipe):
 
             def loss(penalty: float) -> float:
                 models[penalty] = solve(settings | {self.penalty: penalty})
-                return validation_loss(models[penalty](split.valid.X), split.valid)
+                return validation_loss(models[penalty](split.valid.X), split.valid, settings.get(POWER, 0.0))
 
             low, high = self.penalty_limits
             best = descend(loss, [penalty for penalty in PENALTIES if low <= penalty <= high], self.first_penalty)

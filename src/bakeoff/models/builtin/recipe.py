@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from bakeoff.metrics.losses import Loss
 from bakeoff.models.candidate import Params
 from bakeoff.models.model import Simplicity
 from bakeoff.models.space import Space
@@ -18,8 +19,12 @@ from bakeoff.preprocessing.treatments import NUMERIC, Preparation
 
 # These settings say what is done to the rows before a library sees them, and are no arguments of its estimator.
 CLASS_WEIGHT, RESCALE_WEIGHTS, STANDARDISE_TARGET = "class_weight", "rescale_weights", "standardise_target"
+DISPERSION = "dispersion"
+# The value of STANDARDISE_TARGET under a deviance, whose target must stay positive.
+UNCENTRED = "uncentred"
 # The libraries' names for a direction in each column, which a user gives for the table's own columns.
 MONOTONE = ("monotone_constraints", "monotonic_cst")
+SIGNS = "signs"
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,8 @@ class Blueprint:
         built = {key: value.build() if isinstance(value, Blueprint) else value for key, value in self.arguments.items()}
         return getattr(importlib.import_module(module), name)(**built)
 
-    def on_standardised_target(self) -> "Blueprint":
-        scaler = Blueprint("sklearn.preprocessing.StandardScaler", {})
+    def on_standardised_target(self, how: object = True) -> "Blueprint":
+        scaler = Blueprint("sklearn.preprocessing.StandardScaler", {"with_mean": False} if how == UNCENTRED else {})
         return Blueprint("sklearn.compose.TransformedTargetRegressor", {"regressor": self, "transformer": scaler})
 
 
@@ -47,8 +52,8 @@ class StandardisedTarget:
     scale: float = 1.0
 
     @classmethod
-    def fit(cls, y: np.ndarray) -> Self:
-        return cls(y.mean(), y.std() or 1.0)
+    def fit(cls, y: np.ndarray, how: object = True) -> Self:
+        return cls(0.0 if how == UNCENTRED else y.mean(), y.std() or 1.0)
 
     def apply(self, y: np.ndarray) -> np.ndarray:
         return (y - self.centre) / self.scale
@@ -103,8 +108,12 @@ class Recipe:
     reference: ClassVar[Params | None] = None
     # A setting that a user may fix, and those of our choices that would undo it.
     conflicts: ClassVar[Mapping[str, str]] = {}
-    # By the name of a primary metric, the settings that optimise it.
-    objectives: ClassVar[Mapping[str, Params]] = {}
+    # What a regressor learns by unless the metric calls for one of its `objectives`.
+    loss: ClassVar[Loss] = Loss()
+    # Under a deviance, the setting that takes its dispersion, so that a penalty means the same in any unit.
+    dispersion_as: ClassVar[str | None] = None
+    # The library's argument for monotone directions, or SIGNS for a linear model. Without one it is set aside.
+    monotone: ClassVar[str | None] = None
     # What makes a trial cheaper than the refit.
     in_trials: ClassVar[Params] = {}
     # What holds where settings are silent, if not the library's default. Stored runs rely on it, so it never changes.
@@ -150,6 +159,10 @@ class Recipe:
         """Give every name that the library has for a setting, with the name under which a fit takes it."""
         estimator = resolve_name(str(self.estimator_path(task)))
         return {key: key for key in (*inspect.signature(estimator).parameters, *estimator().get_params())}
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        """Give the settings that learn by each family of loss that the library has. See `Loss` for `number`."""
+        return {}
 
     def preparation_for(self, fixed: Params) -> Preparation:
         return self.preparation
@@ -198,10 +211,12 @@ class Recipe:
         seeded = {"random_state": seed} if self.takes_seed else {}
         own = {**self.baseline, **for_the_library(settings)}
         own |= {key: self.directions_as(_by_prepared_column(own[key], shape)) for key in MONOTONE if key in own}
+        if shape.signs and self.monotone in MONOTONE:
+            own.setdefault(str(self.monotone), self.directions_as(shape.signs))
         estimator = Blueprint(
             str(self.estimator_path(shape.task)), {**self.plumbing, **seeded, **self.column_arguments(shape), **own}
         )
-        return estimator.on_standardised_target() if settings.get(STANDARDISE_TARGET) else estimator
+        return estimator.on_standardised_target(how) if (how := settings.get(STANDARDISE_TARGET)) else estimator
 
     def column_arguments(self, shape: TrainingShape) -> dict[str, Any]:
         """Give the constructor arguments that say which columns are categories."""
@@ -214,7 +229,8 @@ class Recipe:
         estimator = self.blueprint(settings, shape, seed).build()
         if rows.weights is not None:
             keywords["sample_weight"] = rows.weights
-        estimator.fit(rows.X, rows.y, **self.fit_keywords(shape), **keywords)
+        signs = shape.signs if self.monotone == SIGNS else ()
+        fit_within(signs, estimator, rows.X, rows.y, **self.fit_keywords(shape), **keywords)
         return estimator
 
     def values(self, estimator: Any, X: Any, task: Task) -> np.ndarray:
@@ -250,8 +266,21 @@ class Recipe:
         return None
 
 
+def fit_within(signs: Sequence[int], estimator: Any, X: Any, y: np.ndarray, **keywords: Any) -> None:
+    """Fit an estimator. While a weight of a linear one is against its sign, blank that column and fit again."""
+    estimator.fit(X, y, **keywords)
+    free = np.full(len(signs), True)
+    while len(signs):
+        weights = getattr(estimator, "regressor_", estimator).coef_
+        weights *= free
+        if not (wrong := weights.ravel() * signs < 0).any():
+            return
+        free &= ~wrong
+        estimator.fit(X * free if isinstance(X, np.ndarray) else X.multiply(free).tocsr(), y, **keywords)
+
+
 def for_the_library(settings: Params) -> dict[str, Any]:
-    ours = (CLASS_WEIGHT, RESCALE_WEIGHTS, STANDARDISE_TARGET)
+    ours = (CLASS_WEIGHT, RESCALE_WEIGHTS, STANDARDISE_TARGET, DISPERSION)
     return {key: value for key, value in settings.items() if key not in ours}
 
 
@@ -267,10 +296,10 @@ def _by_prepared_column(directions: Any, shape: TrainingShape) -> Iterator[int]:
     return (by_place.get(place, 0) for place in range(shape.columns))
 
 
-def validation_loss(values: np.ndarray, rows: LabelledRows) -> float:
-    """Give the mean squared error of numbers, or the log loss of one column of probabilities for each class."""
+def validation_loss(values: np.ndarray, rows: LabelledRows, power: float = 0.0) -> float:
+    """Give the mean squared error of numbers or their deviance of this power, or else the log loss of probabilities."""
     if values.ndim == 1:
-        return float(np.average((values - rows.y) ** 2, weights=rows.weights))
+        return float(np.average(Loss("tweedie", power).by_row(rows.y, values), weights=rows.weights))
     chances = values[np.arange(len(values)), rows.y]
     return float(np.average(-np.log(np.maximum(chances, 1e-15)), weights=rows.weights))
 

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from bakeoff.metrics.losses import DEVIANCES
 from bakeoff.models.builtin.recipe import STANDARDISE_TARGET, Blueprint, Recipe
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
@@ -19,12 +20,17 @@ class Forest(Recipe):
     regressor = "sklearn.ensemble.RandomForestRegressor"
     simplicity = "trees"
     cost = 20.0
+    monotone = "monotonic_cst"
     defaults: ClassVar = {"n_estimators": REFIT_TREES}
     reference: ClassVar = {}
     conflicts: ClassVar = {"bootstrap": "max_samples", "max_samples": "bootstrap"}
     in_trials: ClassVar = {"n_estimators": TRIAL_TREES}
     space: ClassVar = {"max_features": Range(0.1, 0.7, log=True), "min_samples_leaf": Range(1, 20, log=True)}
     in_target_unit = "criterion min_impurity_decrease ccp_alpha"
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        # Poisson's criterion allows no leaf whose mean is 0. A rare event says little in one row, so leaves are large.
+        return {family: {"criterion": "poisson", "min_samples_leaf": 20} for family in DEVIANCES}
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         if task == "multiclass":
@@ -53,7 +59,7 @@ class Forest(Recipe):
         plain = super().blueprint(own | {STANDARDISE_TARGET: False}, shape, seed)
         path = plain.path.replace("RandomForest", "ExtraTrees") if settings.get(EXTRA_TREES) else plain.path
         forest = Blueprint(path, plain.arguments)
-        return forest.on_standardised_target() if settings.get(STANDARDISE_TARGET) else forest
+        return forest.on_standardised_target(how) if (how := settings.get(STANDARDISE_TARGET)) else forest
 
     def tuning_note(self, fixed: Params) -> str | None:
         if "n_estimators" in fixed:

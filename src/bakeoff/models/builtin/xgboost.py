@@ -7,6 +7,7 @@ import numpy as np
 
 from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for, levels_in_a_split
 from bakeoff.models.builtin.recipe import Library, ValidationSplit
+from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
 from bakeoff.options import Task
 from bakeoff.preprocessing.preparation import TrainingShape
@@ -33,7 +34,6 @@ class XgBoost(Booster):
     }
     reference: ClassVar = {"n_estimators": 100}
     conflicts: ClassVar = {"max_depth": "max_leaves grow_policy"}
-    objectives: ClassVar = {"mae": {"objective": "reg:absoluteerror"}}
     plumbing: ClassVar = {"n_jobs": 1, "verbosity": 0}
     space: ClassVar = {
         "learning_rate": Range(0.08, 0.3, log=True),
@@ -50,6 +50,15 @@ class XgBoost(Booster):
     }
     directions_as = tuple
     in_target_unit = "objective gamma max_delta_step reg_alpha base_score"
+
+    def objectives(self, number: float) -> dict[str, Params]:
+        return {
+            "absolute": {"objective": "reg:absoluteerror"},
+            "quantile": {"objective": "reg:quantileerror", "quantile_alpha": number},
+            "poisson": {"objective": "count:poisson"},
+            "tweedie": {"objective": "reg:tweedie", "tweedie_variance_power": number},
+            "gamma": {"objective": "reg:gamma"},
+        }
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
         by_size = {

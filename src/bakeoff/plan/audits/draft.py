@@ -1,6 +1,6 @@
 """The plan's rows and columns while the audits may still change them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
@@ -91,11 +91,12 @@ class Draft:
             raise InputError(cause if why else "The table has only the target column.", remedy)
         return reasons | unusable, notes
 
-    def dataset_without(self, left_out: Mapping[str, str]) -> Dataset:
+    def dataset_without(self, left_out: Collection[str]) -> Dataset:
         """Give every row, sealed or not, with all the other columns as its features."""
         target, declared = self.target, self.declared
         kinds = {name: kind for name, kind in self.table.kinds.items() if name != target.name and name not in left_out}
-        return Dataset(self.table.frame[list(kinds)], kinds, target.y, target.task, declared.design, declared.weights)
+        features, signs = self.table.frame[list(kinds)], self.options.monotone_signs
+        return Dataset(features, kinds, target.y, target.task, declared.design, declared.weights, signs)
 
     @cached_property
     def dataset(self) -> Dataset:

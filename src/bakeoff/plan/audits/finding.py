@@ -45,7 +45,7 @@ class Finding:
     def other_reading(self, options: Options) -> str:
         """Spell the narrowest flags that overrule the finding."""
         # To keep a column that has another part, such as the weights, would make it a feature.
-        parts = (*options.drop, options.weight, options.incumbent_column)
+        parts = (*options.drop, options.weight, options.exposure, options.incumbent_column)
         if self.columns and not any(name in parts for name in self.columns):
             return flags("keep", self.columns)
         return flag("ignore", self.code)

@@ -19,12 +19,12 @@ Curve = Mapping[str, Any]
 def curves(run: StoredRun, view: RunView) -> Figure | None:
     """Draw the curves of the chosen model or, if it has none, of the first model that has."""
     for name in sorted(view.models, key=lambda name: name != view.decision.model):
-        if folds := _curves_by_fold(run, view, name):
+        if folds := curves_by_fold(run, view, name):
             return _figure(name, folds, view)
     return None
 
 
-def _curves_by_fold(run: StoredRun, view: RunView, name: str) -> list[Sequence[Curve]]:
+def curves_by_fold(run: StoredRun, view: RunView, name: str) -> list[Sequence[Curve]]:
     """Read the first repeat of the model's last round, starting with the fold that trained on most rows."""
     rounds = [keys[name] for _, keys in sorted(run.keys.jobs.items()) if keys.get(name)]
     if not rounds:
@@ -37,6 +37,7 @@ def _curves_by_fold(run: StoredRun, view: RunView, name: str) -> list[Sequence[C
 def _figure(name: str, folds: list[Sequence[Curve]], view: RunView) -> Figure:
     shown = sorted(folds[0], key=lambda curve: -np.ptp(curve["effects"]))[:MOST_COLUMNS]
     unit = {"regression": "the prediction", "binary": "the log odds"}.get(view.plan.task or "", "each class's score")
+    unit = "the log of the prediction" if shown[0].get("is_log") else unit
     charts = []
     for curve in shown:
         others = [other for fold in folds[1:] for other in fold if other["column"] == curve["column"]]

@@ -28,6 +28,7 @@ def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
         rows += f" ({sealed:,} {'more ' if plan.holdout_file else ''}{holdout_state})"
     folds = f"{folds_in_words(view)}, seed {plan.seed}"
     weights = [f"weighted by {plan.weight}"] if plan.weight else []
+    weights += [f"exposure {plan.exposure}"] if plan.exposure else []
     return " · ".join([rows, folds, *weights, f"primary {view.title}"])
 
 
@@ -99,7 +100,7 @@ def constraints(view: ResultView) -> list[str]:
         limits.append(f"at most {figure(plan.max_fit_seconds)} s to fit")
     if plan.explainable:
         limits.append("explainable models only")
-    return limits
+    return limits + [f"predictions that only go {way} with {name}" for name, way in plan.monotone.items()]
 
 
 def remarks(view: ResultView) -> Section:
