@@ -289,7 +289,7 @@ class LookWork:
 
     def __call__(self, context: WorkerContext) -> Outcome:
         candidate, fold, seed = self.trainer.candidate, self.fold, self.trainer.seed
-        start = candidate.starting_settings(context.dataset.task, len(fold.train), self.trainer.metric.name)
+        start = candidate.starting_settings(context.dataset.task, len(fold.train))
         y, weights = context.dataset.y[fold.test], context.dataset.weights_of(fold.test)
         held = prepare_fold(context, candidate, fold, seed)
         seen, unseen = (
