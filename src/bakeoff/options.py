@@ -28,7 +28,7 @@ BAKEOFF = ("run", "plan")
 FITTING = (*BAKEOFF, "benchmark", "parity")
 CHOOSING = (*BAKEOFF, "scores")
 SCORING = (*FITTING, "check")
-READING = (*SCORING, "predict", "scores")
+READING = (*SCORING, "predict", "refit", "scores")
 
 PARITY_DEFAULTS = {"trials": 0, "holdout": 0}
 BENCHMARK_DEFAULTS = {"holdout": 0}
@@ -103,7 +103,7 @@ class Options(BaseModel):
     categorical: Texts = _option(Usage("Data", "COL", SCORING), "Read this column as categories.", ())
     text: Texts = _option(Usage("Data", "COL"), "Read this column as free text.", ())
     missing: Texts = _option(
-        Usage("Data", "CODE", (*SCORING, "predict")),
+        Usage("Data", "CODE", (*SCORING, "predict", "refit")),
         "A code that means missing, such as -9999, or age=-1 for one column. Repeat for more.",
         (),
     )
@@ -138,7 +138,7 @@ class Options(BaseModel):
         Usage("Files", "NAME", READING), "The text encoding, such as cp1250. By default it is detected."
     )
     date_format: Text = _option(
-        Usage("Files", "DATE_FORMAT", (*SCORING, "predict")),
+        Usage("Files", "DATE_FORMAT", (*SCORING, "predict", "refit")),
         "How dates are written, such as %d/%m/%Y. By default it is detected.",
     )
 

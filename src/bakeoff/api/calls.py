@@ -10,6 +10,7 @@ from bakeoff import workflow
 from bakeoff.api.result import Result
 from bakeoff.engine.local import LocalPool
 from bakeoff.errors import InputError
+from bakeoff.metrics.custom import as_metric
 from bakeoff.metrics.metric import Metric
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.request import Request, models_as_objects
@@ -56,9 +57,9 @@ def _is_array(option: str, value: Any) -> bool:
 def _metric_name(metric: Any, metrics: dict[str, Metric]) -> str:
     if isinstance(metric, str):
         return metric
-    if not isinstance(metric, Metric):
+    if not isinstance(metric := as_metric(metric), Metric):
         remedy = 'Wrap a function as bakeoff.Metric("name", function, needs="probability").'
-        raise InputError(f"A metric is a name or a bakeoff.Metric, not {metric!r}.", remedy)
+        raise InputError(f"A metric is a name, a bakeoff.Metric or a scikit-learn scorer, not {metric!r}.", remedy)
     if metrics.setdefault(metric.name, metric) != metric:
         raise InputError(f"Two metrics are named {metric.name!r}.", "Give each its own name.")
     return metric.name

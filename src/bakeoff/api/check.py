@@ -7,7 +7,6 @@ from bakeoff.api.calls import sort_keywords
 from bakeoff.api.keywords import CheckKeywords, spell_out_keywords
 from bakeoff.api.result import Result
 from bakeoff.errors import InputError
-from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.model_check.run import run_check
 from bakeoff.model_check.sealed import SealedRows
 from bakeoff.options import Options
@@ -78,4 +77,4 @@ def check(
 def _trained(result: Result) -> object:
     if result._run.pickled_model is None:
         raise InputError("This result has no confirmed model to check.", "Pass result.confirm().")
-    return ConfirmedModel(result._run, ()).trained(None if result.folder else result._request_and_plan()[1].dataset)
+    return result._trained()

@@ -3,8 +3,9 @@
 import copy
 import pickle
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,21 @@ from bakeoff import workflow
 from bakeoff.api import adding
 from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
+from bakeoff.handoff.predict import score_new_rows
+from bakeoff.handoff.refit import on_new_table
 from bakeoff.holdout.confirmation import require_confirmable
+from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.report.formats import prediction_table, render, score_table
 from bakeoff.report.notebook import as_notebook_output
 from bakeoff.report.outlines import compose
 from bakeoff.request import Request, models_as_objects
-from bakeoff.runs.descriptions import SegmentScore
 from bakeoff.runs.evidence import Decision
 from bakeoff.runs.results import CheckResult, ComparisonResult, ParityResult
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.splits.folds import Folds
+from bakeoff.trained.model import TrainedModel
 
 
 class Result:
@@ -140,15 +144,17 @@ class Result:
         -------
         DataFrame
             A row for each column, level and model. `low` and `high` bound an interval that allows for the number of
-            rows in this table. Where a figure is NaN, `remark` says why.
+            rows in this table. Where a figure is NaN, `remark` says why. The rates, such as `tpr`, come last.
 
         Examples
         --------
         >>> list(result.segments.columns)
         ['column', 'level', 'model', 'rows', 'value', 'low', 'high', 'remark']
         """
-        table = pd.DataFrame(self._run.record.get("segments", []), columns=[one.name for one in fields(SegmentScore)])
-        return table.astype(dict.fromkeys(("value", "low", "high"), float))
+        segments = self._run.record.get("segments", [])
+        table = pd.DataFrame(segments, columns=["column", "level", "model", "rows", "value", "low", "high", "remark"])
+        rates = pd.DataFrame([one.get("rates") or {} for one in segments], dtype=float)
+        return table.astype(dict.fromkeys(("value", "low", "high"), float)).join(rates)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -220,12 +226,7 @@ class Result:
         >>> result.confirm().model.predict_proba(X).shape
         (200, 2)
         """
-        if self._run.keys.model:
-            return ConfirmedModel(self._run, ()).pipeline
-        require_confirmable(self._run.result)
-        if self._run.run_result.confirmation is not None:
-            raise InputError("The decision is to keep the incumbent, of which only the scores are known.")
-        raise InputError("There is no model until the decision is confirmed.", "Use result.confirm().model.")
+        return self._confirmed.pipeline
 
     def add(
         self,
@@ -307,6 +308,88 @@ class Result:
         confirmed = workflow.confirm(replace(request, log=False), plan, self._run, reopen, choose, reason)
         return Result(confirmed, (request, plan))
 
+    def predict(self, rows: Any, top: float | None = None, reasons: int = 0) -> pd.DataFrame:
+        """
+        Score new rows with the confirmed model.
+
+        Parameters
+        ----------
+        rows : path, DataFrame or array
+            A table with the model's columns.
+        top : float, optional
+            Call exactly this share of the rows positive.
+        reasons : int, optional
+            How many of the columns that moved each prediction most to name.
+
+        Returns
+        -------
+        DataFrame
+            What `bakeoff predict` writes. Its warnings are Python warnings here.
+
+        Examples
+        --------
+        >>> list(result.confirm().predict(X, reasons=1).columns)
+        ['row', 'prediction', 'probability', 'reason_1']
+        """
+        scored = score_new_rows(self._trained(), rows, {}, top=top, reasons=reasons)
+        _warn_of(scored.notes)
+        return scored.frame
+
+    def explain(self, rows: Any) -> pd.DataFrame:
+        """
+        Split each row's prediction into a contribution from each column.
+
+        Parameters
+        ----------
+        rows : path, DataFrame or array
+            A table with the model's columns.
+
+        Returns
+        -------
+        DataFrame
+            `base` and a column for each feature, which sum to the prediction for the positive class or, of more than
+            two, the predicted one. `attrs["scale"]` is "value", "probability", "log_odds" or "log".
+
+        Examples
+        --------
+        >>> list(result.confirm().explain(X).columns)
+        ['base', 'x0', 'x1', 'x2', 'x3', 'x4']
+        """
+        scored = score_new_rows(self._trained(), rows, {}, reasons=1)
+        _warn_of(scored.notes)
+        assert scored.contributions is not None
+        # A variant leaves out some of the features, which then contribute nothing.
+        effects = scored.contributions.iloc[:, 1:].reindex(columns=self._run.run_result.data.features, fill_value=0.0)
+        effects = effects.rename(columns={"base": "base_"})
+        effects.insert(0, "base", scored.contributions.iloc[:, 0])
+        return effects
+
+    def refit(self, data: Any) -> Any:
+        """
+        Fit the confirmed model again, with its settings, on a newer table. This result stays as it is.
+
+        Parameters
+        ----------
+        data : path or DataFrame
+            All the rows to learn from, with the target and the run's other columns under their names.
+
+        Returns
+        -------
+        Pipeline
+            Like `model`, with any threshold and blend weights found again. The holdout's score is not its score.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> newer = pd.DataFrame(X).add_prefix("x").assign(target=y)
+        >>> result.confirm().refit(newer).predict(X).shape
+        (200,)
+        """
+        has_objects = self._made_by or self._packed or self._objects.models
+        refitted = on_new_table(self._confirmed, data, {}, self._request_and_plan()[1] if has_objects else None)
+        _warn_of(refitted.notes)
+        return refitted.pipeline
+
     def to_dict(self) -> dict[str, Any]:
         """
         Give everything that was found as plain data.
@@ -360,8 +443,26 @@ class Result:
         return made_by or from_folder(self._run, objects)
 
     @property
+    def _confirmed(self) -> ConfirmedModel:
+        if self._run.keys.model:
+            return ConfirmedModel(self._run, ())
+        require_confirmable(self._run.result)
+        if self._run.run_result.confirmation is not None:
+            raise InputError("The decision is to keep the incumbent, of which only the scores are known.")
+        raise InputError("There is no model until the decision is confirmed.", "Use result.confirm().model.")
+
+    def _trained(self) -> TrainedModel:
+        return self._confirmed.trained(None if self.folder else self._request_and_plan()[1].dataset)
+
+    @property
     def _compared(self) -> ComparisonResult:
         if isinstance(self._run.result, CheckResult):
             raise InputError("A check has no folds and chooses no model.", 'Use .holds, or .to_dict()["check"].')
         assert isinstance(self._run.result, ComparisonResult)
         return self._run.result
+
+
+def _warn_of(notes: Sequence[Note]) -> None:
+    for note in notes:
+        if note.level == "warning":
+            warnings.warn(note.message, stacklevel=3)

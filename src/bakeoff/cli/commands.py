@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.cli.command import FORMAT, TABLE, Argument, Format, command, show
-from bakeoff.cli.handoff import check, export, mlflow, predict, script
+from bakeoff.cli.handoff import check, export, mlflow, predict, refit, script
 from bakeoff.cli.run import confirm, plan, report, run
 from bakeoff.errors import InputError
 from bakeoff.notes import Note
@@ -93,4 +93,4 @@ def scores(subject: str, format: Format = "text", higher_is_better: bool | None 
     return show(judged if given.dataset is None else publish_into(given.out, judged), format)
 
 
-COMMANDS = (run, plan, confirm, report, predict, export, script, check, mlflow, parity, benchmark, scores)
+COMMANDS = (run, plan, confirm, report, predict, export, refit, script, check, mlflow, parity, benchmark, scores)

@@ -1,12 +1,16 @@
 """The commands that put a finished run to use: score new rows, export or check the model, and log the run."""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.cli.command import FORMAT, RUN_FOLDER, TABLE, Argument, Format, command, show, tell
-from bakeoff.notes import counted, listed, printable
+from bakeoff.notes import counted, flag, listed, printable
 from bakeoff.options import Options
+
+if TYPE_CHECKING:
+    from bakeoff.handoff.confirmed import ConfirmedModel
 
 WITH_ROWS = Argument("--with-rows", action="store_true", help="Allow a model that holds its training rows.")
 
@@ -17,9 +21,12 @@ WITH_ROWS = Argument("--with-rows", action="store_true", help="Allow a model tha
     Argument("rows", metavar="DATA", help=f"{TABLE}."),
     Argument("--out", metavar="FILE", help="Write the CSV here, and not to standard output."),
     Argument("--top", metavar="SHARE", type=float, help="Call exactly this share of the rows positive, such as 0.1."),
+    Argument("--reasons", metavar="N", type=int, help="Add the N columns that moved each row's prediction most."),
     summary="Score new rows with the confirmed model.",
 )
-def predict(subject: str, rows: str, out: str | None = None, top: float | None = None, **options: Any) -> int:
+def predict(
+    subject: str, rows: str, out: str | None = None, top: float | None = None, reasons: int = 0, **options: Any
+) -> int:
     from bakeoff.handoff.predict import check_destination, confirmed_in, score_new_rows
     from bakeoff.report.spreadsheet import safe_csv
     from bakeoff.runs.folder import write
@@ -30,7 +37,7 @@ def predict(subject: str, rows: str, out: str | None = None, top: float | None =
     destination = None if out is None else Path(out).expanduser()
     if destination:
         check_destination(destination, Path(rows).expanduser(), folder)
-    scored = score_new_rows(model, rows, options, top=top)
+    scored = score_new_rows(model, rows, options, top=top, reasons=reasons, log=True)
     if destination:
         write(destination, safe_csv(scored.frame))
     elif sys.stdout.isatty():
@@ -40,7 +47,9 @@ def predict(subject: str, rows: str, out: str | None = None, top: float | None =
     done = (
         f"Scored {counted(len(scored.frame), 'row')} with {model.confirmation.model!r}{f' into {out}' if out else ''}."
     )
-    tell(scored.notes, done, scored.rule)
+    until = model.confirmation.learnt_until
+    age = until and f"The model learnt from rows up to {until}. `bakeoff refit` fits it on later ones."
+    tell(scored.notes, done, age, *scored.remarks)
     return 0
 
 
@@ -54,13 +63,43 @@ def predict(subject: str, rows: str, out: str | None = None, top: float | None =
 )
 def export(subject: str, destination: str, all_rows: bool = False, with_rows: bool = False) -> int:
     from bakeoff.handoff.confirmed import ConfirmedModel
-    from bakeoff.handoff.export import EXPORTED_FILES, export_model
+    from bakeoff.handoff.refit import on_all_rows
 
     confirmed = ConfirmedModel.latest_in(Path(subject))
-    notes = export_model(confirmed, Path(destination).expanduser(), all_rows=all_rows, with_rows=with_rows)
     refitted = "It was fitted again on all rows: the holdout score belongs to the earlier fit." if all_rows else None
+    return _export(confirmed, destination, with_rows, on_all_rows if all_rows else None, refitted)
+
+
+@command(
+    "RUN DATA --out DIR",
+    RUN_FOLDER,
+    Argument("rows", metavar="DATA", help=f"{TABLE}, with all the labelled rows to learn from."),
+    Argument("--out", metavar="DIR", required=True, help="The folder for the new export."),
+    WITH_ROWS,
+    summary="Fit the confirmed model again on a newer table, and export it.",
+)
+def refit(subject: str, rows: str, out: str, with_rows: bool = False, **options: Any) -> int:
+    from bakeoff.handoff.confirmed import ConfirmedModel
+    from bakeoff.handoff.refit import on_new_table
+
+    confirmed = ConfirmedModel.latest_in(Path(subject).expanduser())
+    untested = (
+        "The confirmed score is not this model's. Test it on rows that neither model saw: "
+        f"bakeoff check DATA --current MODEL {flag('candidate', out)} {flag('target', confirmed.result.plan.target)}"
+    )
+    return _export(confirmed, out, with_rows, partial(on_new_table, source=rows, given=options), untested)
+
+
+def _export(confirmed: "ConfirmedModel", destination: str, with_rows: bool, fit_again: Any, caution: str | None) -> int:
+    from bakeoff.handoff.export import EXPORTED_FILES, export_model, require_ours
+
+    folder = Path(destination).expanduser()
+    confirmed.require_leave(with_rows=with_rows)
+    require_ours(folder)
+    confirmed = fit_again(confirmed) if fit_again else confirmed
+    notes = export_model(confirmed, folder)
     done = f"Exported {confirmed.name!r} to {destination}: {listed(EXPORTED_FILES)}."
-    tell((*confirmed.notes, *notes), done, refitted, confirmed.rule)
+    tell((*confirmed.notes, *notes), done, confirmed.rule, caution)
     return 0
 
 

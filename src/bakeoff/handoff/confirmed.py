@@ -2,14 +2,12 @@
 
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading import Reading
@@ -29,7 +27,6 @@ from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import variant_of
 from bakeoff.trained.loading import folder_holding, load_trained, unpickling
 from bakeoff.trained.model import Confirmation, ConfirmedScore, TrainedModel
-from bakeoff.trained.training_summary import TrainingSummary
 from bakeoff.version import installed_version
 
 INHERITED_OPTIONS = {"weight", "exposure", "time", "group_duplicates", "drop_class", "missing"}
@@ -55,9 +52,24 @@ def doubts(result: RunResult) -> list[Note]:
 
 
 @dataclass(frozen=True, eq=False)
+class Refit:
+    """A later fit of a confirmed model, which no holdout has tested. See handoff/refit.py."""
+
+    pickled: bytes
+    fits: dict[str, FinalFitInfo]
+    threshold: float | None
+    rows: Dataset
+    versions: Mapping[str, str]
+    # Otherwise the rows are the run's own, with its holdout.
+    is_on_new_table: bool
+
+
+@dataclass(frozen=True, eq=False)
 class ConfirmedModel:
     run: StoredRun
     notes: tuple[Note, ...]
+    # Takes the place of the run's own fit.
+    refit: Refit | None = None
 
     @classmethod
     def latest_in(cls, folder: Path) -> Self:
@@ -98,6 +110,8 @@ class ConfirmedModel:
     @cached_property
     def fits(self) -> dict[str, FinalFitInfo]:
         """Every final fit by model, with those of a blend's members that the deciding round did not hold."""
+        if self.refit:
+            return self.refit.fits
         stored = self.run.store.confirmation(self.run.keys.decision)
         assert stored is not None
         return reader_of(StoredConfirmation).validate_python(stored[0]).fits
@@ -127,13 +141,19 @@ class ConfirmedModel:
         raise InputError(cause, remedy)
 
     @property
+    def is_on_new_table(self) -> bool:
+        return self.refit is not None and self.refit.is_on_new_table
+
+    @property
     def threshold(self) -> float | None:
+        if self.refit:
+            return self.refit.threshold
         point = self.holdout.operating_point
         return point.threshold if point else None
 
     @cached_property
     def pickled(self) -> bytes:
-        pickled = self.run.pickled_model
+        pickled = self.refit.pickled if self.refit else self.run.pickled_model
         assert pickled is not None
         return pickled
 
@@ -153,6 +173,7 @@ class ConfirmedModel:
         result, plan = self.result, self.result.plan
         assert plan.task is not None
         score = next(score for score in self.holdout.scores if score.model == self.name)
+        figures = (None, None, None) if self.is_on_new_table else (score.value, score.low, score.high)
         keys = [name for name, why in result.data.left_out.items() if why in KEY_REASONS or named_like_a_key(name)]
         inherited = INHERITED_OPTIONS | ({"date_format"} if plan.time else set())
         return Confirmation(
@@ -161,7 +182,7 @@ class ConfirmedModel:
             labels=tuple(result.data.labels),
             threshold=self.threshold,
             rule=self.rule,
-            holdout=ConfirmedScore(result.metric.name, score.value, score.low, score.high),
+            holdout=ConfirmedScore(result.metric.name, *figures),
             separator=result.data.separator,
             group=plan.group,
             options=plan.model_dump(include=inherited, exclude_defaults=True),
@@ -169,12 +190,8 @@ class ConfirmedModel:
             doubts=tuple(doubts(result)),
         )
 
-    def trained(self, dataset: Dataset | None = None, *, all_rows: bool = False) -> TrainedModel:
-        """
-        Give the model as an export of it would load. `dataset` is the table of a run that has no folder.
-
-        With `all_rows`, the holdout is summed up among its training rows.
-        """
+    def trained(self, dataset: Dataset | None = None) -> TrainedModel:
+        """Give the model as an export of it would load. `dataset` is the table of a run that has no folder."""
         run = self.run
         model = TrainedModel(
             source=str(run.folder or self.name),
@@ -184,15 +201,14 @@ class ConfirmedModel:
             confirmation=self.confirmation,
             folder=run.folder,
         )
+        if self.refit:
+            return model.having_learnt(self.refit.rows, self.refit.rows.features[:0])
         # A later plan may have replaced the folder's table.
         with suppress(InputError):
             dataset = StoredPlan.of(run).rows.dataset if run.folder else dataset
         if dataset is None:
             return model
-        rows, trained, held_out = model.typed(dataset.features), run.rows["development"], run.folds.holdout
-        if all_rows:
-            trained, held_out = np.concatenate([trained, held_out]), held_out[:0]
-        return replace(model, training=TrainingSummary.of(rows.iloc[trained], rows.iloc[held_out]))
+        return model.having_learnt(dataset.take(run.rows["development"]), dataset.features.iloc[run.folds.holdout])
 
     def _own_code(self) -> AbstractContextManager[Any]:
         """Make the user's files importable, since what a model imports inside its methods is not in its pickle."""
@@ -210,7 +226,7 @@ class ConfirmedModel:
             return None
         score = "probability" if hasattr(pipeline, "predict_proba") else "ranking"
         if self.threshold is not None:
-            why = f"chosen for {plan.metric} without the holdout"
+            why = f"chosen for {plan.metric} {'on the new rows' if self.is_on_new_table else 'without the holdout'}"
             return f"A row is {plan.positive!r} at or above the threshold, a {score} of {self.threshold!r} ({why})."
         is_users_own = self.source is None or ":" in self.source
         if is_users_own and hasattr(pipeline["model"].estimator, "predict") and not variant_of(pipeline).calibrate:

@@ -1,7 +1,6 @@
 """An export: all that it takes to serve the confirmed model without bakeoff."""
 
 import json
-import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -13,7 +12,6 @@ import numpy as np
 from bakeoff.data.reading import ColumnReading
 from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
-from bakeoff.handoff.refit import Refit, refit_on_all_rows
 from bakeoff.handoff.requirements import modules_in, pins
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.families import comes_from
@@ -33,30 +31,24 @@ EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE, ROWS_FILE)
 READ_AS_WRITTEN = f"Read new rows with the keywords under read_csv in {DESCRIPTION_FILE}."
 
 
-def export_model(
-    confirmed: ConfirmedModel, destination: Path, *, all_rows: bool, with_rows: bool = False
-) -> list[Note]:
-    confirmed.require_leave(with_rows=with_rows)
-    _require_ours(destination)
-    features, training = confirmed.reading.columns, confirmed.trained(all_rows=all_rows).training
-    refit = refit_on_all_rows(confirmed) if all_rows else None
-    pickled = refit.pickled if refit else confirmed.pickled
+def export_model(confirmed: ConfirmedModel, destination: Path) -> list[Note]:
+    """Write an export into a folder that `require_ours` has allowed, and give its warnings."""
+    features, trained, refit = confirmed.reading.columns, confirmed.trained(), confirmed.refit
+    assert trained.confirmation is not None
     versions = refit.versions if refit else confirmed.result.environment.versions
-    modules = modules_in(pickled)
+    modules = modules_in(confirmed.pickled)
     code, imported, notes = _own_code(confirmed, modules)
     pinned, unknown = pins(modules | imported, versions)
     if unknown:
         message = f"The model imports {listed(map(repr, unknown))}, which no index provides: ship that with it."
         notes.append(Note.warning("unpinned_module", message))
-    if refit and refit.unconverged:
-        notes.append(Note.warning("unconverged", "The fit on all rows did not converge with the confirmed settings."))
+    if refit and refit.fits[confirmed.name].converged is False:
+        notes.append(Note.warning("unconverged", "The new fit did not converge with the confirmed settings."))
     notes += _lost_by_read_csv(features)
     notes += confirmed.confirmation.doubts
-    of_columns, of_rows = training.to_json() if training else (None, {})
-    description = _description(confirmed, refit) | {
-        "coefficients": _coefficients(
-            pickle.loads(pickled) if refit else confirmed.pipeline, confirmed.result.data.labels
-        ),
+    of_columns, of_rows = trained.training.to_json() if trained.training else (None, {})
+    description = _description(confirmed, asdict(trained.confirmation)) | {
+        "coefficients": _coefficients(confirmed.pipeline, confirmed.result.data.labels),
         "python": versions["python"],
         "requirements": pinned,
         "own_code": code,
@@ -69,13 +61,14 @@ def export_model(
         raise InputError(f"Cannot make the folder {destination}: {error.strerror}.", "Choose another.") from None
     # First, since it marks the folder as ours should the export be interrupted.
     write(destination / DESCRIPTION_FILE, json.dumps(description, indent=2, ensure_ascii=False) + "\n")
-    write(destination / MODEL_FILE, pickled)
+    write(destination / MODEL_FILE, confirmed.pickled)
     write(destination / ROWS_FILE, json.dumps(of_rows))
     write(destination / REQUIREMENTS_FILE, _requirements(pinned, unknown, versions["python"], code))
     return notes
 
 
-def _require_ours(destination: Path) -> None:
+def require_ours(destination: Path) -> None:
+    """Refuse a folder that is not new, empty or an earlier export."""
     remedy = "Nothing was changed. Choose a new or empty folder."
     if not destination.is_dir():
         if destination.exists():
@@ -89,11 +82,14 @@ def _require_ours(destination: Path) -> None:
         raise InputError(f"{destination} holds files that no export wrote, such as {others[0]!r}.", remedy)
 
 
-def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, Any]:
-    result, holdout = confirmed.result, confirmed.holdout
+def _description(confirmed: ConfirmedModel, confirmation: dict[str, Any]) -> dict[str, Any]:
+    result, holdout, refit = confirmed.result, confirmed.holdout, confirmed.refit
     plan, data, metric = result.plan, result.data, result.metric
-    confirmation = asdict(confirmed.confirmation)
-    earlier = "This score belongs to the earlier fit, on the development rows alone. model.pkl has seen the holdout."
+    note = "This score is that of model.pkl, on rows that it never saw."
+    if confirmed.is_on_new_table:
+        note = "The confirmed score belongs to the earlier fit, and is not this model's. Test it with bakeoff check."
+    elif refit:
+        note = "This score belongs to the earlier fit, on the development rows alone. model.pkl has seen the holdout."
     # As text, no cell is changed by pandas' guesses before the pipeline reads it.
     as_written = {"sep": data.separator or ",", "encoding": data.encoding, "dtype": "str", "na_filter": False}
     return {
@@ -101,7 +97,7 @@ def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, An
         "made_by": EXPORTED_BY,
         **confirmation,
         "source": confirmed.source,
-        "settings": holdout.fits[confirmed.name].params,
+        "settings": confirmed.fits[confirmed.name].params,
         "members": _members(confirmed),
         "holds_rows": result.holds_rows(confirmed.name),
         "target": plan.target,
@@ -111,15 +107,16 @@ def _description(confirmed: ConfirmedModel, refit: Refit | None) -> dict[str, An
         "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},
         "read_csv": as_written,
         "positive": data.labels[1] if plan.task == "binary" else None,
-        "all_rows": refit is not None,
-        "training_rows": refit.rows if refit else result.design.development_rows,
+        "all_rows": refit is not None and not refit.is_on_new_table,
+        "refitted": confirmed.is_on_new_table,
+        "training_rows": len(refit.rows) if refit else result.design.development_rows,
         "holdout": {
             **confirmation["holdout"],
             "higher_is_better": metric.higher_is_better,
             "rows": holdout.rows,
             "opened": holdout.opened,
-            "operating_point": as_plain(holdout.operating_point),
-            "note": earlier if refit else "This score is that of model.pkl, on rows that it never saw.",
+            "operating_point": None if confirmed.is_on_new_table else as_plain(holdout.operating_point),
+            "note": note,
         },
     }
 

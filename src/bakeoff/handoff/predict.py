@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.columns.kinds import BLANKS
-from bakeoff.data.read import read_cells, read_like
-from bakeoff.data.table import Table
+from bakeoff.data.read import read_cells
 from bakeoff.data.words import matching
 from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.handoff.export import EXPORTED_FILES
+from bakeoff.handoff.reasons import contributions, largest_reasons
 from bakeoff.metrics.catalogue import default_metric
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.metrics.top_share import highest_share
 from bakeoff.models.custom.unsupervised import score_rows
 from bakeoff.notes import Note, counted, flag
-from bakeoff.options import UNSUPERVISED, Options, Task
+from bakeoff.options import UNSUPERVISED, Task
 from bakeoff.plan import saved
 from bakeoff.report.formats import prediction_columns
 from bakeoff.runs.folder import LOCK_FILE
@@ -38,8 +39,10 @@ SKIPS = ("skipped_row", "empty_rows")
 class PredictedRows:
     frame: pd.DataFrame
     notes: tuple[Note, ...]
-    # How the labels were called, in a sentence; None where there are no classes.
-    rule: str | None
+    # How the labels were called and what the reasons measure, where there are any.
+    remarks: tuple[str | None, ...]
+    # Each column's contribution to each row, if reasons were asked for.
+    contributions: pd.DataFrame | None
 
 
 def confirmed_in(folder: Path) -> TrainedModel:
@@ -48,7 +51,13 @@ def confirmed_in(folder: Path) -> TrainedModel:
 
 
 def score_new_rows(
-    model: TrainedModel, source: object, given: Mapping[str, Any], *, top: float | None = None
+    model: TrainedModel,
+    source: object,
+    given: Mapping[str, Any],
+    *,
+    top: float | None = None,
+    reasons: int = 0,
+    log: bool = False,
 ) -> PredictedRows:
     """
     Predict each row of a table. `given` holds the reading options that the user typed.
@@ -57,8 +66,9 @@ def score_new_rows(
     """
     about, features = model.confirmation, list(model.reading.columns)
     assert about is not None
-    table, options = _read(model, about, source, given)
-    rows, rule = model.typed(table.frame), about.rule
+    _require_reasons(about, reasons)
+    table, options = about.read(source, model.reading, features, given)
+    rows, rule, effects, on_reasons = model.typed(table.frame), about.rule, None, None
     if top is not None and about.task != "binary":
         cause = f"--top calls a share of the rows positive, which takes two classes, and this task is {about.task}."
         raise InputError(cause, "Leave out --top, and sort the scored rows by the column that matters to you.")
@@ -70,13 +80,32 @@ def score_new_rows(
             prediction, rule = _calling_the_top(about, prediction, top)
         answers = prediction_columns(prediction, about.labels)
     cells = read_cells(source, options, features)
+    if reasons:
+        effects = contributions(model, rows, prediction, log=log)
+        written = [name if name in cells else matching(name, list(cells))[0] for name in effects.columns[1:]]
+        answers |= largest_reasons(effects.iloc[:, 1:], cells[written], reasons)
+        on_reasons = _what_reasons_measure(about, **effects.attrs)
     keys = {name for key in (*about.identifiers, *about.group) for name in matching(key, list(cells))}
     names = {name: cells[name] for name in cells if name in keys} or {"row": np.arange(1, len(cells) + 1)}
     # The answers keep their names, which other programs rely on.
     columns = {f"{name}_" if name in answers else name: values for name, values in names.items()} | answers
     # Skipped rows are told of, since they make the output shorter than the file.
     on_file = [one for one in table.notes_about(features) if one.level == "warning" or one.code in SKIPS]
-    return PredictedRows(pd.DataFrame(columns), (*model.notes, *about.doubts, *on_file, *_unlike(model, rows)), rule)
+    notes = (*model.notes, *about.doubts, *on_file, *_unlike(model, rows))
+    return PredictedRows(pd.DataFrame(columns), notes, (rule, on_reasons), effects)
+
+
+def _require_reasons(about: Confirmation, count: int) -> None:
+    if not isinstance(count, Integral) or count < 0:
+        raise InputError(f"--reasons cannot be {count!r}.", "Give the number of reasons for each row, such as 3.")
+    if count and about.task in UNSUPERVISED:
+        raise InputError(f"Reasons explain a predicted target, and this task is {about.task}.", "Leave them out.")
+
+
+def _what_reasons_measure(about: Confirmation, scale: str, exact: bool) -> str:
+    whose = {"binary": repr(about.positive), "multiclass": "the predicted class"}.get(about.task, "the prediction")
+    how = "" if exact else ", as estimated by sampling"
+    return f"A reason's effect is what it adds to the {scale.replace('_', ' ')} of {whose}{how}."
 
 
 def _calling_the_top(about: Confirmation, prediction: Prediction, top: float) -> tuple[Prediction, str]:
@@ -111,22 +140,6 @@ def check_destination(out: Path, source: Path, folder: Path) -> None:
         raise InputError(f"There is no folder {str(out.parent)!r} for --out.", "Make it first.")
     if out.suffix.lower() in NOT_CSV:
         raise InputError(f"The scores are written as CSV, and {out.name!r} would say otherwise.", remedy)
-
-
-def _read(model: TrainedModel, about: Confirmation, source: object, given: Mapping[str, Any]) -> tuple[Table, Options]:
-    """Read the new file with the options that the training file needed, unless the user gives others."""
-    reading, wanted = model.reading, {"encoding", "separator", "sheet"} - given.keys()
-    inherited = {name: value for name, value in about.options.items() if name in wanted}
-    options = Options.of(inherited | dict(given))
-    try:
-        return read_like(source, reading, list(reading.columns), options), options
-    except InputError as refusal:
-        if not inherited:
-            raise
-        flags = " ".join(flag(name, value) for name, value in inherited.items())
-        raise InputError(
-            str(refusal), f"It was read with the training file's {flags}. Override what differs."
-        ) from None
 
 
 def _unlike(model: TrainedModel, rows: pd.DataFrame) -> Iterator[Note]:

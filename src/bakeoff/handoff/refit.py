@@ -1,68 +1,135 @@
-"""Fit the confirmed model again, with the holdout included."""
+"""Fit the confirmed model again with its stored settings: on a newer table, or on the run's own with the holdout."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import cloudpickle
 import numpy as np
 
-from bakeoff.engine.context import WorkerContext
+from bakeoff.data.columns.target import resolve_target
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.table import Table
+from bakeoff.data.words import matching_labels
 from bakeoff.engine.job import Job
 from bakeoff.engine.local import LocalPool
 from bakeoff.engine.runner import Engine
-from bakeoff.errors import RunError
+from bakeoff.errors import InputError, RunError
 from bakeoff.findings.summaries import versions
-from bakeoff.fitting.blending import EarlierFit, Refitter
-from bakeoff.handoff.confirmed import ConfirmedModel
-from bakeoff.holdout.final_fit import stored_preparation
+from bakeoff.fitting.blending import blend_facts
+from bakeoff.fitting.training import Trainer, settings_from
+from bakeoff.fitting.tuning import Budget
+from bakeoff.handoff.confirmed import ConfirmedModel, Refit
+from bakeoff.holdout.final_fit import FinalFit, HoldoutWork, final_threshold_metrics, stored_preparation
+from bakeoff.models.blend import with_weight
 from bakeoff.models.candidate import Learner
-from bakeoff.models.steps import from_records
-from bakeoff.runs.outcome import FitFacts, Outcome
+from bakeoff.models.steps import AtLeastZero
+from bakeoff.notes import Note, counted, listed
+from bakeoff.options import Options
+from bakeoff.plan.declaration import declare
+from bakeoff.plan.plan import Plan
+from bakeoff.runs import migrations
+from bakeoff.runs.evidence import FinalFitInfo
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
-from bakeoff.serving.pipeline import Serving, complete_columns, serving_pipeline
-from bakeoff.splits.folds import Fold
+from bakeoff.serving.pipeline import Serving, complete_columns
 
-KEY = "all rows"
-
-
-@dataclass(frozen=True, eq=False)
-class Refit:
-    pickled: bytes
-    rows: int
-    unconverged: bool
-    versions: Mapping[str, str]
+# A model whose output cannot be scored must fail on these many rows, and not in production.
+TRIAL_ROWS = 1000
+NEW_RUN = "Mend the table or, if it has really changed, run a new bake-off on it."
 
 
-@dataclass(frozen=True, eq=False)
-class _FitOnAllRows:
-    refitter: Refitter
-    serving: Serving
-
-    def __call__(self, context: WorkerContext) -> Outcome:
-        rows = np.arange(len(context.dataset))
-        fitted = self.refitter.fit(context, Fold(rows, rows[:0]))
-        with context.time_limit():
-            # A model whose output cannot be scored must fail here, and not in production.
-            fitted.predict(context.dataset.features.iloc[:1000])
-        pipeline = serving_pipeline(fitted, self.serving)
-        return Outcome(facts=FitFacts(converged=fitted.converged), pickled_model=cloudpickle.dumps(pipeline))
+def on_all_rows(confirmed: ConfirmedModel) -> ConfirmedModel:
+    """Include the holdout, and keep the confirmed threshold and any blend's weights."""
+    plan = _stored_plan(confirmed)
+    return _fitted(confirmed, plan, plan.dataset.take(np.flatnonzero(plan.target.usable)), is_new_table=False)
 
 
-def refit_on_all_rows(confirmed: ConfirmedModel) -> Refit:
-    """Fit with the confirmed settings, seed, threshold and any blend's weights, leaving the run folder as it is."""
-    stored_plan, fits, libraries = StoredPlan.of(confirmed.run), [], versions()
+def on_new_table(
+    confirmed: ConfirmedModel, source: object, given: Mapping[str, Any], plan: Plan | None = None
+) -> ConfirmedModel:
+    """Learn all but the settings from a newer table. `given` holds the reading options that the user typed."""
+    plan, features = plan or _stored_plan(confirmed), list(confirmed.reading.columns)
+    options = plan.options.model_copy(update={"incumbent_column": None})
+    roles = filter(None, (options.target, options.time, options.weight, *options.group))
+    needed, reading = list(dict.fromkeys([*features, *roles])), plan.sources.table.reading
+    table, _ = confirmed.confirmation.read(source, reading, needed, {"target": options.target, **given})
+    rows, notes = _rows_like(plan, table, options, features)
+    learnt = Note.info("refitted", f"Fitted again on {counted(len(rows), 'row')}, with the confirmed settings.")
+    warnings = [note for note in (*table.notes_about(needed), *notes) if note.level == "warning"]
+    confirmed = replace(confirmed, notes=(*confirmed.notes, *warnings, learnt))
+    return _fitted(confirmed, plan, rows, is_new_table=True)
+
+
+def _stored_plan(confirmed: ConfirmedModel) -> Plan:
+    return StoredPlan.of(confirmed.run).plan_of([*(confirmed.weights or ()), confirmed.name])
+
+
+def _rows_like(plan: Plan, table: Table, options: Options, features: list[str]) -> tuple[Dataset, list[Note]]:
+    """Take a table's usable rows as the plan took its own, and refuse them if the model no longer fits."""
+    old = plan.dataset
+    values = [str(value) for value in table.frame[options.target].unique()] if options.drop_class else []
+    still_there = tuple(name for name in options.drop_class if matching_labels(name, values))
+    try:
+        target = resolve_target(table, options.model_copy(update={"drop_class": still_there}))
+        declared = declare(table, target, options, allow_blank_groups="group" in plan.guessed)
+    except InputError as refusal:
+        # Its remedy names options of a run.
+        raise InputError(str(refusal).splitlines()[0], NEW_RUN) from None
+    if target.class_names != old.design.class_names:
+        now, then = (listed(map(repr, names[:10])) for names in (target.class_names, old.design.class_names))
+        raise InputError(f"{target.name!r} has the classes {now}, and the model was confirmed on {then}.", NEW_RUN)
+    rows = replace(old, features=table.frame[features], kinds={name: old.kinds[name] for name in features})
+    rows = replace(rows, y=target.y, design=declared.design, weights=declared.weights)
+    rows = rows.take(np.flatnonzero(declared.usable))
+    if blank := [repr(name) for name in features if old.features[name].count() and not rows.features[name].count()]:
+        raise InputError(f"The model learnt from {listed(blank)}, which the new table leaves blank.", NEW_RUN)
+    return rows, [*target.notes, *declared.notes]
+
+
+def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_table: bool) -> ConfirmedModel:
+    """Take the way of a confirmation: a final fit of the model or of each member, and then its pipeline."""
+    run, is_blend, store = confirmed.run, confirmed.weights is not None, Store(None)
+    plan = replace(plan, dataset=rows, development=np.arange(len(rows)))
+    candidates = {one.name: migrations.as_judged(one, confirmed.result) for one in plan.candidates}
+    chosen, thresholds = candidates[confirmed.name], final_threshold_metrics(plan) if is_new_table else ()
+    trainers = {}
     for name in confirmed.weights or [confirmed.name]:
-        candidate = stored_plan.candidate(name).exactly(stored_preparation(confirmed.run, name))
-        assert isinstance(candidate, Learner)
-        fits.append(EarlierFit(candidate, confirmed.fits[name].params, confirmed.fits[name].seed))
-        libraries |= candidate.versions
-    complete = complete_columns(stored_plan.rows.dataset.features)
-    serving = Serving(confirmed.reading.columns, stored_plan.rows.target.labels, confirmed.threshold, complete)
-    steps = from_records(confirmed.run.store.facts(str(confirmed.run.keys.model)).steps)
-    work = _FitOnAllRows(Refitter(fits, confirmed.weights, stored_plan.options.inner_folds, steps), serving)
-    rows, store = stored_plan.rows.dataset.take(np.flatnonzero(stored_plan.rows.usable)), Store(None)
-    with Engine(store, LocalPool(1), stored_plan.options.timeout, log=True).on(rows) as runner:
-        for name, outcome in runner.run("Fit on all rows", [Job(KEY, confirmed.name, lambda: work)]).items():
-            raise RunError(f"{name!r} could not be fitted on all the rows. {outcome.reason}", "Leave out --all-rows.")
-    return Refit(store.pickled_model(KEY), len(rows), store.facts(KEY).converged is False, libraries)
+        one, then = candidates[name].exactly(stored_preparation(run, name)), confirmed.fits[name]
+        assert isinstance(one, Learner)
+        if AtLeastZero() in one.steps and is_new_table and rows.y.min() < 0:
+            raise InputError(f"The target is as low as {rows.y.min():g}, and {name!r} predicts none below 0.", NEW_RUN)
+        trainer = Trainer(one, plan.metric, Budget.of(plan.options), False, () if is_blend else thresholds, then.seed)
+        trainers[name] = replace(trainer, stored=(settings_from(then.params, one),), keeps_inner=is_blend)
+
+    def run_jobs(title: str, dataset: Dataset, jobs: list[Job]) -> None:
+        with Engine(store, LocalPool(1), plan.options.timeout, log=False).on(dataset) as runner:
+            for name, outcome in runner.run(title, jobs).items():
+                raise RunError(f"{name!r} could not be fitted again. {outcome.reason}", "Nothing was written.")
+
+    run_jobs("Fitting again", rows, [Job(name, name, partial(FinalFit, one)) for name, one in trainers.items()])
+    if not is_blend:
+        facts = store.facts(chosen.name)
+    elif is_new_table:
+        facts = blend_facts(plan, store, chosen, {name: name for name in trainers}, thresholds)
+    else:
+        facts = replace(run.store.facts(str(run.keys.model)), params=confirmed.fits[chosen.name].params)
+    threshold = facts.thresholds.get(plan.metric.name) if is_new_table else confirmed.threshold
+    weights = with_weight(facts.params) if is_blend else None
+    serving = Serving(_columns(confirmed, rows), plan.target.labels, threshold, complete_columns(rows.features))
+    pickles = [(trainers[name].candidate, store.pickled_model(name)) for name in weights or trainers]
+    work = partial(HoldoutWork, pickles, weights, facts, serving)
+    run_jobs("Saving", rows.take(plan.development[:TRIAL_ROWS]), [Job("", chosen.name, work)])
+    by_model = {name: store.facts(name) for name in trainers} | {chosen.name: facts}
+    fits = {name: FinalFitInfo(dict(one.params), one.seed, one.converged) for name, one in by_model.items()}
+    libraries = versions() | {key: value for one in trainers.values() for key, value in one.candidate.versions.items()}
+    return replace(confirmed, refit=Refit(store.pickled_model(""), fits, threshold, rows, libraries, is_new_table))
+
+
+def _columns(confirmed: ConfirmedModel, rows: Dataset) -> dict[str, Any]:
+    """Read the columns as the confirmed model does, with the levels that are new in these rows."""
+    columns = dict(confirmed.reading.columns)
+    for name, how in columns.items():
+        if how.kind == "category" and how.levels:
+            columns[name] = replace(how, levels=tuple(dict.fromkeys((*how.levels, *rows.features[name].dropna()))))
+    return columns

@@ -13,7 +13,7 @@ from bakeoff.errors import InputError
 from bakeoff.handoff.script_fits import FitWriter
 from bakeoff.handoff.source import Code, SourceWriter
 from bakeoff.metrics.catalogue import scorer_for
-from bakeoff.metrics.custom import OWN_METRIC
+from bakeoff.metrics.custom import OWN_METRIC, as_metric, is_sklearn_scorer
 from bakeoff.metrics.metric import ScriptFormula
 from bakeoff.metrics.prediction import Output, Prediction
 from bakeoff.models.blend import average
@@ -185,8 +185,9 @@ def _metric_formulas(
     ):
         if spelling in stored_plan.python_objects:
             left_out[f"the metric {metric.name!r}"] = "It was a Python object."
+        elif is_ref(spelling) and is_sklearn_scorer(as_metric((loaded := load_ref(spelling)).value).function):
+            left_out[f"the metric {metric.name!r}"] = "It is a scikit-learn scorer."
         elif is_ref(spelling):
-            loaded = load_ref(spelling)
             expression = f"own_metric({fitter.loader(spelling, loaded)}, y, said, w)"
             formulas[metric.name] = loaded.value.needs, ScriptFormula(expression, (OWN_METRIC,))
         else:

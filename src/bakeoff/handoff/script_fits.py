@@ -160,7 +160,7 @@ class FitWriter:
         }
 
     def _own_candidate(self, name: str) -> tuple[CustomCandidate, Code]:
-        candidate = self.stored_plan.candidate(name)
+        candidate = self.stored_plan.plan_of([name]).candidate(name)
         assert isinstance(candidate, CustomCandidate)
         return candidate, self.loader(self.stored_plan.ref(name), self.stored_plan.load(name))
 

@@ -136,7 +136,7 @@ def _save_model(confirmed: ConfirmedModel, destination: Path) -> None:
     import mlflow.sklearn
 
     with tempfile.TemporaryDirectory() as exported, quietly():
-        export_model(confirmed, Path(exported), all_rows=False, with_rows=True)
+        export_model(confirmed, Path(exported))
         mlflow.sklearn.save_model(
             confirmed.pipeline,
             str(destination),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bakeoff.errors import InputError, nearest
 from bakeoff.metrics import areas, counts, means, operating, prices, top_share
-from bakeoff.metrics.custom import CustomScorer
+from bakeoff.metrics.custom import CustomScorer, is_sklearn_scorer, with_labels
 from bakeoff.metrics.forms import MetricForm, MetricSettings, split_name
 from bakeoff.metrics.metric import WIDE_MARGIN, Metric, Scorer
 from bakeoff.notes import listed
@@ -73,7 +73,7 @@ OTHER_NAMES = {
 
 def scorer_for(metric: str | Metric, task: Task, class_names: Sequence[str] = (), feature_count: int = 1) -> Scorer:
     if isinstance(metric, Metric):
-        return _custom(metric, task)
+        return _custom(with_labels(metric, class_names) if is_sklearn_scorer(metric.function) else metric, task)
     if not isinstance(metric, str):
         cause = f"A metric is a name or a bakeoff.Metric, not {metric!r}."
         raise InputError(cause, 'Wrap a function as bakeoff.Metric("name", function, needs="probability").')

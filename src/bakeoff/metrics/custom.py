@@ -3,16 +3,19 @@
 import inspect
 import math
 import reprlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import ByWeights, Metric, Scorer, labels_of, numbers_of
-from bakeoff.metrics.prediction import Prediction
+from bakeoff.metrics.prediction import Output, Prediction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +79,51 @@ class CustomScorer(Scorer):
             cause = f"Metric {self.name!r} returned {reprlib.repr(value)}, which is not a number."
             raise InputError(cause, "Make its function return one number for all the rows that it is given.")
         return float(number)
+
+
+def is_sklearn_scorer(value: object) -> bool:
+    # scikit-learn has no public class for what make_scorer returns, nor a public way to read one.
+    return hasattr(value, "_score_func")
+
+
+def as_metric(value: Any) -> Any:
+    """Declare a scorer from make_scorer as a Metric, named after its function. Any other value stays as it is."""
+    scorer = value.function if isinstance(value, Metric) else value
+    if not is_sklearn_scorer(scorer):
+        return value
+    function, methods = scorer._score_func, set(np.atleast_1d(scorer._response_method))
+    needs: Output = "ranking" if "decision_function" in methods else "probability"
+    if "predict" in methods:
+        needs = "value" if function.__module__ == "sklearn.metrics._regression" else "label"
+    name = getattr(function, "__name__", "score") if scorer is value else value.name
+    return Metric(name.strip("<>"), scorer, needs, higher_is_better=scorer._sign > 0)
+
+
+def with_labels(metric: Metric, class_names: Sequence[str]) -> Metric:
+    """Make a scorer's function take class codes. It still gets the table's own labels, as from scikit-learn."""
+    scorer: Any = metric.function
+    function = partial(scorer._score_func, **scorer._kwargs)
+    if not class_names:
+        return replace(metric, function=function, needs="value" if metric.needs == "label" else metric.needs)
+    labels = np.array(class_names)
+    with suppress(ValueError):
+        labels = labels == "True" if set(class_names) == {"False", "True"} else pd.to_numeric(labels)
+    positive = max(labels) if scorer._get_pos_label() is None else scorer._get_pos_label()
+    if len(labels) == 2 and "pos_label" in inspect.signature(function).parameters and "pos_label" not in scorer._kwargs:
+        function, positive = partial(function, pos_label=labels[1]), labels[1]
+
+    def of_codes(y: np.ndarray, given: np.ndarray, **weights: Any) -> Any:
+        if metric.needs == "label":
+            given = labels[given]
+        elif given.ndim == 2:
+            given = given[:, np.argsort(labels)]
+        elif positive == labels[0]:
+            given = 1 - given
+        return function(labels[y.astype(int)], given, **weights)
+
+    # The signature then tells whether it takes weights.
+    vars(of_codes)["__wrapped__"] = function
+    return replace(metric, function=of_codes)
 
 
 def _takes_weights(metric: Metric) -> bool:

@@ -10,6 +10,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
 from bakeoff.metrics.catalogue import default_metric, default_secondary, scorer_for
+from bakeoff.metrics.custom import as_metric
 from bakeoff.metrics.losses import Loss
 from bakeoff.metrics.means import ECE, POISSON, RMSLE
 from bakeoff.metrics.metric import Metric, Scorer
@@ -117,7 +118,8 @@ def target_for(
 
 def _is_for_regression(spelling: str, own: Mapping[str, Metric]) -> bool:
     try:
-        return scorer_for(_look_up(spelling, own)[0], "regression").needs == "value"
+        metric = _look_up(spelling, own)[0]
+        return (metric if isinstance(metric, Metric) else scorer_for(metric, "regression")).needs == "value"
     except InputError:
         return False  # Choosing the metrics refuses it again if it suits no task.
 
@@ -132,10 +134,10 @@ def _look_up(spelling: str, own: Mapping[str, Metric]) -> tuple[str | Metric, st
     if not is_ref(spelling):
         return spelling, spelling
     loaded = load_ref(spelling)
-    if not isinstance(loaded.value, Metric):
+    if not isinstance(metric := as_metric(loaded.value), Metric):
         remedy = 'Wrap the function: my_metric = bakeoff.Metric("name", function, needs="probability").'
         raise InputError(f"{spelling} is a {type(loaded.value).__name__}, not a bakeoff.Metric.", remedy)
-    return loaded.value, f"{loaded.value.name} {loaded.fingerprint}"
+    return metric, f"{metric.name} {loaded.fingerprint}"
 
 
 def _obstacle(scorer: Scorer, rows: Dataset, target: str | None) -> str | None:

@@ -118,6 +118,9 @@ def prepare(preparation: Preparation, dataset: Dataset, rows: np.ndarray, seed: 
     with quietly():
         transformer = transformers.build_transformer(preparation, treatments, training, seed)
         X = transformer.fit_transform(training.features, training.y)
+    if preparation.is_for_linear:
+        # A linear model's reasons are measured from the average training row.
+        transformer.means_ = np.asarray(X.mean(axis=0)).ravel()
     if encodes_target:
         transformers.forget_encoding_folds(transformer)
     return Prepared(

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 
 def levels_learnt(transformer: Any) -> dict[str, list[object]]:
     """Collect the levels of each column from the fitted encoders, however deeply they are nested."""
@@ -33,6 +35,20 @@ def prepared_names(transformer: Any) -> list[str] | None:
     # The level `b` of a column `a` may meet a column `a_b`.
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name}#{place}" for place, name in enumerate(names)]
+
+
+def source_columns(transformer: Any) -> list[str] | None:
+    """Name the feature that each prepared column comes from. None if some come from several, or it cannot be told."""
+    table = next((part for part in _parts(transformer) if hasattr(part, "output_indices_")), None)
+    if table is None or "derived" in table.output_indices_:
+        return None
+    sources: list[str] = []
+    for part, steps, columns in (one for one in table.transformers_ if one[0] != "remainder"):
+        names, place = [columns] if isinstance(columns, str) else columns, table.output_indices_[part]
+        # Only one-hot encoding gives a part's columns different widths, which scikit-learn keeps private.
+        widths = getattr(steps[-1], "_n_features_outs", None) if names[1:] else None
+        sources += np.repeat(names, widths or (place.stop - place.start) // len(names)).tolist()
+    return sources
 
 
 def derived_names(transformer: Any) -> list[str]:

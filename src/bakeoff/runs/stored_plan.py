@@ -1,6 +1,7 @@
 """What a finished run asked for and ran on, read back from its folder."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +13,14 @@ from bakeoff.data.columns.target import Target, resolve_target
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
-from bakeoff.models.candidate import Candidate
+from bakeoff.metrics.catalogue import default_metric
 from bakeoff.models.custom.refs import LoadedRef, load_ref
-from bakeoff.models.shortlist import shortlist
 from bakeoff.models.variant import model_of
 from bakeoff.notes import shell_word
-from bakeoff.options import Options
+from bakeoff.options import CLASSIFICATION, Options
 from bakeoff.plan.build import RowsAndColumns, make_plan
 from bakeoff.plan.declaration import declare
+from bakeoff.plan.metric_choice import is_ref
 from bakeoff.plan.plan import Plan, dataset_digest
 from bakeoff.plan.saved import DATA_FILE, PLAN_FILE, PlanFile, saved_plan
 from bakeoff.plan.sources import PythonObjects, read_sources
@@ -97,25 +98,31 @@ class StoredPlan:
                 self._require_same_code(candidate.name, candidate.code["hash"])
         return plan
 
+    def plan_of(self, models: Sequence[str]) -> Plan:
+        """Make the plan again with these models alone, so that a fault in another cannot stand in their way."""
+        for model in models:
+            self.require_rebuildable(model)
+            if ":" in self.ref(model):
+                self.load(model)
+        metric = self.options.metric
+        if metric in self.python_objects or is_ref(metric or ""):
+            # A user's own metric chooses no threshold, so a fit needs nothing of it.
+            metric = "accuracy" if self.options.task in CLASSIFICATION else default_metric(self.rows.dataset.task, None)
+        alone = {
+            "param": {f"{model}.{key}": one for model in models for key, one in self.options.fixed_for(model).items()},
+            "variant": tuple(text for text in self.options.variant if model_of(text) in models),
+            "incumbent": None,
+            "explainable": False,
+        }
+        options = self.options.model_copy(update=alone | {"metric": metric, "secondary": (metric,)})
+        return self.rebuild(options, PythonObjects({model: self.ref(model) for model in models}))
+
     def require_rebuildable(self, model: str) -> None:
         if model in self.python_objects:
             cause = f"{model!r} was a Python object, which a run folder cannot hold."
             raise InputError(cause, "Give it as a REF, such as path/to/file.py:Name, to have it fitted again.")
         if objects := [key for key in self.python_objects if key.startswith(f"{model}.")]:
             raise InputError(f"The setting {objects[0]!r} was a Python object, which a run folder cannot hold.")
-
-    def candidate(self, model: str) -> Candidate:
-        """Rebuild this one model, so that a fault in another cannot stand in its way."""
-        self.require_rebuildable(model)
-        if ":" in (source := self.ref(model)):
-            self.load(model)
-        param = {f"{model}.{key}": value for key, value in self.options.fixed_for(model).items()}
-        variant = tuple(text for text in self.options.variant if model_of(text) == model)
-        alone = {"param": param, "variant": variant, "incumbent": None, "explainable": False}
-        options = self.options.model_copy(update=alone)
-        rows = self.rows.dataset.take(self.run.rows["development"])
-        weighted, never_negative = rows.weights is not None, bool(rows.y.min() >= 0)
-        return shortlist(options, {model: source}, rows.task, weighted=weighted, never_negative=never_negative)[0][0]
 
     def ref(self, model: str) -> str:
         """Give the model's REF, or its built-in name."""

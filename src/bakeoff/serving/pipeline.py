@@ -15,7 +15,7 @@ from bakeoff.data.reading import ColumnReading
 from bakeoff.metrics.prediction import Output
 from bakeoff.models import served_methods
 from bakeoff.models.fitted import FittedModel
-from bakeoff.models.steps import Step
+from bakeoff.models.steps import Step, as_records
 from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.prepared_columns import levels_learnt, prepared_names
@@ -90,9 +90,9 @@ def _model_step(fitted: FittedModel, preparation: Any, serving: Serving) -> Any:
     own: dict[str, Any] = {
         "__sklearn_tags__": partial(copy.deepcopy, _tags(task)),
         "variant_": asdict(fitted.candidate.variant),
+        "preparation_": fitted.transformer,
+        "steps_": as_records(fitted.steps),
     }
-    if preparation is not None:
-        own["preparation_"] = preparation
     if task in CLASSIFICATION:
         own |= _classifier(fitted, estimator, answer, serving) | {"score": partial(ClassifierMixin.score, model)}
     elif task == "regression":

@@ -1,19 +1,23 @@
 """A trained model, and what is known of one that bakeoff made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.read import read_like
 from bakeoff.data.reading import Reading
+from bakeoff.data.table import Table
 from bakeoff.data.words import matching_labels
-from bakeoff.notes import Note
-from bakeoff.options import CLASSIFICATION, Task
+from bakeoff.errors import InputError
+from bakeoff.notes import Note, flag
+from bakeoff.options import CLASSIFICATION, Options, Task
 from bakeoff.serving.reader import as_prepared
 from bakeoff.trained.boosters import native_booster
 from bakeoff.trained.training_summary import TrainingSummary
@@ -50,6 +54,8 @@ class Confirmation:
     # The columns that tell rows apart, and are no features.
     identifiers: tuple[str, ...] = ()
     doubts: tuple[Note, ...] = ()
+    # Under --time, the latest time among its training rows.
+    learnt_until: str | None = None
 
     @property
     def positive(self) -> str | None:
@@ -61,6 +67,22 @@ class Confirmation:
             self.positive and positive and self.positive not in matching_labels(positive, [*map(str, self.labels)])
         )
         return self.holdout.metric == metric and not is_flipped
+
+    def read(
+        self, source: object, reading: Reading, required: Sequence[str], given: Mapping[str, Any]
+    ) -> tuple[Table, Options]:
+        """Read a new file with the options that the training file needed, unless the user gives others."""
+        wanted = {"encoding", "separator", "sheet"} - given.keys()
+        inherited = {name: value for name, value in self.options.items() if name in wanted}
+        options = Options.of(inherited | dict(given))
+        try:
+            return read_like(source, reading, required, options), options
+        except InputError as refusal:
+            if not inherited:
+                raise
+            flags = " ".join(flag(name, value) for name, value in inherited.items())
+            remedy = f"It was read with the training file's {flags}. Override what differs."
+            raise InputError(str(refusal), remedy) from None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -113,6 +135,14 @@ class TrainedModel:
         """How the features of a served model's training table were read."""
         separator = self.confirmation.separator if self.confirmation else None
         return Reading.from_dict({"separator": separator, "columns": self.estimator["read"].columns_})
+
+    def having_learnt(self, rows: Dataset, held_out: pd.DataFrame) -> Self:
+        """Give a confirmed model with a summary of its training rows and its holdout, and the latest time it saw."""
+        assert self.confirmation is not None
+        times = rows.design.times
+        until = None if times is None else str(pd.Series([times.max()]).convert_dtypes().astype("str")[0])
+        training = TrainingSummary.of(self.typed(rows.features), self.typed(held_out))
+        return replace(self, training=training, confirmation=replace(self.confirmation, learnt_until=until))
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give a served model's columns of a Table's rows, as its `read` step would hand them on."""

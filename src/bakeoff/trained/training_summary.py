@@ -41,6 +41,20 @@ class Histogram:
             edges, levels = [], sorted(common.index[common >= FEWEST_ROWS])
         return cls(edges, levels, _counts(column, edges, levels).tolist())
 
+    def typical(self, count: int, dtype: Any) -> np.ndarray:
+        """Give values that are spread as the column's were, among its deciles or its common levels, and blanks."""
+        *counts, blanks = self.counts
+        if self.edges:
+            # A bin between two edges stands at their middle, and an outer one at its edge.
+            places = (np.arange(len(counts)) - 1) / 2
+            values = np.append(np.interp(places, np.arange(len(self.edges)), self.edges), np.nan)
+        else:
+            values = np.array([*(self.levels or [""]), np.nan], dtype=object)
+            counts = counts[1:] or counts
+        reached = np.cumsum([*counts, blanks])
+        picked = values[np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])]
+        return pd.to_datetime(picked, unit="us").as_unit("us").to_numpy() if dtype.kind == "M" else picked
+
     def shift(self, column: pd.Series) -> tuple[float, float]:
         """Give the share of new rows that would have to move to match these counts, and a chi-squared p-value."""
         counts = np.array([self.counts, _counts(column, self.edges, self.levels)], float)
