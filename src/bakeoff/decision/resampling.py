@@ -85,9 +85,11 @@ class Resampling:
     @cached_property
     def units(self) -> np.ndarray:
         """For each tested row, a code for the independent unit that it belongs to."""
-        if self.design.groups is None or not self.folds:
+        groups = self.design.groups
+        # Where the folds test the future of the groups that they train on, those groups are no sample of others.
+        if groups is None or not self.folds or (self.forward and self._recurs(groups)):
             return np.arange(len(self.tested))
-        return np.unique(self.design.groups[self.tested], return_inverse=True)[1]
+        return np.unique(groups[self.tested], return_inverse=True)[1]
 
     @cached_property
     def df(self) -> int:
@@ -126,6 +128,9 @@ class Resampling:
         """One fold's score without each of its rows in turn."""
         y, weights = self.truth_of(self.folds[position].test)
         return scorer.leave_one_out(y, prediction, weights)
+
+    def _recurs(self, groups: np.ndarray) -> bool:
+        return bool(np.isin(groups[self.tested], groups[self.folds[0].train]).mean() > 0.5)
 
     def _division(self, repeat: int) -> bytes | None:
         """Encode one repeat's folds regardless of their order. Return None unless they test every row once."""

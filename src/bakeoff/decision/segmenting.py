@@ -5,11 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bakeoff.options import Options
+
 # The usual rule of thumb for a mean that is near normal.
 FEWEST_ROWS = 30
 # The months of a year each keep a segment, and a column with more numbers than that is cut into quartiles.
 MOST_LEVELS, BINS = 12, 4
+# As many series, such as shops, as fit on a page.
+MOST_SERIES = 60
 BLANK = "(blank)"
+
+
+def segments_by(column: pd.Series, options: Options) -> pd.Categorical:
+    """Segment a column for --by. Under --time each group is a series, which keeps its own segment however short."""
+    is_series = options.time and column.name in options.group
+    return segment_labels(column, 1, MOST_SERIES) if is_series else segment_labels(column)
 
 
 def segment_labels(column: pd.Series, fewest_rows: int = FEWEST_ROWS, most_levels: int = MOST_LEVELS) -> pd.Categorical:

@@ -10,7 +10,7 @@ import numpy as np
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.decision.bootstrap import FEWEST_UNITS, Bootstrap, RepeatPredictions
-from bakeoff.decision.segmenting import segment_labels
+from bakeoff.decision.segmenting import segments_by
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer, numbers_of
 from bakeoff.metrics.prediction import Prediction, pool_predictions
@@ -83,7 +83,7 @@ def _segments(
     tested = np.flatnonzero(np.bincount(np.concatenate([repeat.rows for repeat in repeats])))
     draws = min(max(ROWS_DRAWN // len(tested), FEWEST_DRAWS), MOST_DRAWS)
     for column in columns:
-        labels = segment_labels(table.frame[column].iloc[tested])
+        labels = segments_by(table.frame[column].iloc[tested], options)
         for code, level in enumerate(labels.categories):
             rows, members = tested[labels.codes == code], np.zeros(len(dataset), bool)
             members[rows] = True

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.decision.segmenting import segment_labels
+from bakeoff.decision.segmenting import segments_by
 from bakeoff.errors import InputError, nearest
 from bakeoff.handoff.confirmed import load_model
 from bakeoff.holdout.scores import heavy_tail_note
@@ -160,7 +160,7 @@ def _described(rows: LabelledRows, used: np.ndarray, trained_on: Mapping[str, np
 
 def _by_segment(given: str, rows: LabelledRows, used: np.ndarray, scored: ScoredRows) -> Iterator[SegmentScore]:
     column = rows.table.column(given, "by")
-    segments = segment_labels(rows.table.frame[column].iloc[used])
+    segments = segments_by(rows.table.frame[column].iloc[used], rows.options)
     for code, level in enumerate(segments.categories):
         part = scored.take(np.flatnonzero(segments.codes == code))
         for role, value in part.bootstrap.values.items():

@@ -43,8 +43,11 @@ def stored_result(record: Mapping[str, Any]) -> RunResult:
 
 
 def stored_plan(written: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Read a plan.toml. Up to release 0.2 the audits only warned, and a plan that bakeoff wrote keeps its reading."""
-    return {"as_is": True, **written} if "guessed" in written else written
+    """Read a plan.toml as it was meant. Up to release 0.2 the audits only warned, and a group was a feature if kept."""
+    if "guessed" not in written or "as_is" in written:
+        return written
+    unused = [name for name in written.get("group", ()) if "time" in written and name not in written.get("keep", ())]
+    return {**written, "as_is": True} | ({"drop": [*written.get("drop", ()), *unused]} if unused else {})
 
 
 def stored_facts(facts: Mapping[str, Any]) -> FitFacts:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold
-from bakeoff.splits.periods import Periods, calendar_periods, span_in_words, time_in_words
+from bakeoff.splits.periods import STUB, Periods, calendar_periods, span_in_words, time_in_words
 
 # R² needs two rows, and so does any fit.
 FEWEST_ROWS = 2
@@ -45,6 +45,10 @@ class Timeline:
         periods = calendar_periods(times, design.period) if design.period and by_period else None
         steps = periods.steps if periods else times
         starts = np.flatnonzero(np.concatenate([[True], steps[1:] != steps[:-1]]))
+        sizes = np.diff(starts, append=len(rows))
+        if by_period and len(starts) > 2 and sizes[-1] < STUB * np.median(sizes):
+            # Snapshots and numbered weeks are periods too, and an export is often taken early in the last one.
+            starts = starts[:-1]
         trainable = np.searchsorted(times, times[starts] - design.gap, "right") if design.gap else starts
         needs = [RequiredRows(np.arange(len(rows)), FEWEST_ROWS)]
         if design.classes is not None:
