@@ -68,6 +68,7 @@ def test_under_time_predict_names_the_last_date_and_the_next_step_is_a_refit(run
     about = exported(tmp_path / "all")[1]
     assert about["learnt_until"] == f"{table['day'].max():%Y-%m-%d}"
     assert about["threshold"] == run.to_dict()["holdout"]["operating_point"]["threshold"]
+    assert "refit" in run.decision.next_step
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,9 @@ class SegmentScore:
     high: float | None
     # Why there is no value or no interval, as a sentence.
     remark: str | None = None
+    # By name, as decision/rates.py lists them. More than two classes have none.
+    rates: dict[str, float | None] | None = None
+    rate_intervals: dict[str, tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True)

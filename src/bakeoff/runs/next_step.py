@@ -86,7 +86,8 @@ def _firmer_evidence(result: ComparisonResult) -> str | None:
 def _go_ahead(result: ComparisonResult, model: str) -> str:
     decision, step = result.decision, f"Use {model}"
     if _is_confirmed(result):
-        step += " on new rows"
+        # Under --time the holdout is the latest rows, which the confirmed model has not learnt from.
+        step += " on new rows, after `bakeoff refit` on all periods" if result.plan.time else " on new rows"
     elif isinstance(result, RunResult) and result.holdout.rows:
         if any(note.code == "holdout_opened" for note in result.notes):
             return f"Test {model} on new rows, since the sealed ones were opened for another decision."
