@@ -126,12 +126,12 @@ def test_a_planned_question_has_the_interval_of_its_pair_alone():
     expected = stats.t.interval(0.95, 4, gaps.mean(), np.sqrt(gaps.var() * (1 / 5 + 1 / 4)))
     assert (row["a"], row["b"], row["verdict"]) == ("lean", "full", "worse")
     assert (row["low"], row["high"]) == pytest.approx(expected, rel=1e-3)
-    text = str(first)
+    text = first.report()
     assert text.index("lean vs full: spend adds 0.") < text.index("Decision") and "lean is logreg without spend" in text
 
     crowded = first.add({"tree": DecisionTreeClassifier(max_depth=2)}).add(question="full vs tree")
     assert planned_rows(crowded) == [row] and answers(crowded) == [("lean", "full", True), ("full", "tree", False)]
-    assert "Asked after both scores were seen" in str(crowded)
+    assert "Asked after both scores were seen" in crowded.report()
     unasked = compare({"full": "logreg", "lean": LEAN, "tree": DecisionTreeClassifier(max_depth=2)}, folds=5)
     assert crowded.decision == unasked.decision
     late = [one.comparisons.query("a == 'full' and b == 'tree'").to_dict("records") for one in (crowded, unasked)]
@@ -190,5 +190,5 @@ def test_the_notebook_runs_and_a_result_opens_short(monkeypatch):
             exec("".join(cell["source"]), names)
     assert answers(names["confirmed"]) == [("full", "lean", True), ("lean", "tree", False)]
     shown, _, folded = names["result"]._repr_html_().partition("<details>")
-    assert "full vs lean" in shown and "Decision" in shown and "Paired differences" not in shown
+    assert "full vs lean" in shown and "How sure" in shown and "Paired differences" not in shown
     assert "Paired differences" in folded and "Provenance" in folded

@@ -48,7 +48,7 @@ def test_segment_scores_equal_scikit_learns_with_weights_and_ties(result):
 
 
 def test_the_terminal_explains_a_lower_score_an_undefined_one_and_a_loss(result):
-    text = " ".join(str(result).split())
+    text = " ".join(result.report().split())
     assert "gets credit for telling the segments apart" in text
     assert "ROC-AUC is undefined where" in text
     losses = [note["message"] for note in result.to_dict()["notes"] if note["code"] == "segment_loss"]
@@ -94,7 +94,7 @@ def test_profit_by_segment_uses_each_folds_threshold_and_gains_reach_the_termina
     gained = rows.assign(gain=amounts * (rows["probability"] >= rows["fold"].map(cuts)), amount=amounts)
     found = run.segments.query("model == 'logreg'").set_index("level")["value"]
     assert found.to_dict() == pytest.approx(gained.groupby("plan")["gain"].mean().to_dict())
-    everyone = next(line.split() for line in str(run).splitlines() if line.startswith("100%"))
+    everyone = next(line.split() for line in run.report().splitlines() if line.startswith("100%"))
     assert float(everyone[-1].replace(",", "")) == pytest.approx(1000 * amounts.mean(), abs=0.6)
     assert "of all positives" not in str(result)
     assert "of all positives" in (result.folder / "report.md").read_text(encoding="utf-8")
@@ -113,7 +113,7 @@ def test_the_curve_refits_only_smaller_shares_of_the_first_repeat(tmp_path):
             [rows] = [sorted(fit) for fit in fits if fit <= set(train) and abs(len(fit) - point["rows"]) <= 1]
             chances = LogisticRegression().fit(numbers.iloc[rows], y[rows]).predict_proba(numbers.iloc[test])[:, 1]
             assert score == pytest.approx(roc_auc_score(y[test], chances))
-    assert "Learning curve" in str(run)
+    assert "Learning curve" in run.report()
 
 
 def test_a_curve_on_too_few_rows_cannot_tell():
@@ -132,4 +132,4 @@ def test_segments_of_the_time_column_cover_the_tested_rows_and_a_curve_follows_t
     for score in segments.itertuples():
         own = rows[rows["day"].between(*score.level.split(" to "))]
         assert score.value == pytest.approx((own["actual"] - own["prediction"]).abs().mean())
-    assert "a longer history" in " ".join(str(run).split())
+    assert "a longer history" in " ".join(run.report().split())

@@ -80,7 +80,7 @@ def test_a_holdout_that_disagrees_stands_beside_the_decision(rows, tmp_path):
         words = " ".join(shown.split())
         assert words.count("does worse on the holdout") == 1 and "(settled" not in words
         assert words.index("in doubt") < words.index("does worse on the holdout") < words.index("Scores")
-    assert "why the holdout disagrees" in dict(report.onward)["Next"]
+    assert "why the holdout disagrees" in str(result) and "To predict" not in str(result)
 
 
 @pytest.mark.parametrize(

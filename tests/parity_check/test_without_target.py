@@ -78,7 +78,7 @@ def test_a_likelihood_is_trusted_only_where_it_cannot_be_computed():
     assert "own_likelihood" not in note_codes(computed)
     trusted = bakeoff.parity(Closed, GaussianMixture(), X, task="density", **FEW)
     assert trusted.comparisons["difference"].item() == pytest.approx(1)
-    assert "taken on trust" in " ".join(str(trusted).split())
+    assert "taken on trust" in trusted.report()
 
 
 def test_no_target_and_no_task_is_refused_with_the_tasks_that_need_none():

@@ -22,7 +22,7 @@ from bakeoff.protocol.overruling import stored_standings
 from bakeoff.report.formats import render
 from bakeoff.runs.migrations import stored_result
 from bakeoff.runs.next_step import next_step
-from bakeoff.runs.wording import chance_in_words, in_brief
+from bakeoff.runs.wording import chance_in_words, how_sure_in_brief
 
 QUICK = {"folds": 3, "repeats": 2, "jobs": 1}
 
@@ -44,7 +44,7 @@ def test_the_answer_comes_first_in_every_format(sealed):
     chance = chance_in_words(sealed.decision.chance)
     phrases = ["Use logistic regression (logreg).", f"The chance is {chance}", "for each 1,000 rows", "Not done yet"]
     phrases += ["Confirm logistic regression (logreg) on the 60 sealed rows.", "Profit is the average", "Warning:"]
-    for format in ("text", "md", "html"):
+    for format in ("details", "md", "html"):
         shown = " ".join(render(sealed._run, format).split())
         places = [shown.index(phrase) for phrase in (*phrases, "Decision (settled): logreg.")]
         assert places == sorted(places)
@@ -52,7 +52,7 @@ def test_the_answer_comes_first_in_every_format(sealed):
 
 def test_the_next_step_follows_the_holdout(timed, noise):
     assert timed.result.decision.next_step == "Use ridge regression (ridge) on new rows."
-    assert "set aside, and it agrees." in render(timed, "md")
+    assert "set aside, and it agrees with" in render(timed, "md")
     in_doubt = timed.updated(decision=replace(timed.result.decision, holdout_warning="Worse."))
     assert next_step(in_doubt.result).startswith("Find out why the holdout disagrees")
     assert "Do not use ridge regression (ridge) yet." in render(in_doubt, "md")
@@ -108,7 +108,7 @@ def test_a_holdout_that_puts_a_rival_clearly_ahead_never_agrees():
     holdout, said = result.to_dict()["holdout"], " ".join(str(result).split())
     assert {one["agreement"] for one in (*holdout["scores"], *holdout["differences"])} == {"agrees"}
     assert holdout["agrees"] is False and "clearly behind both" in result.decision.holdout_warning
-    assert not re.search(r"\bagrees|Use ridge", said) and "(both) did clearly better" in first_screen(result)
+    assert not re.search(r"\bagrees|Use ridge", said) and "both did clearly better" in first_screen(result)
 
 
 @pytest.mark.parametrize(
@@ -182,8 +182,8 @@ def test_the_users_choice_is_judged_served_and_kept(rows, tmp_path, capsys):
 
 def test_parity_is_put_in_plain_words(parities):
     holds, differs = (" ".join(render(parities[name], "text").split()) for name in ("close", "shrunk"))
-    assert "In plain words: The two models score alike" in holds
-    assert "In plain words: One of the two models scores better" in differs
+    assert "In plain words: Your model (mine) scores like the baseline" in holds
+    assert "In plain words: Your model (mine) scores worse than the baseline" in differs
     assert RMSE.explanation in holds
 
 
@@ -199,7 +199,7 @@ def test_a_better_model_that_a_constraint_rules_out_is_named_first(rows):
     models = {"half": bakeoff.Model("logreg", drop=["a"]), "rf": "rf"}
     result = bakeoff.compare(rows, "y", models=models, max_size="20kB", trials=0, **QUICK)
     first_screen = " ".join(repr(result).split()).partition("Final check")[0]
-    assert re.search(r"better by 0\.\d+ ROC-AUC with the random forest \(rf\), but that .*--max-size", first_screen)
+    assert re.search(r"rf scores 0\.\d+ ROC-AUC better, but it .*--max-size", first_screen)
 
 
 def test_the_predictions_carry_the_threshold_that_profit_was_scored_at(rows):
@@ -217,10 +217,10 @@ def test_a_released_decision_that_kept_only_clauses_gets_their_causes_and_prints
         del record["decision"][key]
     result = stored_result(record)
     assert result.decision.set_aside_for == {"half": "fading", "broken": "constraint"}
-    assert f"The chance is {chance_in_words(result.decision.chance)}" in " ".join(in_brief(result))
+    assert f"The chance is {chance_in_words(result.decision.chance)}" in " ".join(how_sure_in_brief(result))
 
 
 def test_an_incumbent_that_trails_but_is_not_beaten_is_kept_and_the_lead_is_named():
     scores = {"live": [0.70, 0.82, 0.66, 0.79, 0.73], "rf": [0.8] * 5}
     said = first_screen(bakeoff.compare_scores(scores, True, folds=5, incumbent="live"))
-    assert "Keep live for now." in said and "though the random forest (rf) leads by 0.06" in said
+    assert "Keep live for now." in said and "rf scores 0.06" in said

@@ -38,14 +38,14 @@ def test_the_report_follows_the_order_of_the_protocol(binary):
 
 
 def test_that_nothing_beats_dummy_is_said_before_anything_else(noise, binary):
-    assert render(noise, "text").startswith("Nothing beats dummy")
+    assert render(noise, "details").startswith("Nothing beats dummy")
     assert render(noise, "md").startswith("**Nothing beats dummy")
     assert in_order(render(noise, "html"), "Nothing beats dummy", "<h1>", "Warning:")
-    assert "Nothing beats" not in render(binary, "text")
+    assert "Nothing beats" not in render(binary, "details")
 
 
 def test_each_mean_is_printed_with_its_spread_under_its_own_round(binary):
-    tuned, defaults = render(binary, "text").split("Round 1, default settings:", 1)
+    tuned, defaults = render(binary, "details").split("Round 1, default settings:", 1)
     scores = pd.DataFrame(binary.record["scores"])
     scores["value"] = [metrics["precision@recall=0.8"] for metrics in scores.metrics]
     decimals = BakeoffView(binary.result).digits().decimals
@@ -55,17 +55,17 @@ def test_each_mean_is_printed_with_its_spread_under_its_own_round(binary):
 
 
 def test_a_failed_model_stays_in_the_table_with_its_reason(binary):
-    assert re.search(r"^broken +failed\n +No verdict\..*'C' parameter", render(binary, "text"), re.M)
+    assert re.search(r"^broken +failed\n +No verdict\..*'C' parameter", render(binary, "details"), re.M)
 
 
 def test_a_metric_that_one_fold_lacks_is_not_averaged(noise):
     run = edited(noise, lambda record: record["scores"][0]["metrics"].update(roc_auc=None))
-    assert re.search(r"^logreg +\S+ ± \S+ +n/a", render(run, "text"), re.M)
+    assert re.search(r"^logreg +\S+ ± \S+ +n/a", render(run, "details"), re.M)
 
 
 def test_an_inconclusive_pair_gives_the_gap_that_could_be_missed(binary):
     run = edited(binary, lambda record: record["comparisons"][-1].update(verdict="inconclusive", detectable_gap=0.123))
-    text = render(run, "text")
+    text = render(run, "details")
     assert "no detectable difference\n    Gaps under 0.12 could be missed." in text
     assert "inconclusive" not in text
     assert all(words in text for words in ("approximate", "Wilcoxon p", "unadjusted p", "won ", "repeats "))
@@ -75,8 +75,8 @@ def test_a_fragile_verdict_gets_one_line(noise):
     def doubt(record):
         record["comparisons"][0].update(verdict="better", fragile=True, cross_check="disagrees")
 
-    assert render(edited(noise, doubt), "text").count("This verdict is fragile") == 1
-    assert "<span>better (fragile)</span>" in render(edited(noise, doubt), "html")
+    assert render(edited(noise, doubt), "details").count("This verdict is fragile") == 1
+    assert " (fragile)</span>" in render(edited(noise, doubt), "html")
     assert "Verdicts cross-checked" in unmet(edited(noise, doubt))
 
 
@@ -116,26 +116,28 @@ def test_the_methods_paragraph_is_true_of_its_own_run(binary, noise, timed):
 
 
 def test_time_folds_and_their_holdout_are_shown_by_period(timed):
-    text = render(timed, "text")
+    text = render(timed, "details")
     folds, held = timed.record["design"]["folds"], timed.record["holdout"]["periods"]
     assert len(held) > 1
-    assert in_order(text, "By period", *(f"\n{one['period']}  " for one in (*folds, *held)))
+    assert in_order(
+        text, *(f"\n{one['period']}  " for one in held), "By period", *(f"\n{one['period']}  " for one in folds)
+    )
 
 
 def test_the_holdout_says_what_its_threshold_did(binary):
-    assert f"recall {binary.record['holdout']['operating_point']['recall']:.1%}" in render(binary, "text")
+    assert f"recall {binary.record['holdout']['operating_point']['recall']:.1%}" in render(binary, "details")
 
 
 def test_parity_gives_folds_then_means_then_a_difference_that_can_be_read(parities):
-    text = render(parities["close"], "text")
-    assert in_order(text, "Parity holds", "Each fold", "Scores", "Paired differences", "alpha=1.0001")
+    text = render(parities["close"], "details")
+    assert in_order(text, "Parity holds", "alpha=1.0001", "Each fold", "Scores", "Paired differences")
     printed = re.search(r"^mine − baseline +(\S+)", text, re.M)[1].replace("−", "-")
     assert float(printed) == pytest.approx(parities["close"].record["comparisons"][0]["difference"], rel=0.2)
 
 
 def test_a_suite_fits_a_terminal_and_advises_only_where_parity_fails(parities, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    text = render_suite(parities, "text")
+    text = render_suite(parities, "details")
     assert max(map(len, text.splitlines())) <= 100
     assert "holds for 1 of 2 pairs" in text
     assert in_order(text, "alpha=1.0001", "alpha=500.0", "\nadvice")
@@ -148,9 +150,17 @@ def test_a_suite_fits_a_terminal_and_advises_only_where_parity_fails(parities, m
 def test_a_plan_shows_how_the_file_was_read_and_what_is_left_out(tmp_path, capsys):
     lines = [f"K{row:04};{row * 37 % 11};{'' if row < 2 else 'ab'[row % 3 > 0]}" for row in range(90)]
     (tmp_path / "t.csv").write_text("\n".join(["id;größe;y", *lines]), encoding="cp1252")
-    assert main(["plan", str(tmp_path / "t.csv"), "--target", "y", "--out", str(tmp_path / "run")]) == 0
+    assert main(["plan", str(tmp_path / "t.csv"), "--target", "y", "--out", str(tmp_path / "run"), "--details"]) == 0
     text = capsys.readouterr().out
-    expected = ("1252", "semicolon", r"größe +number", r"id +left out: ", r"Left out +2 rows", "75 fits", "bakeoff run")
+    expected = (
+        "1252",
+        "semicolon",
+        r"größe +number",
+        r"id +left out: ",
+        r"Left out: .* 2 rows",
+        "105 fits",
+        "bakeoff run",
+    )
     assert [pattern for pattern in expected if not re.search(pattern, text)] == []
 
 

@@ -60,7 +60,7 @@ def test_it_opens_with_its_result_folds_and_predictions(folder):
 
 def test_its_report_is_written_again(folder, capsys):
     (folder / "report.html").unlink()
-    assert cli.main(["report", str(folder)]) == 0
+    assert cli.main(["report", str(folder), "--details"]) == 0
     assert bakeoff.load(folder).decision.reason in capsys.readouterr().out
     assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")
 

@@ -143,7 +143,7 @@ def test_bars_join_only_models_that_no_test_tells_apart():
     table = ladder(12, "abd")
     table["c"] = table["b"] + np.resize([0.001, -0.002], 12)
     diagram = RankDiagram.of(judged(table)._run.result.across)
-    assert [{name for name, _ in diagram.models[first : last + 1]} for first, last in diagram.bars] == [{"b", "c"}]
+    assert [{diagram.models[at][0] for at in bar} for bar in diagram.bars] == [{"b", "c"}]
 
 
 @pytest.fixture(scope="module")

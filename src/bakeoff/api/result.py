@@ -24,8 +24,8 @@ from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.report.formats import prediction_table, render, score_table
-from bakeoff.report.notebook import as_notebook_output
 from bakeoff.report.outlines import compose
+from bakeoff.report.page import as_fragment
 from bakeoff.request import Request, models_as_objects
 from bakeoff.runs.evidence import Decision
 from bakeoff.runs.results import CheckResult, ComparisonResult, ParityResult
@@ -36,7 +36,7 @@ from bakeoff.trained.model import TrainedModel
 
 class Result:
     """
-    A finished bake-off, parity check or comparison of scores. Print it for the report.
+    A finished bake-off, parity check or comparison of scores. Print it for the report's first screen.
 
     It comes from `compare`, `parity`, `compare_scores` or `load`, and can be pickled. The copy of a result that has a
     run folder reads from that folder, and records there any look at the holdout. Any other copy is self-contained.
@@ -406,11 +406,27 @@ class Result:
         """
         return copy.deepcopy(self._run.record)
 
+    def report(self) -> str:
+        """
+        Give the whole report as text, as `--details` prints it.
+
+        Returns
+        -------
+        str
+            Every section and note, where printing the result shows only the first screen.
+
+        Examples
+        --------
+        >>> "Paired differences" in result.report()
+        True
+        """
+        return render(self._run, "details")
+
     def __repr__(self) -> str:
         return render(self._run, "text")
 
     def _repr_html_(self) -> str:
-        return as_notebook_output(compose(self._run))
+        return as_fragment(compose(self._run))
 
     def __getstate__(self) -> dict[str, Any]:
         # `replace` leaves behind what the run has cached.

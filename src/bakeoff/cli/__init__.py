@@ -29,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             parser().print_help()
             return 0
         command = next(command for command in COMMANDS if command.name == name)
+        if given.pop("details", False) and given.get("format", "text") == "text":
+            given["format"] = "details"
         return _execute(command, given)
     except BakeoffError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 1)

@@ -11,7 +11,7 @@ from bakeoff.notes import Note, printable
 if TYPE_CHECKING:
     from bakeoff.runs.stored_run import StoredRun
 
-Format = Literal["text", "md", "json"]
+Format = Literal["text", "details", "md", "json"]
 
 
 class Argument:
@@ -25,6 +25,7 @@ class Argument:
 TABLE = "A CSV, TSV, Excel, OpenDocument, Parquet or JSON file, or a folder of Parquet parts"
 RUN_FOLDER = Argument("subject", metavar="RUN", help="A run folder.")
 FORMAT = Argument("--format", choices=("text", "md", "json"), help="The format of standard output. Default: text.")
+DETAILS = Argument("--details", action="store_true", help="Print the whole report, and not only its first screen.")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ def command(
 
     Beside `arguments`, the command takes at most one of `alternatives`, and each of the Options that names it.
     `defaults` tells --help where its defaults differ from theirs. A command that `fits` has workers started for it.
+    One that takes FORMAT takes --details too, which reaches it as the format "details".
     """
+    arguments = (*arguments, DETAILS) if FORMAT in arguments else arguments
     return lambda function: Command(function, usage, arguments, summary, alternatives, defaults or {}, fits)
 
 

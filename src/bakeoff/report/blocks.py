@@ -66,8 +66,6 @@ class TableBlock:
     rows: Sequence[TableRow]
     # The columns that hold words. The others hold figures, and are set flush right.
     words: Sequence[int] = (0,)
-    # The terminal shows only this many rows, and says so.
-    first_rows: int | None = None
 
     @property
     def width(self) -> int:
@@ -109,23 +107,35 @@ Block = Paragraph | Bullets | LabelledValues | Checklist | TableBlock | Plot
 
 @dataclass(frozen=True)
 class Section:
-    """A titled part of a report. The terminal shows only `blocks`, and the other formats add `more`."""
+    """A titled part of the evidence."""
 
     title: str
     blocks: Sequence[Block] = ()
-    more: Sequence[Block] = ()
-
-    @property
-    def everything(self) -> list[Block]:
-        return [*self.blocks, *self.more]
+    # Fine print, which the page shows on a click or on paper.
+    folded: bool = False
+    # A sentence that stands for the section on the first screen.
+    gist: str = ""
 
 
 @dataclass(frozen=True)
 class Report:
+    """The answer and the warnings open every format. The whole report goes on with the sections."""
+
     title: str
     design: str
     sections: Sequence[Section]
+    answer: Sequence[Block] = ()
+    warnings: Sequence[Paragraph] = ()
     # Said before anything else.
     alarm: str = ""
-    # Where the rest is and what to type next, which only the terminal needs.
+    # What the first screen shows in place of the sections: one table, and as many of the notes as fit.
+    digest: Sequence[Block] = ()
+    notes: Sequence[str] = ()
+    # Where the files are and what to type next, which only the terminal needs.
     onward: Sequence[tuple[str, str]] = ()
+
+    def in_words(self) -> list[Section]:
+        """List every part in order, for a format that draws no plots."""
+        parts = [Section("", self.answer), Section("", self.warnings), *self.sections]
+        parts = [Section(one.title, [block for block in one.blocks if not isinstance(block, Plot)]) for one in parts]
+        return [one for one in parts if one.blocks]

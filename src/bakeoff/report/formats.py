@@ -16,6 +16,7 @@ from bakeoff.report.outlines import compose
 from bakeoff.report.outlines.shared import PAGE_FILE
 from bakeoff.report.page import as_page
 from bakeoff.report.plots.ranks import RankDiagram
+from bakeoff.report.screen import first_screen
 from bakeoff.report.spreadsheet import safe_csv
 from bakeoff.report.terminal import as_text
 from bakeoff.runs.results import AcrossResult, BaseResult, ComparisonResult, RunResult, as_plain
@@ -23,7 +24,8 @@ from bakeoff.runs.stored_run import StoredRun
 from bakeoff.score_import.layouts import SIZE_COLUMNS
 from bakeoff.score_import.table import fold_sizes
 
-Format = Literal["text", "md", "json", "html"]
+# "text" is the first screen, and "details" the whole report in the same form.
+Format = Literal["text", "details", "md", "json", "html"]
 REPORT_FILES = ("result.json", "report.md", PAGE_FILE)
 ACROSS_FILES = (*REPORT_FILES, "table.tex", "ranks.svg", "scores.csv")
 
@@ -33,7 +35,7 @@ def render(run: StoredRun, format: Format) -> str:
 
 
 def formatted(report: Report, format: Format) -> str:
-    return {"text": as_text, "md": as_markdown, "html": as_page}[format](report)
+    return {"text": first_screen, "details": as_text, "md": as_markdown, "html": as_page}[format](report)
 
 
 def as_json(value: Any) -> str:

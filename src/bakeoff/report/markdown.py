@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bakeoff.notes import printable
-from bakeoff.report.blocks import Block, Bullets, Checklist, LabelledValues, Paragraph, Plot, Report, TableBlock
+from bakeoff.report.blocks import Block, Bullets, Checklist, LabelledValues, Paragraph, Report, TableBlock
 
 # Only what could take effect, so that the source stays readable: pr_auc and [−0.1, +0.2] are left alone.
 MARKUP = re.compile(
@@ -22,9 +22,8 @@ OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=>\[]))")
 def as_markdown(report: Report) -> str:
     parts = [f"**{escaped(report.alarm)}**"] if report.alarm else []
     parts += [f"# {escaped(report.title)}", _line(report.design)]
-    for section in report.sections:
-        if blocks := [_block(block) for block in section.everything if not isinstance(block, Plot)]:
-            parts += [f"## {escaped(section.title)}", *blocks] if section.title else blocks
+    for section in report.in_words():
+        parts += [section.title and f"## {escaped(section.title)}", *map(_block, section.blocks)]
     return "\n\n".join(filter(None, parts))
 
 

@@ -54,6 +54,9 @@ class NumberFormat:
     def signed(self, value: float | None) -> str:
         return self.plain(value, "+")
 
+    def mean(self, values: np.ndarray) -> str:
+        return self.plain(values.mean() if len(values) else None)
+
     def with_spread(self, values: np.ndarray) -> str:
         """Write the mean ± the standard deviation, or n/a if the metric is undefined on any fold."""
         if not len(values) or not np.isfinite(values).all():

@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 # What fits across A4 or Letter in a printed table.
-CHARACTERS_ON_PAPER = 92
+CHARACTERS_ON_PAPER = 104
 
 
 def as_page(report: Report) -> str:
-    return _templates().get_template("page.html").render(report=report)
+    return _templates().get_template("page.html").render(report=report, in_notebook=False)
 
 
 def as_fragment(report: Report) -> str:
-    """Write the report for a notebook. Its styles apply only inside .bakeoff, and leave the notebook alone."""
-    return _templates().get_template("report.html").render(report=report, folded=True)
+    """Write the report for a notebook, with all the evidence folded. Its styles apply only inside .bakeoff."""
+    return _templates().get_template("report.html").render(report=report, in_notebook=True)
 
 
 @cache

@@ -8,20 +8,17 @@ import pandas as pd
 
 from bakeoff.notes import counted, figure
 from bakeoff.parity_check.verdict import BASELINE, MINE
-from bakeoff.report.blocks import LabelledValues, Paragraph, Report, Section, TableBlock, TableRow
+from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Report, Section, TableBlock, TableRow
 from bakeoff.report.formats import Format, as_json, formatted
 from bakeoff.report.numbers import MISSING, spread_of
 from bakeoff.report.outlines.parity import convergence_in_words
 from bakeoff.report.sections.overview import folds_in_words
-from bakeoff.report.sections.pairs import TESTS, difference_digits
+from bakeoff.report.sections.pairs import TESTS, cross_check_in_words, difference_digits
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
-from bakeoff.report.sections.scores import STATUS, timing_in_words
+from bakeoff.report.sections.scores import timing_in_words
 from bakeoff.report.view import ParityView
 from bakeoff.runs.evidence import Comparison
-from bakeoff.runs.results import (
-    BaseResult,
-    ParityResult,
-)
+from bakeoff.runs.results import BaseResult, ParityResult
 from bakeoff.runs.stored_run import StoredRun
 
 SIDES = (MINE, BASELINE)
@@ -44,13 +41,22 @@ def render_suite(runs: Mapping[str, StoredRun], format: Format) -> str:
     views = {name: _view_of(run.result) for name, run in runs.items()}
     held = sum(view.result.parity.holds for view in views.values())
     sections = [
-        Section("", [_means(views), _differences(views), *_method(views)]),
+        Section("Scores", [_means(views), _differences(views), *_method(views)]),
         *(Section(name, [LabelledValues(list(_about(view)))]) for name, view in views.items()),
     ]
+    warnings = [
+        Paragraph(f"In {name!r}: {note.message}", "warning", "Warning:")
+        for name, view in views.items()
+        for note in view.result.notes
+        if note.level == "warning"
+    ]
+    advice = [f"For {name!r}: {first}" for name, view in views.items() for first in view.result.parity.advice[:1]]
     folders = dict.fromkeys(str(run.folder.parent) for run in runs.values() if run.folder)
     onward = [("Reports", f"each pair's report.html is under {folder}") for folder in folders]
     outcome = f"parity holds for {held} of {counted(len(views), 'pair')}"
-    return formatted(Report("Parity suite", outcome, sections, onward=onward), format)
+    digest: list[Block] = [_differences(views), _method(views)[0]]
+    report = Report("Parity suite", outcome, sections, warnings=warnings, digest=digest, notes=advice, onward=onward)
+    return formatted(report, format)
 
 
 def _view_of(result: BaseResult) -> ParityView:
@@ -96,7 +102,7 @@ def _differences(views: Mapping[str, ParityView]) -> TableBlock:
             cells = [digits.signed(pair.difference), digits.interval(pair.low, pair.high)]
             cells.append(f"±{figure(parity.margin, 2)}")
             if pair.fragile:
-                notes.append("This verdict is fragile: the row-wise cross-check does not confirm it.")
+                notes.append(f"This verdict is fragile: {cross_check_in_words(view, pair)}.")
         if parity.outcome == "not_shown" and pair:
             notes.append(f"Parity is not shown: gaps under {figure(pair.detectable_gap, 2)} could be missed.")
         rows.append(TableRow([name, *cells, VERDICTS[parity.outcome], _converged(view)], notes))
@@ -126,8 +132,5 @@ def _about(view: ParityView) -> Iterator[tuple[str, str]]:
         unusual = "" if view.models[side].converged else f"; {convergence_in_words(view, side)}"
         yield side, settings_in_words(view, side) + unusual
     yield from (("code", code) for code in dict.fromkeys(map(code_in_words, view.result.environment.code.values())))
-    warnings = (note for note in view.result.notes if note.level == "warning")
-    # The advice already says why a side got no verdict.
-    yield from (("warning", note.message) for note in warnings if note.code not in STATUS)
     if advice := view.result.parity.advice:
         yield "advice", " ".join(advice)

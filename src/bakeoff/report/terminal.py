@@ -1,36 +1,41 @@
-"""The first screenful, as plain text. Nothing is ever cut short: what is too wide goes on further down."""
+"""A report as plain text. Nothing is ever cut short: what is too wide goes on further down."""
 
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from rich.cells import cell_len
 
 from bakeoff.notes import printable
-from bakeoff.report.blocks import GUTTER, USUAL_WIDTH, Block, Bullets, LabelledValues, Paragraph, Report, TableBlock
+from bakeoff.report.blocks import (
+    GUTTER,
+    USUAL_WIDTH,
+    Block,
+    Bullets,
+    Checklist,
+    LabelledValues,
+    Paragraph,
+    Report,
+    Section,
+    TableBlock,
+)
 
 
 def as_text(report: Report) -> str:
     # Redirected, a paragraph stays on one line, where it can be searched for.
     width = min(shutil.get_terminal_size((0, 0)).columns, USUAL_WIDTH)
     parts = [_wrap(report.alarm, width)] if report.alarm else []
-    parts.append(_wrap(" · ".join(filter(None, (report.title, report.design))), width))
-    for position, section in enumerate(report.sections):
-        if lines := list(_stacked(section.blocks, width)):
-            heading = [printable(section.title)] if section.title else []
-            if position == 0 and isinstance(first := section.blocks[0], Paragraph) and first.tone == "aside":
-                parts[-1] += lines
-            else:
-                parts.append(heading + lines)
-    if report.onward:
-        parts.append([printable(f"{label}: {text}") for label, text in report.onward])
-    return "\n\n".join("\n".join(lines) for lines in parts)
+    parts.append(_wrap(report.title, width) + _wrap(report.design, width))
+    for section in report.in_words():
+        parts.append([*filter(None, [printable(section.title)]), *_stacked(section, width)])
+    parts.append([printable(f"{label}: {text}") for label, text in report.onward])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _stacked(blocks: Sequence[Block], width: int) -> Iterator[str]:
-    for position, block in enumerate(blocks):
-        if position and not (isinstance(block, Paragraph) and block.tone == "aside"):
+def _stacked(section: Section, width: int) -> Iterator[str]:
+    for position, block in enumerate(section.blocks):
+        is_aside = isinstance(block, Paragraph) and block.tone == "aside"
+        if position and ((section.title and not is_aside) or isinstance(section.blocks[position - 1], LabelledValues)):
             yield ""
         yield from _lines(block, width)
 
@@ -41,18 +46,15 @@ def _lines(block: Block, width: int) -> list[str]:
             return _wrap(f"{block.lead} {block.text}".strip(), width)
         case Bullets():
             return [line for item in block.items for line in _wrap(item, width, "- ")]
+        case Checklist():
+            return _lines(LabelledValues([(one.claim, f"{one.mark}. {one.evidence}") for one in block.items]), width)
         case LabelledValues():
-            labels = [printable(label) for label, _ in block.items]
+            labels = [f"{printable(label)}: " for label, _ in block.items]
             room = max(map(cell_len, labels))
             pairs = zip(labels, block.items, strict=True)
-            return [line for label, (_, text) in pairs for line in _wrap(text, width, _pad(label, room) + GUTTER)]
+            return [line for label, (_, text) in pairs for line in _wrap(text, width, _pad(label, room))]
         case TableBlock():
-            shown = replace(block, rows=block.rows[: block.first_rows])
-            hidden = len(block.rows) - len(shown.rows)
-            lines = list(_table(shown, width))
-            if hidden:
-                lines.append(f"… and {hidden:,} more in the whole report")
-            return lines
+            return list(_table(block, width))
     raise TypeError(f"The terminal does not show a {type(block).__name__}.")
 
 

@@ -1,16 +1,18 @@
 """
-A decision in words: `in_brief` for the first screen, and `reason` for the details.
+A decision in words: in brief for the first screen, and `reason` for the details.
 
 Both are made from the facts that the decision keeps, so they cannot disagree. Neither advises: next_step.py does that.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
+from bakeoff.models.model import BLEND
 from bakeoff.notes import figure, listed, size_in_words
 from bakeoff.runs.evidence import Decision, Grounds
 from bakeoff.runs.results import ComparisonResult, RunResult
@@ -26,7 +28,9 @@ SPELT_OUT = {
     "catboost": "CatBoost's boosted trees",
     "hgb": "scikit-learn's boosted trees",
     "mlp": "the neural network",
-    "blend": "the average of the other models",
+    "kernel": "the kernel model",
+    "glm": "the generalised linear model",
+    "blend": "a blend",
 }
 CAVEATS = {
     "incumbent_not_judged": "The incumbent, {}, got no verdict, so whether the choice beats it cannot be told.",
@@ -56,9 +60,25 @@ class Scale:
 
 
 def model_in_words(result: ComparisonResult, name: str) -> str:
-    """Spell out a built-in model, with the name that the tables give it. A user's own model has only its name."""
-    source = result.model(name).source if isinstance(result, RunResult) else name
-    return f"{SPELT_OUT[source]} ({name})" if source in SPELT_OUT else name
+    """Name a model in full: what it is, how it varies and what it blends, and then what the tables call it."""
+    source, variant = name, None
+    if isinstance(result, RunResult):
+        source, variant = result.model(name).source or "", result.model(name).variant
+        if source == BLEND and (members := _members(result, name)):
+            variant = ", ".join(filter(None, [f"of {listed(members)}", variant]))
+    if source not in SPELT_OUT:
+        return f"{name} ({variant})" if variant else name
+    return " ".join(filter(None, [SPELT_OUT[source], variant, "" if name == BLEND else f"({name})"]))
+
+
+def _members(result: RunResult, blend: str) -> list[str]:
+    """List the models that have weight in a blend's final fit, or else on the deciding folds, the heaviest first."""
+    final, round = result.confirmation and result.confirmation.fits.get(blend), result.decision.round
+    fits = [final] if final else [one for one in result.scores if (one.model, one.round) == (blend, round)]
+    weights: Counter[str] = Counter()
+    for fit in fits:
+        weights.update(fit.params)
+    return [name for name, weight in weights.most_common() if weight > 0]
 
 
 def chance_in_words(chance: float) -> str:
@@ -69,45 +89,49 @@ def chance_in_words(chance: float) -> str:
     return "over 99%" if chance > 0.99 else f"{whole}%"
 
 
-def in_brief(result: ComparisonResult) -> Iterator[str]:
-    """Say why the choice was taken and how sure it is, for a reader with no statistics."""
+def why_in_brief(result: ComparisonResult) -> Iterator[str]:
+    """Say why the choice was taken, for a reader with no statistics."""
     decision, scale = result.decision, Scale.of(result)
     if grounds := decision.grounds:
-        yield _why_in_brief(result, grounds, scale)
+        yield _ground_in_brief(decision, grounds, scale)
         leads = grounds.set_aside_leads
         if (best := max(leads, key=leads.__getitem__, default=None)) and leads[best] > scale.margin:
-            better = f"The score is better by {scale.gap(leads[best])} with {model_in_words(result, best)}"
-            yield f"{better}, but that {decision.set_aside[best]}."
+            yield f"{best} scores {scale.gap(leads[best])} better, but it {decision.set_aside[best]}."
+    if decision.model is None:
+        yield from _flaws(decision)
+
+
+def how_sure_in_brief(result: ComparisonResult) -> Iterator[str]:
+    decision, scale = result.decision, Scale.of(result)
+    yield "In doubt." if decision.holdout_warning else "Settled." if decision.settled else "Provisional."
     yield from _flaws(decision)
-    if decision.chance is None:
-        return
-    others = "no other that meets your constraints" if "constraint" in decision.set_aside_for.values() else "no other"
-    matters = f"by enough to matter (more than {scale.gap(scale.margin)})" if scale.margin else "at all"
-    yield f"The chance is {chance_in_words(decision.chance)} that {others} is better {matters}."
-    pairs = (pair for pair in result.comparisons if pair.round == decision.round and decision.model in (pair.a, pair.b))
-    if decision.beats_dummy and not decision.settled and decision.gives_up is None:
-        yield "Whether any of them does better than guessing is less sure."
-    elif decision.fragile or any(pair.fragile for pair in pairs):
-        yield "That is the more cautious of two estimates, which disagree."
+    if decision.chance is not None:
+        others = "that meets your constraints" if "constraint" in decision.set_aside_for.values() else "model"
+        matters = f"by enough to matter ({scale.gap(scale.margin)})" if scale.margin else "at all"
+        chance = "On the folds alone, the chance was" if decision.holdout_warning else "The chance is"
+        yield f"{chance} {chance_in_words(decision.chance)} that no other {others} is better {matters}."
+    if decision.gives_up is not None and not decision.holdout_warning:
+        yield f"It may be giving up as much as {scale.gap(decision.gives_up)} to {decision.gives_up_to}."
+    if decision.beats_dummy is False or (decision.grounds and decision.grounds.skill == "fragile"):
+        yield "Its lead over guessing, if any, may be luck."
 
 
-def _why_in_brief(result: ComparisonResult, grounds: Grounds, scale: Scale) -> str:
-    decision, name = result.decision, result.decision.model
+def _ground_in_brief(decision: Decision, grounds: Grounds, scale: Scale) -> str:
+    name, leader = decision.model, decision.leader
     if overruled := decision.overruled:
-        instead = model_in_words(result, overruled.rule_chose) if overruled.rule_chose else "no model"
         flaw = f" Note that {name} {decision.set_aside[name]}." if name in decision.set_aside else ""
-        return f'The rule chose {instead}, and you overruled it: "{overruled.reason}".{flaw}'
+        return f'The rule chose {overruled.rule_chose or "no model"}, and you overruled it: "{overruled.reason}".{flaw}'
     among = " that can be chosen" if decision.set_aside else " with a result" if decision.cut else ""
     if not grounds.rivals:
         return f"It is the only model{among or ' with a result'}, so there is none to compare it with."
-    if decision.leader is None or name == decision.leader:
+    if leader is None or name == leader:
         return f"It scores best of the models{among}."
-    if grounds.kind != "incumbent":
-        return f"Of {len(decision.within_noise)} models that score about as well, none is simpler."
-    if grounds.behind <= scale.margin:
-        return "It is in use already, and no other model scores better by enough to matter."
-    lead = f"{model_in_words(result, decision.leader)} leads by {scale.gap(grounds.behind)}"
-    return f"It is in use already, and no other model is shown to beat it, though {lead}."
+    slight = "is too little to matter" if grounds.behind <= scale.margin else "may be luck"
+    lead = f"scores {scale.gap(grounds.behind)} better, which {slight}" if grounds.behind else "scores the same"
+    if grounds.kind == "incumbent":
+        return f"It is in use already, and no other is shown to beat it: {leader} {lead}."
+    then = {"faster": "simplicity and speed decide", "smaller": "simplicity and size decide"}
+    return f"The leader, {leader}, {lead}, so {then.get(grounds.kind, 'the simpler model wins')}."
 
 
 def reason(decision: Decision, scale: Scale) -> str:

@@ -38,4 +38,4 @@ def compose(run: StoredRun) -> Report:
     report = OUTLINES[type(run.result)](run.result, run)
     if at := run.store.first_result_at(run.plan_id):
         report = replace(report, title=dated(report.title, at))
-    return replace(report, sections=[section for section in report.sections if section.everything])
+    return replace(report, sections=[section for section in report.sections if section.blocks])

@@ -19,30 +19,36 @@ def across_report(result: AcrossResult, run: StoredRun) -> Report:
     remarks = [note.message for note in result.notes if note.level == "info"]
     software = ", ".join(f"{name} {version}" for name, version in result.environment.versions.items())
     sections = [
-        Section("", [across.answer(result), *(Paragraph(text, "warning", "Warning:") for text in warnings)]),
-        Section("Ranks", across.ranks(result), [Plot(partial(_diagram, result))]),
-        Section("Pairs", across.pairs(result), across.matrix(result)),
+        Section("Ranks", across.ranks(result)),
+        Section("Pairs", [*across.pairs(result), *across.matrix(result)]),
         Section("Scores", across.scores(result)),
-        Section("Time", more=[Plot(partial(_against_time, result))]),
-        Section("Notes", [Bullets(remarks)] if remarks else []),
-        Section("Methods", more=[across.methods(result)]),
-        Section("Provenance", more=[*_runs(result), LabelledValues([("Software", software)])]),
+        Section("Time", [Plot(partial(_against_time, result))]),
+        Section("Notes", [Bullets(remarks)] if remarks else [], folded=True),
+        Section("Methods", [across.methods(result)], folded=True),
+        Section("Provenance", [*_runs(result), LabelledValues([("Software", software)])], folded=True),
     ]
     design = [counted(len(result.across.models), "model"), across.metrics_in_words(result)]
     if result.fitted:
         design.append(across.tuning_in_words(result))
-    onward = "More", "--out DIR (out= in Python) writes the whole page, the table as LaTeX and the diagram as SVG"
+    onward = "Files", "--out DIR writes the page, the table as LaTeX and the diagram as SVG"
     if result.plan.out is not None:
-        onward = "Report", f"{Path(result.plan.out) / PAGE_FILE} (also report.md, result.json, table.tex and ranks.svg)"
-    title = f"{'Benchmark' if result.fitted else 'Scores'}: {counted(len(result.tables), 'data set')}"
-    return Report(title, " · ".join(design), sections, onward=[onward])
+        onward = "Report", f"{Path(result.plan.out) / PAGE_FILE} (also table.tex and ranks.svg)"
+    return Report(
+        f"{'Benchmark' if result.fitted else 'Scores'}: {counted(len(result.tables), 'data set')}",
+        "; ".join(design),
+        sections,
+        answer=[across.answer(result), Plot(partial(_diagram, result))],
+        warnings=[Paragraph(text, "warning", "Warning:") for text in warnings],
+        digest=across.ranks(result),
+        notes=remarks,
+        onward=[onward],
+    )
 
 
 def _diagram(result: AcrossResult) -> Figure:
     caption = (
-        "The best models are on the left. A bar joins neighbours among which the pairwise tests find no difference, "
-        "which does not show that they are equal. Two models may lack a bar only because of one between them: the "
-        "table of pairs has every verdict."
+        "The best models are on the left. A bar joins the models at its dots, among which the pairwise tests find no "
+        "difference. That does not show that they are equal."
     )
     return Figure("Critical-difference diagram", caption, [RankDiagram.of(result.across)])
 

@@ -1,13 +1,14 @@
 """The reports that choose a model: of a bake-off, and of fold scores that another tool made."""
 
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
 from bakeoff.notes import counted, shell_word
-from bakeoff.report.blocks import LabelledValues, Report, Section
+from bakeoff.report.blocks import Bullets, LabelledValues, Report, Section
 from bakeoff.report.outlines import shared
-from bakeoff.report.sections import breakdowns, overview, pairs, scores
-from bakeoff.report.sections.answer import answer, questions, variants
+from bakeoff.report.sections import breakdowns, overview, rates, standings
+from bakeoff.report.sections.answer import answer, questions
 from bakeoff.report.sections.holdout import holdout
 from bakeoff.report.sections.provenance import software
 from bakeoff.report.view import BakeoffView, ComparisonView
@@ -18,30 +19,40 @@ from bakeoff.runs.stored_run import StoredRun
 def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
     view = BakeoffView(result)
     sections = [
-        questions(view),
-        answer(view),
-        overview.cautions(view),
         overview.decision(view),
-        _scores(view),
-        variants(view),
+        shared.mean_scores(view),
+        _variants(view),
         shared.comparisons(view),
+        holdout(view),
         shared.periods(view),
         *breakdowns.segments(view),
         breakdowns.gains(view, run),
+        rates.actual_against_expected(view, run),
+        rates.multipliers(view, run),
         breakdowns.learning_curve(view),
-        holdout(view),
-        shared.importance(view),
+        *shared.behaviour(view, run),
         overview.remarks(view),
-        shared.costs_and_predictions(view, run),
         shared.tuning_budget(view),
         shared.each_fold(view),
         *shared.for_review(view),
     ]
-    design = overview.design_line(view, "held out" if result.holdout.opened else "sealed")
-    onward = [shared.where_the_rest_is(run.folder)]
-    if command := _command(view, run.folder):
-        onward.append(command)
-    return Report(shared.title("Bake-off", view), design, sections, _alarm(view), onward)
+    return Report(
+        shared.title("Bake-off", view),
+        overview.design_line(view, "held out" if result.holdout.opened else "sealed"),
+        sections,
+        answer=[*answer(view, run), *questions(view), *overview.setup(view)],
+        warnings=overview.warnings(view),
+        alarm=_alarm(view),
+        digest=standings.table(view),
+        notes=overview.news(view),
+        onward=[*shared.where_the_page_is(run.folder), *_command(view, run.folder)],
+    )
+
+
+def _variants(view: BakeoffView) -> Section:
+    varied = (model for model in view.result.models if model.variant)
+    said = [f"{model.name} is {model.source or model.built_as or 'your model'} {model.variant}." for model in varied]
+    return Section("Variants", [Bullets(said)] if said else [])
 
 
 def _alarm(view: BakeoffView) -> str:
@@ -57,47 +68,33 @@ def _alarm(view: BakeoffView) -> str:
     return f"Nothing beats dummy: no model{scope} is detectably better than one that ignores the features."
 
 
-def _scores(view: BakeoffView) -> Section:
-    """Tabulate the mean scores. The gaps to dummy reach the terminal only when nothing surely beats it."""
-    first, more = scores.means(view)
-    if _alarm(view):
-        return Section("Scores", [*first, *pairs.against_dummy(view)], more)
-    return Section("Scores", first, [*more, *pairs.against_dummy(view)])
-
-
-def _command(view: BakeoffView, folder: Path | None) -> tuple[str, str] | None:
+def _command(view: BakeoffView, folder: Path | None) -> Iterator[tuple[str, str]]:
     """Give the terminal's last line: what to type for the step that follows, with its label."""
+    model, holdout = view.decision.model, view.result.holdout
     if folder is not None and view.notes("tuning_unfinished"):
-        return "Next", f"bakeoff run {shell_word(folder)} (resumes the tuning)"
-    if (model := view.decision.model) is None or not view.result.holdout.rows:
-        return None
-    if view.result.confirmation is None:
+        yield "To resume", f"bakeoff run {shell_word(folder)}"
+    elif model and holdout.rows and view.result.confirmation is None:
         command = "result.confirm()" if folder is None else f"bakeoff confirm {shell_word(folder)}"
         reopen = 'reopen="why"' if folder is None else '--reopen "why"'
         when = f"again; needs {reopen}" if view.notes("holdout_opened") else "once"
-        return "To confirm", f"{command} (opens the holdout {when})"
-    if view.decision.holdout_warning:
-        return "Next", f"find out why the holdout disagrees, before you use {model} on new rows"
-    if folder is not None and view.models[model].fitted:
-        return "To predict", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"
-    return None
+        yield "To confirm", f"{command} (opens the holdout {when})"
+    elif model and holdout.rows and folder and view.models[model].fitted and not view.decision.holdout_warning:
+        yield "To predict", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"
 
 
 def scores_report(result: ScoresResult, run: StoredRun) -> Report:
     view = ComparisonView(result)
     sections = [
-        answer(view),
-        overview.cautions(view),
         overview.decision(view),
         shared.mean_scores(view),
         shared.comparisons(view),
         overview.remarks(view),
         shared.each_fold(view),
-        Section("Provenance", more=[LabelledValues([software(view)])]),
+        Section("Provenance", [LabelledValues([software(view)])], folded=True),
     ]
-    design = f"{counted(len(view.models), 'model')} · {overview.count_of_folds(view)} · {view.direction}"
-    onward = [("More", "--format md prints the whole report, with the score on each fold")]
+    design = f"{counted(len(view.models), 'model')}, {overview.count_of_folds(view)}, {view.direction}"
     title = f"Scores: {view.title}" + (f" in {result.source}" if result.source else "")
     if result.judged_on:
         title = shared.dated(title, date.fromisoformat(result.judged_on))
-    return Report(title, design, sections, onward=onward)
+    warnings, notes = overview.warnings(view), overview.news(view)
+    return Report(title, design, sections, answer(view, run), warnings, digest=standings.table(view), notes=notes)

@@ -18,16 +18,23 @@ AGREEMENT = {"agrees": "agrees", "better": "better here", "worse": "worse here",
 def check_report(result: CheckResult, run: StoredRun) -> Report:
     view, check = ResultView(result), result.check
     digits = NumberFormat.for_scores(score.value for score in check.scores)
+    scores, drift = _scores(view, check, digits), _drift(result)
     sections = [
-        Section("", [Paragraph(check.summary, "verdict" if check.holds else "verdict unmet", _lead(check))]),
-        overview.warnings(view),
-        Section("Scores", [_scores(view, check, digits)]),
+        Section("Scores", [scores]),
         Section("Segments", _segments(view, result, digits)),
-        Section("Drift", _drift(result)),
+        Section("Drift", drift, gist=" ".join(one.text for one in drift if one.tone == "plain")),
         overview.remarks(view),
     ]
     table = f" in {result.data.source}" if result.data.source else ""
-    return Report(f"Check: {result.plan.target}{table}", _design(view, result), sections)
+    return Report(
+        f"Check: {result.plan.target}{table}",
+        _design(view, result),
+        sections,
+        answer=[Paragraph(check.summary, "verdict" if check.holds else "verdict unmet", _lead(check))],
+        warnings=overview.warnings(view),
+        digest=[scores],
+        notes=overview.news(view),
+    )
 
 
 def _lead(check: Check) -> str:
@@ -48,7 +55,7 @@ def _design(view: ResultView, result: CheckResult) -> str:
         parts.append(f"weighted by {plan.weight}")
     if plan.positive:
         parts.append(f"positive class {plan.positive}")
-    return " · ".join([*parts, f"{view.title}, {view.direction}"])
+    return "; ".join([*parts, f"{view.title}, {view.direction}"])
 
 
 def _scores(view: ResultView, check: Check, digits: NumberFormat) -> TableBlock:
@@ -83,8 +90,8 @@ def _segments(view: ResultView, result: CheckResult, digits: NumberFormat) -> li
     return [TableBlock(header, rows), Paragraph(aside, "aside")]
 
 
-def _drift(result: CheckResult) -> list[Block]:
-    blocks: list[Block] = []
+def _drift(result: CheckResult) -> list[Paragraph]:
+    blocks = []
     for model, columns in groupby(result.drift, lambda one: one.model):
         if drifted := [f"{one.column} ({percent(one.shift)})" for one in columns if one.beyond_noise]:
             blocks.append(Paragraph(f"Since the {model} model was trained, these drifted most: {listed(drifted)}."))

@@ -1,16 +1,17 @@
 """The report of a parity check: the verdict, the scores, the two sides, and what would help."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from bakeoff.report.blocks import Block, Bullets, LabelledValues, Paragraph, Report, Section
+from bakeoff.report.blocks import Block, Bullets, LabelledValues, Paragraph, Plot, Report, Section, Tone
 from bakeoff.report.numbers import NumberFormat
 from bakeoff.report.outlines import shared
-from bakeoff.report.sections import overview
+from bakeoff.report.sections import overview, standings
 from bakeoff.report.sections.answer import about_the_metric
-from bakeoff.report.sections.provenance import code_in_words, settings_in_words
-from bakeoff.report.sections.scores import column_name, fold_table, timing_in_words
+from bakeoff.report.sections.pairs import cross_check_in_words
+from bakeoff.report.sections.provenance import settings_in_words
+from bakeoff.report.sections.scores import column_name, fold_table
 from bakeoff.report.view import ParityView
 from bakeoff.runs.evidence import PARITY_HEADLINES
 from bakeoff.runs.results import ParityResult
@@ -18,34 +19,38 @@ from bakeoff.runs.stored_run import StoredRun
 
 CONVERGED = {True: "converged", False: "did not converge", None: "convergence unknown"}
 MEANINGS = {
-    "holds": "The two models score alike, and any gap between them is too small to matter.",
-    "differs": "One of the two models scores better than the other, by more than luck explains.",
-    "not_shown": "These rows cannot tell whether the two models score alike. They may, but it is not shown.",
-    "no_verdict": "The two models could not be compared fairly, so this says nothing about whether they match.",
+    "holds": "Your model (mine) scores like the baseline, and any gap between them is too small to matter.",
+    "differs": "Your model (mine) scores {verdict} than the baseline, by more than luck explains.",
+    "not_shown": "These rows cannot tell whether your model (mine) scores like the baseline. It may.",
+    "no_verdict": "Your model (mine) and the baseline could not be compared fairly, so they may or may not match.",
 }
 INPUTS = {"numeric": "standardised", "unscaled": "unscaled", "raw": "raw"}
 
 
 def parity_report(result: ParityResult, run: StoredRun) -> Report:
     view = ParityView(result)
+    advice = result.parity.advice
     sections = [
-        overview.warnings(view),
-        _verdict(view),
-        Section(shared.fold_title(view), _by_fold(view)),
+        Section(f"Each fold: {view.title}", _by_fold(view)),
         shared.mean_scores(view),
         shared.comparisons(view),
-        _two_sides(view),
-        _advice(view),
+        Section("What would help", [Bullets(advice)] if advice else []),
         shared.periods(view),
-        shared.importance(view),
+        *shared.behaviour(view, run),
         overview.remarks(view),
-        shared.costs_and_predictions(view, run),
+        *([shared.tuning_budget(view)] if view.tuned else []),
+        *shared.for_review(view),
     ]
-    if view.tuned:
-        sections.append(shared.tuning_budget(view))
-    sections += shared.for_review(view)
-    onward = [shared.where_the_rest_is(run.folder)]
-    return Report(shared.title("Parity", view), overview.design_line(view), sections, onward=onward)
+    return Report(
+        shared.title("Parity", view),
+        overview.design_line(view),
+        sections,
+        answer=[*_verdict(view), Plot(partial(standings.picture, view)), about_the_metric(view), *overview.setup(view)],
+        warnings=overview.warnings(view),
+        digest=standings.table(view),
+        notes=[*advice[1:], *overview.news(view)],
+        onward=shared.where_the_page_is(run.folder),
+    )
 
 
 def _by_fold(view: ParityView) -> list[Block]:
@@ -64,24 +69,15 @@ def _by_fold(view: ParityView) -> list[Block]:
     return fold_table(view, columns | {f"{a} − {b}": list(map(fine.signed, gaps))})
 
 
-def _verdict(view: ParityView) -> Section:
-    parity = view.result.parity
-    verdict = Paragraph(
-        parity.finding, "verdict" if parity.holds else "verdict unmet", PARITY_HEADLINES[parity.outcome]
-    )
-    is_fragile = any(pair.fragile for pair in view.pairs(view.decision.round))
-    doubt = " A second estimate is less sure of that." if is_fragile else ""
-    meaning = Paragraph(MEANINGS[parity.outcome] + doubt, lead="In plain words:")
-    return Section("", [verdict, meaning, about_the_metric(view), *overview.questions(view)])
-
-
-def _two_sides(view: ParityView) -> Section:
-    return Section("The two sides", [LabelledValues(list(_sides(view)))])
-
-
-def _advice(view: ParityView) -> Section:
-    parity = view.result.parity
-    return Section("What would help", [Bullets(parity.advice)] if parity.advice else [])
+def _verdict(view: ParityView) -> list[Block]:
+    parity, pair = view.result.parity, next(iter(view.pairs(view.decision.round)), None)
+    lines = [("In plain words", MEANINGS[parity.outcome].format(verdict=pair and pair.verdict))]
+    if pair and pair.fragile:
+        lines.append(("How sure", f"Fragile: for mine − baseline, {cross_check_in_words(view, pair)}."))
+    lines += [(name, _side(view, name)) for name in view.models]
+    lines.append(("Next", parity.advice[0] if parity.advice else "Report the match, with its margin and these folds."))
+    tone: Tone = "verdict" if parity.holds else "verdict unmet"
+    return [Paragraph(parity.finding, tone, PARITY_HEADLINES[parity.outcome]), LabelledValues(lines)]
 
 
 def convergence_in_words(view: ParityView, name: str) -> str:
@@ -89,10 +85,7 @@ def convergence_in_words(view: ParityView, name: str) -> str:
     return model.status.replace("_", " ") if model.status in ("failed", "timed_out") else CONVERGED[model.converged]
 
 
-def _sides(view: ParityView) -> Iterator[tuple[str, str]]:
-    code = view.result.environment.code
-    for name, model in view.models.items():
-        columns = f"{INPUTS[model.preparation]} columns; " if model.preparation in INPUTS else ""
-        yield name, f"{settings_in_words(view, name)}; {columns}{convergence_in_words(view, name)}"
-    yield from ((f"code of {name}", code_in_words(about)) for name, about in code.items())
-    yield "timings", timing_in_words(view)
+def _side(view: ParityView, name: str) -> str:
+    preparation = view.models[name].preparation
+    columns = f"{INPUTS[preparation]} columns; " if preparation in INPUTS else ""
+    return f"{settings_in_words(view, name)}; {columns}{convergence_in_words(view, name)}"

@@ -1,21 +1,14 @@
 """What `bakeoff plan` shows: how the file was read, and what a run would do with it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from bakeoff.notes import counted, figure, listed, shell_word
 from bakeoff.plan.saved import PLAN_FILE
-from bakeoff.report.blocks import Block, Bullets, LabelledValues, Report, Section, TableBlock, TableRow
+from bakeoff.report.blocks import LabelledValues, Report, Section, TableBlock, TableRow
 from bakeoff.report.outlines import shared
 from bakeoff.report.sections.budget import search_in_words
-from bakeoff.report.sections.overview import (
-    GUESS_NOTES,
-    constraints,
-    design_line,
-    folds_in_words,
-    plain_notes,
-    questions,
-    warnings,
-)
+from bakeoff.report.sections.overview import constraints, design_line, folds_in_words, news, remarks, setup, warnings
 from bakeoff.report.sections.provenance import source_in_words
 from bakeoff.report.view import PlanView
 from bakeoff.runs.results import PlanResult
@@ -26,29 +19,28 @@ CLASSES_NAMED = 12
 
 def plan_report(result: PlanResult, run: StoredRun) -> Report:
     view = PlanView(result)
-    evaluation: list[Block] = [LabelledValues(list(_evaluation(view)))]
-    if view.has_periods:
-        evaluation.append(_periods(view))
-    notes = [*view.notes(*GUESS_NOTES), *plain_notes(view)]
+    data, evaluation = list(_data(view)), list(_evaluation(view))
+    kinds = [f"{count:,} {kind}" for kind, count in Counter(result.data.features.values()).most_common()]
     sections = [
-        warnings(view),
-        Section("", questions(view)),
-        Section("Data", [LabelledValues(list(_data(view))), _columns(view)]),
-        Section("Evaluation", evaluation),
-        Section("Notes", [Bullets(notes)] if notes else []),
+        Section("Columns", [_columns(view)]),
+        Section("Periods", [_periods(view)] if view.has_periods else []),
+        remarks(view),
     ]
-    if run.folder is None:
-        onward = shared.where_the_rest_is(None)
-    else:
-        onward = "Next", f"bakeoff run {shell_word(run.folder / PLAN_FILE)}"
-    return Report(shared.title("Plan", view), design_line(view), sections, onward=[onward])
+    return Report(
+        shared.title("Plan", view),
+        design_line(view),
+        sections,
+        answer=[LabelledValues([*data, ("Features", ", ".join(kinds)), *evaluation]), *setup(view)],
+        warnings=warnings(view),
+        notes=news(view),
+        onward=[("Next", f"bakeoff run {shell_word(run.folder / PLAN_FILE)}")] if run.folder else [],
+    )
 
 
 def _data(view: PlanView) -> Iterator[tuple[str, str]]:
     data, plan = view.result.data, view.plan
     yield "Read", source_in_words(view)
     yield "Rows", f"{data.rows:,} read, {data.rows_used:,} used"
-    yield from (("Left out", f"{counted(count, 'row')}: {reason}") for reason, count in data.rows_left_out.items())
     positive = f", positive class {plan.positive!r}" if plan.positive is not None else ""
     yield "Task", f"{plan.task}{positive}"
     if classes := [f"{label} {count:,}" for label, count in zip(data.labels, data.class_counts, strict=False)]:

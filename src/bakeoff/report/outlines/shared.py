@@ -4,13 +4,14 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from bakeoff.report.blocks import Plot, Section
+from bakeoff.notes import listed
+from bakeoff.report.blocks import Block, Plot, Section
 from bakeoff.report.plots import of_curves, of_predictions, of_scores
 from bakeoff.report.sections import budget, pairs, scores
 from bakeoff.report.sections.checklist import checklist
 from bakeoff.report.sections.methods import methods
 from bakeoff.report.sections.provenance import provenance
-from bakeoff.report.view import ComparisonView, PlanView, RunView
+from bakeoff.report.view import BakeoffView, ComparisonView, PlanView, RunView
 from bakeoff.runs.stored_run import StoredRun
 
 PAGE_FILE = "report.html"
@@ -26,52 +27,43 @@ def dated(title: str, day: date) -> str:
 
 
 def mean_scores(view: ComparisonView) -> Section:
-    return Section("Scores", *scores.means(view))
+    return Section("Scores", scores.means(view))
 
 
 def comparisons(view: ComparisonView) -> Section:
-    if not (blocks := pairs.comparisons(view)):
-        return Section("Paired differences")
-    plots = [Plot(partial(of_scores.differences, view)), Plot(partial(of_scores.fold_scores, view))]
-    return Section("Paired differences", blocks, [pairs.how_to_read(view), *plots])
+    against_dummy = pairs.against_dummy(view) if isinstance(view, BakeoffView) else []
+    return Section("Paired differences", [*pairs.comparisons(view), *against_dummy], folded=True)
 
 
 def periods(view: RunView) -> Section:
-    return Section("By period", scores.by_period(view), [Plot(partial(of_scores.periods, view))])
+    return Section("By period", [Plot(partial(of_scores.periods, view)), *scores.by_period(view)])
 
 
-def importance(view: RunView) -> Section:
-    return Section("Importance", budget.importance(view), [Plot(partial(of_scores.importance, view))])
-
-
-def costs_and_predictions(view: RunView, run: StoredRun) -> Section:
-    plots = [Plot(partial(of_scores.costs, view)), Plot(partial(of_predictions.predictions, run, view))]
-    plots.append(Plot(partial(of_curves.curves, run, view)))
-    return Section("Costs and predictions", more=plots)
-
-
-def tuning_budget(view: RunView) -> Section:
-    return Section("Budget", more=[*budget.budget(view), Plot(partial(of_scores.trials, view))])
-
-
-def each_fold(view: ComparisonView) -> Section:
-    return Section(fold_title(view), more=scores.by_fold(view))
-
-
-def fold_title(view: ComparisonView) -> str:
-    return f"Each fold: {view.title}"
-
-
-def for_review(view: RunView) -> list[Section]:
+def behaviour(view: RunView, run: StoredRun) -> list[Section]:
+    """Show what the models lean on, what they predict, and what that costs."""
+    first, gist = next(iter(budget.importance_rounds(view)), None), ""
+    if main := [row.column for row in view.result.importance if row.model == first and (row.mean or 0) > 0]:
+        gist = f"{first} leans most on {listed(main[:3])}."
     return [
-        Section("Checklist", more=[checklist(view)]),
-        Section("Methods", more=[methods(view)]),
-        Section("Provenance", more=[provenance(view)]),
+        Section("What the model does with its main columns", [Plot(partial(of_curves.curves, run, view))]),
+        Section("Importance", [Plot(partial(of_scores.importance, view)), *budget.importance(view)], gist=gist),
+        Section("Predictions", [Plot(partial(of_predictions.predictions, run, view))]),
+        Section("Costs", [Plot(partial(of_scores.costs, view))], folded=True),
     ]
 
 
-def where_the_rest_is(folder: Path | None) -> tuple[str, str]:
-    """Give the closing line that leads from the terminal to the whole report."""
-    if folder is None:
-        return "More", "a notebook shows the whole report, and out= writes it to a folder"
-    return "Report", f"{folder / PAGE_FILE} (also report.md, result.json and scores.csv)"
+def tuning_budget(view: RunView) -> Section:
+    return Section("Budget", [*budget.budget(view), Plot(partial(of_scores.trials, view))], folded=True)
+
+
+def each_fold(view: ComparisonView) -> Section:
+    return Section(f"Each fold: {view.title}", scores.by_fold(view), folded=True)
+
+
+def for_review(view: RunView) -> list[Section]:
+    parts: dict[str, Block] = {"Checklist": checklist(view), "Methods": methods(view), "Provenance": provenance(view)}
+    return [Section(title, [block], folded=True) for title, block in parts.items()]
+
+
+def where_the_page_is(folder: Path | None) -> list[tuple[str, str]]:
+    return [] if folder is None else [("Report", str(folder / PAGE_FILE))]

@@ -6,56 +6,10 @@ from bakeoff.notes import figure, size_in_words
 from bakeoff.options import read_size
 from bakeoff.report.plots.chart import Axis, Chart, CostLimit, Estimate, Figure, IntervalChart, Series
 from bakeoff.report.sections.budget import importance_rounds
-from bakeoff.report.sections.pairs import pair_name, pairs_by_interest, qualified_verdict
 from bakeoff.report.view import BakeoffView, ComparisonView, RunView
 from bakeoff.runs.descriptions import Round
 
-MOST_PAIRS = 15
-MOST_THREADS = 100
 MOST_COLUMNS = 10
-
-
-def differences(view: ComparisonView) -> Figure | None:
-    charts = []
-    for round in view.rounds:
-        pairs = pairs_by_interest(view, round)
-        bars = [
-            Estimate(pair_name(pair), pair.difference, pair.low, pair.high, 0, qualified_verdict(pair))
-            for pair in pairs[:MOST_PAIRS]
-        ]
-        title = view.round_name(round) + (f" (the first {MOST_PAIRS} pairs)" if len(pairs) > MOST_PAIRS else "")
-        if bars:
-            charts.append(IntervalChart(title, Axis(f"difference in {view.title}"), bars, view.margin))
-    side = "right" if view.metric.higher_is_better else "left"
-    caption = (
-        f"Each line is a {view.level} interval around the mean difference; {side} of zero favours the first model. "
-        "A line that crosses zero shows no detectable difference, and one wholly inside the shaded margin shows a gap "
-        "too small to matter."
-    )
-    return _figure("How far apart the models are", caption, charts)
-
-
-def fold_scores(view: ComparisonView) -> Figure | None:
-    charts = []
-    for round in view.rounds:
-        if len(names := view.judged(round)) > 1:
-            columns = [view.values(name, round)[:MOST_THREADS].tolist() for name in names]
-            threads = [Series(list(enumerate(fold)), "thread") for fold in zip(*columns, strict=True)]
-            dots = [
-                Series([(at, value) for value in column], "dots", view.style(name))
-                for at, (name, column) in enumerate(zip(names, columns, strict=True))
-            ]
-            means = [
-                Series([(at, view.values(name, round).mean())], "marks", view.style(name))
-                for at, name in enumerate(names)
-            ]
-            axis = Axis("", names=names)
-            charts.append(Chart(view.round_name(round), axis, _score_axis(view), [*threads, *dots, *means]))
-    caption = (
-        "A grey line joins the models' scores on one fold, and the large marks are the means. Lines that all slope "
-        "one way show a steady lead; lines that slope both ways show noise."
-    )
-    return _figure("The same folds, model by model", caption, charts)
 
 
 def costs(view: RunView) -> Figure | None:
@@ -96,15 +50,20 @@ def periods(view: RunView) -> Figure | None:
     round = view.decision.round
     if not view.has_periods or not view.scored(round):
         return None
-    series = [
-        Series(list(enumerate(view.values(name, round))), "line and marks", view.style(name), name)
-        for name in view.scored(round)
-    ]
-    axis = Axis("test period", names=[str(fold.period) for fold in view.design.folds])
+    held = view.result.confirmation.periods if view.result.confirmation else ()
+    series = []
+    for name in view.scored(round):
+        scores = [*view.values(name, round), *(one.values.get(name) for one in held)]
+        points = [(at, score) for at, score in enumerate(scores) if score is not None]
+        series.append(Series(points, "line and marks", view.style(name), name))
+    names = [*(str(fold.period) for fold in view.design.folds), *(f"{one.period} (holdout)" for one in held)]
+    axis = Axis("test period", names=names)
     caption = (
         "Each model was trained on what came before a period, and scored on it. The latest periods are the best guide "
         "to what comes next: look for a line that falls behind there."
     )
+    if held:
+        caption += " One final fit scored all the holdout's periods."
     return _figure("Over time", caption, [Chart(view.round_name(round), axis, _score_axis(view), series)])
 
 
@@ -131,8 +90,8 @@ def learning_curve(view: BakeoffView) -> Figure | None:
         reaches.append(Series(ends, "thread", view.style(point.model)))
     lines = [Series(points, "line and marks", view.style(name), name) for name, points in curves.items()]
     caption = (
-        "A line that is still improving at the right could use more rows, and lines that draw together may cross. The "
-        "upright lines reach one standard deviation over the folds to either side, and rows are on a logarithmic scale."
+        "The upright lines reach one standard deviation over the folds to either side, and rows are on a logarithmic "
+        "scale. A line may still improve at the right, and yet by too little to matter: the text goes by the margin."
     )
     chart = Chart("", Axis("training rows", "log"), _score_axis(view), [*lines, *reaches])
     return _figure("What more rows bought", caption, [chart] if lines else [])

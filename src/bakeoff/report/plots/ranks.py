@@ -13,29 +13,32 @@ from bakeoff.notes import printable
 from bakeoff.runs.across import Across
 
 # In pixels. The width of a character is generous, since a file of its own clips whatever overflows.
-CHARACTER, ROW, BAR_ROW, AXIS_Y, ELBOW = 8, 20, 9, 40, 14
+CHARACTER, ROW, BAR_ROW, AXIS_Y, ELBOW = 8, 20, 11, 40, 14
 SHORTEST_AXIS, LEAST_PER_RANK = 200, 24
 
 
 @dataclass(frozen=True)
 class RankDiagram:
-    """The models with their mean ranks, the best first, and the first and last position that each bar joins."""
+    """The models with their mean ranks, the best first, and the positions that each bar joins."""
 
     models: Sequence[tuple[str, float]]
-    bars: Sequence[tuple[int, int]]
+    bars: Sequence[tuple[int, ...]]
     title: str = ""
 
     @classmethod
     def of(cls, across: Across) -> Self:
-        """Put a bar over each longest run of neighbours among which no pair was found to differ."""
+        """Join every undecided pair, by bars that each take in as many models as differ from none of the others."""
         names = [model.name for model in across.models]
-        apart = {(pair.a, pair.b) for pair in across.pairs if pair.verdict in ("better", "worse")}
-        bars: list[tuple[int, int]] = []
-        for first in range(len(names)):
-            ends = range(first, len(names))
-            last = max(end for end in ends if apart.isdisjoint(combinations(names[first : end + 1], 2)))
-            if last > first and (not bars or last > bars[-1][1]):
-                bars.append((first, last))
+        apart = {frozenset((pair.a, pair.b)) for pair in across.pairs if pair.verdict in ("better", "worse")}
+        bars: list[tuple[int, ...]] = []
+        for pair in combinations(range(len(names)), 2):
+            if {names[at] for at in pair} in apart or any(set(pair) <= set(bar) for bar in bars):
+                continue
+            joined = set(pair)
+            for other, name in enumerate(names):
+                if all({name, names[at]} not in apart for at in joined):
+                    joined.add(other)
+            bars.append(tuple(sorted(joined)))
         return cls([(model.name, model.mean_rank) for model in across.models], bars)
 
     @property
@@ -67,9 +70,11 @@ class RankDiagram:
                 y, end = first_row + ROW * (count - 1 - at), left + length + ELBOW
                 _text(svg, label, end + 4, y + 4, "start")
             _path(svg, f"M{place(rank)} {AXIS_Y}V{y}H{end}")
-        for row, (first, last) in enumerate(self.bars, 1):
-            start, stop = place(self.models[first][1]) - 4, place(self.models[last][1]) + 4
-            _path(svg, f"M{start:.1f} {AXIS_Y + BAR_ROW * row}H{stop:.1f}", thickness=4)
+        for row, bar in enumerate(self.bars, 1):
+            stops, y = [place(self.models[at][1]) for at in bar], AXIS_Y + BAR_ROW * row
+            _path(svg, f"M{stops[0]} {y}H{stops[-1]}", thickness=2)
+            for stop in stops:
+                ElementTree.SubElement(svg, "circle", cx=str(stop), cy=str(y), r="3.5", fill="currentColor")
         return ElementTree.tostring(svg, encoding="unicode")
 
 

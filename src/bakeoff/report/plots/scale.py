@@ -11,7 +11,7 @@ from bakeoff.report.plots.chart import Axis
 
 MOST_STEPS = 7
 # Of tick labels, what fits side by side on a phone.
-CHARACTERS_ACROSS = 40
+CHARACTERS_ACROSS = 36
 MOST_NAMES = 18
 PADDING = 0.07
 PER_CENT_BETWEEN_TICKS = 17

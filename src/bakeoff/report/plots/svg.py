@@ -12,7 +12,7 @@ from typing import Self
 from bakeoff.report.plots.chart import Chart, IntervalChart, Point, Series
 from bakeoff.report.plots.scale import AxisScale
 
-PIXELS_PER_CHARACTER = 7
+PIXELS_PER_CHARACTER = 8
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from bakeoff.notes import counted, listed
 from bakeoff.report.blocks import Block, Paragraph, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, p_value, true_minus
+from bakeoff.report.sections.pairs import OPPOSITE
 from bakeoff.runs.across import PairAcross
 from bakeoff.runs.results import AcrossResult
 from bakeoff.stats.across import MOST_EXACT_DATASETS
 
 FAILED = "failed"
-ROWS_IN_TERMINAL = 30
 VERDICTS = {"inconclusive": "no detectable difference"}
-OPPOSITE = {"better": "worse", "worse": "better"}
 
 
 def answer(result: AcrossResult) -> Paragraph:
@@ -77,7 +76,7 @@ def scores(result: AcrossResult) -> list[Block]:
         rows.append(TableRow([table.name, table.metric.title, *ranked]))
     header = ["data set", "metric", *(model.name for model in models)]
     reading = Paragraph("Each cell has the mean score, and its rank in that data set.", "aside")
-    return [TableBlock(header, rows, words=(0, 1), first_rows=ROWS_IN_TERMINAL), reading]
+    return [TableBlock(header, rows, words=(0, 1)), reading]
 
 
 def ranks(result: AcrossResult) -> list[Block]:
@@ -114,7 +113,7 @@ def pairs(result: AcrossResult) -> list[Block]:
     )
     if any(failures(result)):
         reading += " A failure counts as the largest loss in the test, and is left out of the gap."
-    return [TableBlock(header, rows, words=(0, 1), first_rows=ROWS_IN_TERMINAL), Paragraph(reading, "aside")]
+    return [TableBlock(header, rows, words=(0, 1)), Paragraph(reading, "aside")]
 
 
 def matrix(result: AcrossResult) -> list[Block]:
@@ -141,13 +140,14 @@ def methods(result: AcrossResult) -> Paragraph:
         f"We compared {listed(model.name for model in across.models)} on {counted(len(across.datasets), 'data set')}, "
         f"by {metrics_in_words(result)}.",
         *_protocol(result),
-        "Each pair was compared by the two-sided Wilcoxon signed-rank test over data sets "
+        "As Demšar (2006) and Benavoli, Corani and Mangili (2016) advise, each pair was compared by the two-sided "
+        "Wilcoxon (1945) signed-rank test over data sets "
         f"({'exact' if is_exact else 'normal approximation with continuity correction'}; zero differences left out, "
-        f"tied ranks averaged), with Holm's correction for {counted(len(across.pairs), 'pair')} at α = "
+        f"tied ranks averaged), with Holm's (1979) correction for {counted(len(across.pairs), 'pair')} at α = "
         f"{result.plan.alpha:g}.",
-        f"Each difference was taken {_unit(result)}, and their typical size is the Hodges–Lehmann estimate.",
-        f"Friedman's test, corrected for ties, gave χ²({len(across.models) - 1}) = {across.friedman.statistic:.2f} "
-        f"(p {p_value(across.friedman.p)}).",
+        f"Each difference was taken {_unit(result)}, and their typical size is the Hodges–Lehmann (1963) estimate.",
+        f"Friedman's (1937) test, corrected for ties, gave χ²({len(across.models) - 1}) = "
+        f"{across.friedman.statistic:.2f} (p {p_value(across.friedman.p)}).",
     ]
     if any(failures(result)):
         sentences.append("A model that failed on a data set was ranked last there.")

@@ -1,45 +1,46 @@
-"""What the reader came for: which model, how sure, the final check, what to do next, and the answers to questions."""
+"""What the reader came for: which model, how good it is, how sure that is, and what to do next."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bakeoff.notes import counted, listed
-from bakeoff.report.blocks import Block, Bullets, Paragraph, Section
-from bakeoff.report.view import BakeoffView, ComparisonView, RunView
+import numpy as np
+
+from bakeoff.metrics.gains import gains_table
+from bakeoff.metrics.metric import labels_of
+from bakeoff.notes import counted, figure
+from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot
+from bakeoff.report.sections import standings
+from bakeoff.report.sections.holdout import final_check
+from bakeoff.report.view import BakeoffView, ComparisonView, ResultView
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.disagreement import HOLDOUT_DISAGREES, clear_losses
+from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
 from bakeoff.runs.evidence import Answer
 from bakeoff.runs.next_step import next_step
-from bakeoff.runs.results import RunResult
-from bakeoff.runs.wording import Scale, in_brief, model_in_words
+from bakeoff.runs.stored_run import StoredRun
+from bakeoff.runs.wording import Scale, how_sure_in_brief, model_in_words, why_in_brief
 
 
-def answer(view: ComparisonView) -> Section:
-    decision, result = view.decision, view.result
-    blocks: list[Block] = [_headline(view)]
-    if decision.model is not None and isinstance(result, RunResult):
-        blocks.append(Paragraph(_final_check(result), lead="Final check:"))
-        if result.holds_rows(decision.model):
-            blocks.append(Paragraph(_about_rows(result), lead="It holds training rows:"))
-    blocks.append(Paragraph(decision.next_step or next_step(result), lead="Next:"))
-    return Section("", [*blocks, about_the_metric(view)])
+def answer(view: ComparisonView, run: StoredRun) -> list[Block]:
+    picture = Plot(partial(standings.picture, view))
+    return [_headline(view), LabelledValues(list(_findings(view, run))), picture, about_the_metric(view)]
 
 
 def _headline(view: ComparisonView) -> Paragraph:
-    decision, text = view.decision, " ".join([*in_brief(view.result), *_heed(view)])
+    decision, text = view.decision, " ".join([*why_in_brief(view.result), *heed(view)])
     if decision.model is None:
         why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
         return Paragraph(f"{why} {text}".strip(), "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
     is_incumbent = view.models[decision.model].role == "incumbent"
     if decision.holdout_warning:
-        text = f"The final check has put it in doubt. Before that, this was the case for it. {text}"
+        text = " ".join(["It was chosen on the folds, and the final check has put it in doubt.", *heed(view)])
         lead = f"Keeping {model} is in doubt." if is_incumbent else f"Do not use {model} yet."
         return Paragraph(text, "verdict unmet", lead)
     if decision.grounds and decision.grounds.skill == "too_few_folds":
         text = f"The best model looks better than guessing, but the folds are too few to show it. {text}"
         return Paragraph(text, "verdict unmet", f"The choice so far is {model}.")
     if decision.beats_dummy is False:
-        text = f"None is shown to do better than guessing. {text}"
+        text = " ".join(["None is shown to do better than guessing.", *heed(view)])
         return Paragraph(text, "verdict unmet", f"Do not rely on {model}, or on any of these models.")
     if decision.overruled:
         return Paragraph(text, "verdict", f"You chose {model}.")
@@ -52,39 +53,64 @@ def _headline(view: ComparisonView) -> Paragraph:
     return Paragraph(text, "verdict", f"{'Keep' if is_incumbent else 'Use'} {model}.")
 
 
-def _heed(view: ComparisonView) -> Iterator[str]:
+def heed(view: ResultView) -> Iterator[str]:
     if count := sum(note.level == "warning" and note.code != HOLDOUT_DISAGREES for note in view.result.notes):
-        yield f"Read the {'warning' if count == 1 else counted(count, 'warning')} below before you rely on this."
+        yield f"Read the {'warning' if count == 1 else 'warnings'} below first."
 
 
-def _about_rows(result: RunResult) -> str:
-    other = f" The best model that holds none is {best}." if (best := result.best_without_rows()) else ""
-    return f"Whoever has the model can read them back, so export and mlflow need --with-rows.{other}"
+def _findings(view: ComparisonView, run: StoredRun) -> Iterator[tuple[str, str]]:
+    """Give the labelled lines under the headline. Each costs words that the first screen is short of."""
+    decision, result = view.decision, view.result
+    if (model := decision.model) is not None:
+        in_unit = _in_the_targets_unit(view, run, model) if isinstance(view, BakeoffView) else ""
+        yield "How good", f"{_score(view, model)} {in_unit}".strip()
+        yield "How sure", " ".join(how_sure_in_brief(result))
+    if model is not None and isinstance(view, BakeoffView):
+        yield "Final check", final_check(view)
+        if view.result.holds_rows(model):
+            other = f" The best model that holds none is {best}." if (best := view.result.best_without_rows()) else ""
+            yield "Privacy", f"It holds training rows, so an export needs --with-rows.{other}"
+    yield "Next", decision.next_step or next_step(result)
 
 
-def _final_check(result: RunResult) -> str:
-    held, rows = result.confirmation, counted(result.holdout.rows, "row")
-    if not result.holdout.rows:
-        return "None is possible, since no rows were set aside for it."
-    if held is None:
-        if any(note.code == "holdout_opened" for note in result.notes):
-            return f"Not done. The {rows} set aside for it were already looked at for another decision."
-        return f"Not done yet. It scores the model once on {rows} that were set aside."
-    done = f"Done on {rows} set aside"
-    if held.opened > 1:
-        done += f" (which have been looked at {held.opened} times, so it counts for less)"
-    if losses := clear_losses(result):
-        rivals = listed(model_in_words(result, pair.b) for pair in losses)
-        return f"{done}, where {rivals} did clearly better than the choice."
-    if result.decision.holdout_warning:
-        return f"{done}, and it disagrees: the model did worse there than expected."
-    if ahead := [pair.b for pair in held.differences if pair.a == result.decision.model and pair.verdict == "worse"]:
-        is_barred = any(result.decision.set_aside_for.get(name) == "constraint" for name in ahead)
-        but = "breaks your constraints" if is_barred else "by too little to matter"
-        return f"{done}, where {listed(model_in_words(result, name) for name in ahead)} did better, but {but}."
-    if held.agrees is None:
-        return f"{done}, which are too few to tell whether it agrees."
-    return f"{done}, and {'it agrees' if held.agrees else 'the model did better there than expected'}."
+def _score(view: ComparisonView, model: str) -> str:
+    """Give the choice's final score beside that of guessing: on the holdout once it is opened, or else on the folds."""
+    digits, dummy = view.digits(), next(filter(view.is_dummy, view.scored(Round.DEFAULTS)), None)
+    score, there = f"{digits.with_spread(view.values(model, view.decision.round))} in cross-validation", ""
+    held = view.result.holdout.scores if isinstance(view, BakeoffView) else ()
+    if held and (final := held[0]).value is not None:
+        interval = "" if final.low is None else f" {digits.interval(final.low, final.high, sign='')}"
+        score, there = f"{digits.plain(final.value)}{interval} on the holdout", " in cross-validation"
+    name = f"MAE, the average miss in {view.plan.target}," if view.metric.name == "mae" and dummy else view.title
+    if dummy is None:
+        return f"{name} is {score} ({view.direction})."
+    return f"{name} is {score}, against {digits.mean(view.values(dummy, Round.DEFAULTS))} for guessing{there}."
+
+
+def _in_the_targets_unit(view: BakeoffView, run: StoredRun, model: str) -> str:
+    """Say what the score means for the target itself, from the out-of-fold predictions."""
+    task, target = view.plan.task, view.plan.target
+    if not target or not run.keys.jobs or view.decision.holdout_warning or view.metric.name in ("mae", "accuracy"):
+        return ""
+    by_fold = []
+    for fold, prediction in run.predictions(model, view.decision.round):
+        y, weights = run.rows["y"][fold.test], run.rows["weights"][fold.test] if "weights" in run.rows else None
+        if task == "regression":
+            by_fold.append(np.average([abs(y - prediction.values), y], axis=1, weights=weights))
+        elif task == "multiclass":
+            by_fold.append(np.average([y == labels_of(prediction)], axis=1, weights=weights))
+        elif tenths := gains_table(y, prediction, weights):
+            by_fold.append(np.array([tenths[0].positives / tenths[0].rows, np.average(y, weights=weights)]))
+    if not by_fold:
+        return ""
+    ours, *usual = np.mean(by_fold, axis=0)
+    where = "There, it" if view.result.confirmation else "It"
+    if task == "regression":
+        return f"{where} misses {target} by {figure(ours)} on average; its mean is {figure(usual[0])}."
+    if task == "multiclass":
+        return f"{where} labels {figure(100 * ours, 2)}% of rows rightly."
+    top, overall, positive = figure(100 * ours, 2), figure(100 * usual[0], 2), repr(view.plan.positive)
+    return f"{where} picks a top tenth of rows in which {top}% are {positive}, against {overall}% overall."
 
 
 def about_the_metric(view: ComparisonView) -> Paragraph:
@@ -94,19 +120,11 @@ def about_the_metric(view: ComparisonView) -> Paragraph:
     return Paragraph(f"The models are judged by {view.title}, where {view.direction}.", "aside")
 
 
-def questions(view: BakeoffView) -> Section:
-    blocks: list[Block] = []
-    for answer in view.result.questions:
-        blocks.append(Paragraph(answer.sentence, "verdict", f"{answer.a} vs {answer.b}:"))
-        if answer.round is not None:
-            blocks.append(Paragraph(_basis(view, answer), "aside"))
-    return Section("", blocks)
-
-
-def variants(view: RunView) -> Section:
-    varied = (model for model in view.result.models if model.variant)
-    said = [f"{model.name} is {model.source or model.built_as or 'your model'} {model.variant}." for model in varied]
-    return Section("Variants", [Bullets(said)] if said else [])
+def questions(view: BakeoffView) -> Iterator[Block]:
+    for one in view.result.questions:
+        yield Paragraph(one.sentence, lead=f"{one.a} vs {one.b}:")
+        if one.round is not None:
+            yield Paragraph(_basis(view, one), "aside")
 
 
 def _basis(view: BakeoffView, answer: Answer) -> str:

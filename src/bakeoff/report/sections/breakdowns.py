@@ -46,14 +46,12 @@ def segments(view: BakeoffView) -> list[Section]:
         "for the number of segments and models. They can overlap where one model is clearly better on the same rows.",
         "aside",
     )
-    return [
-        Section(
-            f"{view.title} by {column}",
-            [*_against_overall(view, column, levels), _segment_table(view, column, levels)],
-            [how_to_read],
-        )
-        for column, levels in columns.items()
-    ]
+    sections = []
+    for column, levels in columns.items():
+        said = _against_overall(view, column, levels)
+        blocks: list[Block] = [*map(Paragraph, said), _segment_table(view, column, levels), how_to_read]
+        sections.append(Section(f"{view.title} by {column}", blocks, gist=said[0] if said else ""))
+    return sections
 
 
 def _segment_table(view: BakeoffView, column: str, levels: Levels) -> TableBlock:
@@ -73,31 +71,29 @@ def _segment_table(view: BakeoffView, column: str, levels: Levels) -> TableBlock
     return TableBlock([column, "rows", *models], rows)
 
 
-def _against_overall(view: BakeoffView, column: str, levels: Levels) -> list[Block]:
+def _against_overall(view: BakeoffView, column: str, levels: Levels) -> list[str]:
     """Set the choice's range over the segments beside its overall score, and say why it can be lower in them."""
     if (choice := view.decision.model) is None:
         return []
-    scored = [(one.value, one.rows) for scores in levels.values() if (one := scores[choice]).value is not None]
+    scored = [(one.value, one.rows, level) for level in levels if (one := levels[level][choice]).value is not None]
     if len(scored) < 2:
         return []
-    values, rows = np.array(scored).T
+    values, rows, _ = zip(*scored, strict=True)
     overall, digits = view.values(choice, view.decision.round).mean(), view.digits()
-    text = (
-        f"For {choice}, {view.title} is {digits.plain(overall)} overall, and {digits.plain(values.min())} to "
-        f"{digits.plain(values.max())} within the segments of {column}."
-    )
+    low, high = (f"{digits.plain(value)} ({level})" for value, _, level in (min(scored), max(scored)))
+    said = [f"For {choice}, {view.title} is {digits.plain(overall)} overall, and {low} to {high} by {column}."]
     scorer = _scorer(view)
     rewards_separating = scorer is not None and (scorer is R2 or (scorer.needs == "ranking" and not scorer.is_row_mean))
     if rewards_separating and overall - np.average(values, weights=rows) > view.margin:
-        text += (
-            " That can happen when the segments differ in their outcomes: the overall score gets credit for telling "
+        said.append(
+            "That can happen when the segments differ in their outcomes: the overall score gets credit for telling "
             "the segments apart, and a score within one does not. If you act within a segment, expect its own score."
         )
-    return [Paragraph(text)]
+    return said
 
 
 def gains(view: BakeoffView, run: StoredRun) -> Section:
-    """Tabulate the choice by tenth of its ranking. The terminal shows that where the metric is about whom to act on."""
+    """Tabulate the choice by tenth of its ranking. It is fine print unless the metric is about whom to act on."""
     choice, scorer = view.decision.model, _scorer(view)
     if choice is None or view.plan.task != "binary" or not run.keys.jobs:
         return Section("Gains")
@@ -116,9 +112,7 @@ def gains(view: BakeoffView, run: StoredRun) -> Section:
     if is_priced:
         text += " Profit is for each 1,000 rows of the whole table, at the metric's prices."
     blocks: list[Block] = [_gains_table(by_fold, is_priced=is_priced), Paragraph(text, "aside")]
-    return (
-        Section("Gains", blocks) if is_priced or isinstance(scorer, TopShareScorer) else Section("Gains", more=blocks)
-    )
+    return Section("Gains", blocks, folded=not (is_priced or isinstance(scorer, TopShareScorer)))
 
 
 def _gains_table(by_fold: Sequence[Sequence[GainsRow]], *, is_priced: bool) -> TableBlock:
@@ -153,13 +147,12 @@ def learning_curve(view: BakeoffView) -> Section:
     if view.result.forecasts and (view.is_timed or view.plan.group):
         more = "a longer history" if view.is_timed else "more groups"
         text += f" More rows here means {more}, and such forecasts were checked only on independent rows."
-    blocks: list[Block] = [TableBlock(["trained on", *models], rows), Paragraph(text, "aside")]
-    if forecasts := view.result.forecasts:
-        sentences = [_in_words(forecast, view) for forecast in forecasts]
-        if (choice := view.result.decision.model) != forecasts[0].model:
-            sentences.insert(0, f"{choice} has no curve, so {forecasts[0].model}, the best that has one, stands in.")
-        blocks.insert(0, Paragraph(" ".join(sentences)))
-    return Section("Learning curve", blocks, [Plot(partial(of_scores.learning_curve, view))])
+    sentences = [_in_words(forecast, view) for forecast in view.result.forecasts]
+    if sentences and (choice := view.decision.model) != (drawn := view.result.forecasts[0].model):
+        sentences[0] = f"{choice} has no curve, so {drawn}, the best that has one, stands in. {sentences[0]}"
+    blocks: list[Block] = [Paragraph(" ".join(sentences))] if sentences else []
+    blocks += [Plot(partial(of_scores.learning_curve, view)), TableBlock(["trained on", *models], rows)]
+    return Section("Learning curve", [*blocks, Paragraph(text, "aside")], gist=sentences[0] if sentences else "")
 
 
 def _in_words(forecast: Forecast, view: BakeoffView) -> str:

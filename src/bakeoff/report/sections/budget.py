@@ -8,7 +8,6 @@ from bakeoff.report.view import BakeoffView, PlanView, RunView
 from bakeoff.runs.descriptions import Round
 
 SEARCHES = {"random": "random search", "tpe": "TPE search"}
-COLUMNS_IN_TERMINAL = 5
 
 
 def budget(view: RunView) -> list[Block]:
@@ -104,7 +103,7 @@ def importance(view: RunView) -> list[Block]:
         f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
         "the first repeat's folds. Columns that say the same thing hide each other."
     )
-    return [TableBlock(header, rows, first_rows=COLUMNS_IN_TERMINAL), Paragraph(how, "aside")]
+    return [TableBlock(header, rows), Paragraph(how, "aside")]
 
 
 def importance_rounds(view: RunView) -> dict[str, Round]:

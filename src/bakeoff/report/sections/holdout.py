@@ -5,26 +5,57 @@ from bakeoff.report.blocks import Block, Bullets, Paragraph, Section, TableBlock
 from bakeoff.report.numbers import MISSING, percent, true_minus
 from bakeoff.report.sections.pairs import pair_cells, pair_table
 from bakeoff.report.view import RunView
+from bakeoff.runs.disagreement import clear_losses
 from bakeoff.runs.evidence import ConfirmedHoldout, Holdout, HoldoutDifference
 
 AGREEMENT = {"agrees": "like the folds", "better": "better than the folds", "worse": "worse than the folds"}
 
 
+def final_check(view: RunView) -> str:
+    """Say in a line whether the holdout has been opened for this decision, and what it made of it."""
+    result, decision = view.result, view.decision
+    held, rows = result.confirmation, counted(result.holdout.rows, "row")
+    if not result.holdout.rows:
+        return "None is possible, since no rows were set aside for it."
+    if held is None:
+        if view.notes("holdout_opened"):
+            return f"Not done. The {rows} set aside for it were already looked at for another decision."
+        return f"Not done yet: {rows} are sealed for it."
+    done = f"Done on {rows} set aside"
+    if held.opened > 1:
+        why = f", last for {reason!r}" if (reason := held.openings[-1].reason) else ""
+        done += f" (which have been looked at {held.opened} times{why}, so it counts for less)"
+    folds = view.values(decision.model or "", decision.round)
+    expected = f"cross-validation's {view.digits().with_spread(folds)}"
+    if losses := clear_losses(result):
+        return f"{done}, where {listed(pair.b for pair in losses)} did clearly better than the choice."
+    if decision.holdout_warning:
+        against = expected if held.scores[0].agreement == "worse" else "the folds showed, against a rival"
+        return f"{done}, and it disagrees: the model did worse than {against}."
+    if ahead := [pair.b for pair in held.differences if pair.a == decision.model and pair.verdict == "worse"]:
+        is_barred = any(decision.set_aside_for.get(name) == "constraint" for name in ahead)
+        but = "breaks your constraints" if is_barred else "by too little to matter"
+        return f"{done}, where {listed(ahead)} did better, but {but}."
+    if held.agrees is None:
+        return f"{done}, which are too few to tell whether it agrees."
+    sign, score = 1 if view.metric.higher_is_better else -1, held.scores[0].value
+    if view.is_timed and score is not None and sign * score < min(sign * folds):
+        return f"{done}. It is worse than in every earlier period, though within noise of {expected}: watch for decay."
+    return f"{done}, and {'it agrees with' if held.agrees else 'the model did better than expected from'} {expected}."
+
+
 def holdout(view: RunView) -> Section:
-    held = view.result.holdout
-    if not held.rows:
-        return Section("Holdout", more=[Paragraph("No rows were sealed, so nothing can confirm this decision.")])
+    held, plans = view.result.holdout, view.result.plans_tried
+    tried = f"{plans} plans were tried here, and the best of several looks better than it is." if plans > 1 else ""
     if not isinstance(held, ConfirmedHoldout):
-        sealed = f"{counted(held.rows, 'row')} are set aside and have not been scored for this decision."
-        said, is_news = Paragraph(f"{sealed} {_looks(view)}"), held.opened or view.result.plans_tried > 1
-        return Section("Holdout", [said], _openings(held)) if is_news else Section("Holdout", more=[said])
-    blocks: list[Block] = [
-        Paragraph(f"{_agreement(view, held)} {_looks(view)}"),
-        _scores(view),
-    ]
+        said = f"{final_check(view)} {_looks(view) if held.rows else ''}"
+        return Section("Holdout", [Paragraph(said.strip()), *_openings(held)], folded=True, gist=tried)
+    blocks: list[Block] = [Paragraph(f"{final_check(view)} {_looks(view)}"), _scores(view)]
     if held.differences:
         blocks.append(pair_table(view, [_difference(view, pair) for pair in held.differences]))
-    blocks += [*_without_spread(view), *_periods(view, held), *_operating_point(view, held)]
+    blocks += [*_without_spread(view), *_periods(view, held)]
+    if threshold := _operating_point(view, held):
+        blocks.append(Paragraph(threshold))
     if unconverged := [name for name, fit in held.fits.items() if fit.converged is False]:
         blocks += [
             Paragraph(f"The final fit of {name!r} did not converge.", "warning", "Warning:") for name in unconverged
@@ -33,7 +64,7 @@ def holdout(view: RunView) -> Section:
         f"Models were fitted on all {counted(view.design.development_rows, 'development row')}. The intervals "
         f"come from a paired bootstrap over {_units(view, held)}. The holdout never changes the decision."
     )
-    return Section("Holdout", blocks, [Paragraph(method, "aside"), *_openings(held)])
+    return Section("Holdout", [*blocks, Paragraph(method, "aside"), *_openings(held)], gist=threshold)
 
 
 def times_in_words(count: int) -> str:
@@ -45,16 +76,6 @@ def where_opened(held: Holdout) -> str:
     if any(one.folder for one in held.openings):
         return "in this folder and those beside it"
     return "in this folder"
-
-
-def _agreement(view: RunView, held: ConfirmedHoldout) -> str:
-    rows = counted(held.rows, "row")
-    pairs = (pair for pair in held.differences if pair.a == view.decision.model)
-    if ahead := [pair.b for pair in pairs if pair.is_clear_loss(view.margin)]:
-        return f"The holdout of {rows} puts {listed(ahead)} clearly ahead of {view.decision.model}."
-    if held.agrees is None:
-        return f"The holdout of {rows} is too small to be held against cross-validation."
-    return f"The holdout of {rows} {'agrees' if held.agrees else 'does not agree'} with cross-validation."
 
 
 def _looks(view: RunView) -> str:
@@ -116,17 +137,16 @@ def _periods(view: RunView, held: ConfirmedHoldout) -> list[Block]:
     return [TableBlock([f"{view.title} in", "rows", *periods[0].values], rows)]
 
 
-def _operating_point(view: RunView, held: ConfirmedHoldout) -> list[Block]:
+def _operating_point(view: RunView, held: ConfirmedHoldout) -> str:
     if (point := held.operating_point) is None:
-        return []
+        return ""
     threshold = MISSING if point.threshold is None else true_minus(figure(point.threshold))
-    text = (
-        f"{threshold}, set without the holdout. On the holdout it calls "
+    return (
+        f"Threshold: {threshold}, set without the holdout. On the holdout it calls "
         f"{percent(point.share_called_positive)} of rows {view.plan.positive!r}, with precision "
         f"{percent(point.precision)}, recall {percent(point.recall)} and a false positive rate of "
         f"{percent(point.false_positive_rate)}."
     )
-    return [Paragraph(text, lead="Threshold:")]
 
 
 def _units(view: RunView, held: ConfirmedHoldout) -> str:

@@ -4,11 +4,11 @@ from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Paragraph
 from bakeoff.report.sections.budget import about_pilots, search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
-from bakeoff.report.sections.overview import constraints, folds_in_words, group_key
-from bakeoff.report.sections.pairs import TESTS
+from bakeoff.report.sections.overview import constraints, folds_in_words, group_key, rows_left_out
+from bakeoff.report.sections.pairs import TESTS, cross_check_in_words
 from bakeoff.report.view import ParityView, RunView
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.wording import chance_in_words
+from bakeoff.runs.wording import chance_in_words, model_in_words
 
 
 def methods(view: RunView) -> Paragraph:
@@ -20,13 +20,14 @@ def methods(view: RunView) -> Paragraph:
 
 
 def _scope(view: RunView) -> str:
-    names = [name for name in view.models if not view.is_dummy(name)]
+    names = [model_in_words(view.result, name) for name in view.models if not view.is_dummy(name)]
     version = view.result.environment.versions["bakeoff"]
     features = counted(len(view.result.data.features), "feature")
     size = f"{counted(view.design.development_rows, 'row')} and {features}"
     weighted = f", weighted by {view.plan.weight}" if view.plan.weight else ""
     verb = "compared" if len(names) > 1 else "scored"
-    return f"We {verb} {listed(names)} by {view.title}{weighted} on {size}, with bakeoff {version}."
+    left_out = f" We left out {listed(rows)}." if (rows := rows_left_out(view)) else ""
+    return f"We {verb} {listed(names)} by {view.title}{weighted} on {size}, with bakeoff {version}.{left_out}"
 
 
 def _folds(view: RunView) -> str:
@@ -92,7 +93,9 @@ def _parity_rule(view: ParityView) -> str:
         "no_verdict": "no interval could be given",
     }
     margin, outcome = figure(view.margin), outcomes[view.result.parity.outcome]
-    return f"Parity required the whole interval to lie within ±{margin}; {outcome}."
+    pairs = (pair for pair in view.pairs(view.decision.round) if pair.fragile)
+    doubt = "".join(f" That verdict failed its cross-check: {cross_check_in_words(view, pair)}." for pair in pairs)
+    return f"Parity required the whole interval to lie within ±{margin}; {outcome}.{doubt}"
 
 
 def _choice(view: RunView) -> str:

@@ -1,5 +1,8 @@
-"""The top of a report: the design in a line, the guesses, the warnings and the decision."""
+"""The top of a report: the design in a line, what was guessed or left out, the warnings, the notes and the decision."""
 
+from collections.abc import Iterator
+
+from bakeoff.models.variant import columns_in_words
 from bakeoff.notes import counted, figure, flag, listed, size_in_words
 from bakeoff.options import read_size
 from bakeoff.report.blocks import Block, Bullets, Paragraph, Section
@@ -9,16 +12,17 @@ from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
 GUESSES = ("task", "positive", "metric", "margin", "folds", "repeats")
 # Notes that ask the reader something, and so stand beside the decision.
 QUESTIONS = ("strong_column", "date_without_time")
-# Notes that the line of guesses sums up.
-GUESS_NOTES = ("task", "positive", "metric")
-SAID_ELSEWHERE = (*QUESTIONS, *GUESS_NOTES)
-# By the reason for which the audits leave a column out, the notes in which they say so.
-NOTES_BY_REASON = {
-    "identifier": ["identifier"],
-    "row counter": ["identifier"],
-    "empty": ["empty_column"],
-    "constant": ["constant_column"],
-}
+# Notes that the first screen sums up in its own words.
+SUMMED_UP = (
+    "task",
+    "positive",
+    "metric",
+    "identifier",
+    "empty_column",
+    "constant_column",
+    "blend_members",
+    "left_early",
+)
 
 
 def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
@@ -26,10 +30,12 @@ def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
     rows = counted(view.result.data.rows_used, "row")
     if sealed:
         rows += f" ({sealed:,} {'more ' if plan.holdout_file else ''}{holdout_state})"
+    if left_out := sum(view.result.data.rows_left_out.values()):
+        rows += f", after leaving out {left_out:,}"
     folds = f"{folds_in_words(view)}, seed {plan.seed}"
     weights = [f"weighted by {plan.weight}"] if plan.weight else []
     weights += [f"exposure {plan.exposure}"] if plan.exposure else []
-    return " · ".join([rows, folds, *weights, f"primary {view.title}"])
+    return "; ".join([rows, folds, *weights])
 
 
 def count_of_folds(view: ResultView) -> str:
@@ -57,21 +63,11 @@ def group_key(view: PlanView) -> str:
     return listed(parts or ["group"])
 
 
-def warnings(view: ResultView) -> Section:
-    notes = [note for note in view.result.notes if note.code != HOLDOUT_DISAGREES]
-    said = [note.message for note in notes if note.level == "warning"]
-    guesses = _guesses(view) if isinstance(view, PlanView) else []
-    return Section("", [*guesses, *(Paragraph(message, "warning", "Warning:") for message in said)])
-
-
-def questions(view: ResultView) -> list[Block]:
-    return [Paragraph(message, "warning", "Check:") for message in view.notes(*QUESTIONS)]
-
-
-def cautions(view: ComparisonView) -> Section:
-    """Gather the guesses, the warnings and the questions, which stand between the answer and its detail."""
-    doubts = [Paragraph(message, "warning", "Warning:") for message in view.notes(HOLDOUT_DISAGREES)]
-    return Section("", [*doubts, *warnings(view).blocks, *questions(view)])
+def warnings(view: ResultView) -> list[Paragraph]:
+    """List what may invalidate the result, with the holdout's doubt first and the questions for the user last."""
+    notes = sorted(view.result.notes, key=lambda note: note.code != HOLDOUT_DISAGREES)
+    said = [Paragraph(note.message, "warning", "Warning:") for note in notes if note.level == "warning"]
+    return [*said, *(Paragraph(message, "warning", "Check:") for message in view.notes(*QUESTIONS))]
 
 
 def decision(view: ComparisonView) -> Section:
@@ -87,7 +83,7 @@ def decision(view: ComparisonView) -> Section:
         blocks = [Paragraph(chosen.reason, lead=f"Decision ({state}): {chosen.model}.")]
     if limits := constraints(view):
         blocks.append(Paragraph(f"{listed(limits)}.", "aside", "Constraints:"))
-    return Section("In detail", blocks, [_terms(view)] if chosen.model else [])
+    return Section("The decision", [*blocks, _terms(view)] if chosen.model else blocks)
 
 
 def constraints(view: ResultView) -> list[str]:
@@ -104,35 +100,35 @@ def constraints(view: ResultView) -> list[str]:
 
 
 def remarks(view: ResultView) -> Section:
-    """List the notes that are not warnings, and any column that was left out without a note."""
-    said = plain_notes(view)
-    if isinstance(view, PlanView):
-        said = [*_unexplained_columns(view), *said]
-    guesses = view.notes(*GUESS_NOTES)
-    return Section("Notes", [Bullets(said)] if said else [], [Bullets(guesses)] if guesses else [])
+    said = [note.message for note in view.result.notes if note.level == "info" and note.code not in QUESTIONS]
+    return Section("Notes", [Bullets(said)] if said else [], folded=True)
 
 
-def plain_notes(view: ResultView) -> list[str]:
-    return [note.message for note in view.result.notes if note.level == "info" and note.code not in SAID_ELSEWHERE]
+def news(view: ResultView) -> list[str]:
+    """List the notes that say something which the first screen does not."""
+    said_already = (*QUESTIONS, *SUMMED_UP)
+    return [note.message for note in view.result.notes if note.level == "info" and note.code not in said_already]
 
 
-def _unexplained_columns(view: PlanView) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in view.result.data.left_out.items():
-        if not view.notes(*NOTES_BY_REASON.get(reason, ())):
-            by_reason.setdefault(reason, []).append(repr(name))
-    each = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
-    return [f"Not used as features: {each}."] if each else []
-
-
-def _guesses(view: PlanView) -> list[Block]:
+def setup(view: PlanView) -> Iterator[Block]:
+    """Give each guess as the option that overrides it, and name the columns and the rows that were left out."""
     values = {name: getattr(view.plan, name) for name in GUESSES}
     if view.plan.margin:
         values["margin"] = figure(view.plan.margin).replace(",", "")
     if view.is_timed:
         values["repeats"] = None
-    guessed = [flag(name, values[name]) for name in GUESSES if name in view.design.guessed and values[name]]
-    return [Paragraph(" ".join(guessed), "aside", "Guessed:")] if guessed else []
+    if guessed := [flag(name, values[name]) for name in GUESSES if name in view.design.guessed and values[name]]:
+        yield Paragraph(" ".join(guessed), "aside", "Guessed:")
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in view.result.data.left_out.items():
+        by_reason.setdefault(reason, []).append(repr(name))
+    each = [f"{listed(columns_in_words(names))} ({reason})" for reason, names in by_reason.items()]
+    if each := [*each, *rows_left_out(view)]:
+        yield Paragraph(f"{'; '.join(each)}.", "aside", "Left out:")
+
+
+def rows_left_out(view: PlanView) -> list[str]:
+    return [f"{counted(count, 'row')} ({reason})" for reason, count in view.result.data.rows_left_out.items()]
 
 
 def _terms(view: ComparisonView) -> Paragraph:
@@ -149,7 +145,10 @@ def _terms(view: ComparisonView) -> Paragraph:
         if any(model.role == "incumbent" for model in view.models.values()):
             rule += " Before that, it keeps the incumbent unless a model is shown to beat it."
     if view.decision.settled:
-        state = "Settled means that the choice is shown to give up no more than the margin to any rival."
+        state = (
+            "Settled means that the choice is shown to give up no more than the margin to any rival. That is one claim "
+            "in one direction, so it can hold where a two-sided interval that allows for every pair passes the margin."
+        )
     else:
         state = "Provisional means that the evidence for the choice leaves room for doubt."
     return Paragraph(f"{rule} {state}", "aside")

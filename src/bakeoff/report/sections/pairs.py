@@ -1,7 +1,6 @@
 """The paired comparisons, and what stands beside each without deciding anything."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from bakeoff.notes import counted, figure
 from bakeoff.report.blocks import Block, Paragraph, TableBlock, TableRow
@@ -15,28 +14,27 @@ TESTS = {
     "plain": "plain paired t-test",
     "rowwise": "row-wise test",
 }
-PAIRS_IN_TERMINAL = 6
+OPPOSITE = {"better": "worse", "worse": "better"}
 
 Pair = Comparison | HoldoutDifference
 
 
 def comparisons(view: ComparisonView) -> list[Block]:
-    """Tabulate every pair. The deciding round's pairs with the choice or the leader come first, for the terminal."""
-    rounds = [pairs_by_interest(view, round) for round in view.rounds]
-    if not (first := next(filter(None, rounds), None)):
-        return []
-    table = _table(view, [pair for pairs in rounds for pair in pairs])
-    return [replace(table, first_rows=min(len(first), PAIRS_IN_TERMINAL)), _method(view)]
-
-
-def pairs_by_interest(view: ComparisonView, round: Round) -> list[Comparison]:
-    """List a round's pairs, starting with planned questions, then those that involve the choice or the leader."""
+    """Tabulate every pair, starting in each round with planned questions, and then with the choice or the leader."""
     named = {view.decision.model, view.decision.leader}
-    return sorted(view.pairs(round), key=lambda pair: (not pair.planned, not named & {pair.a, pair.b}))
+    rows = [
+        TableRow(pair_cells(view, pair), _beside(view, pair), view.round_name(round))
+        for round in view.rounds
+        for pair in sorted(view.pairs(round), key=lambda pair: (not pair.planned, not named & {pair.a, pair.b}))
+    ]
+    return [pair_table(view, rows), _how_to_read(view)] if rows else []
 
 
-def how_to_read(view: ComparisonView) -> Paragraph:
+def _how_to_read(view: ComparisonView) -> Paragraph:
+    models = len(view.judged(Round.DEFAULTS))
+    allowing = f", allowing for {counted(models, 'model')}" if models > 2 else ""
     said = [
+        f"By the {TESTS[view.plan.test]}, which is approximate{allowing}. The margin is ±{figure(view.margin)}.",
         f"The verdict speaks of the first model; for {view.title}, {view.direction}.",
         "It is read off the interval alone: equivalent if that lies wholly inside the margin, and otherwise better or "
         "worse if it excludes zero. The figures under a pair never decide; Wilcoxon uses the first repeat's folds.",
@@ -50,7 +48,8 @@ def against_dummy(view: BakeoffView) -> list[Block]:
     said = []
     for pair in view.result.against_dummy:
         _, gap, interval, *_ = pair_cells(view, pair)
-        said.append(f"{pair.a} {gap} {interval}, {qualified_verdict(pair)}")
+        said.append(f"{pair.a} {gap} {interval}, {qualified_verdict(pair, pair.a)}")
+        said[-1] += f", since {cross_check_in_words(view, pair)}" if pair.fragile else ""
     allowing = "This allows for the number of models, and for the luck of a random ranking where that applies."
     return [Paragraph(f"{'; '.join(said)}. {allowing}", "aside", "Against dummy:")] if said else []
 
@@ -59,12 +58,15 @@ def verdict_in_words(pair: Pair) -> str:
     return "no detectable difference" if pair.verdict == "inconclusive" else pair.verdict
 
 
-def qualified_verdict(pair: Comparison) -> str:
-    return verdict_in_words(pair) + (" (fragile)" if pair.fragile else "")
+def qualified_verdict(pair: Comparison, of: str) -> str:
+    """Give the verdict as it speaks of one of the two models."""
+    verdict = verdict_in_words(pair)
+    return (verdict if of == pair.a else OPPOSITE.get(verdict, verdict)) + (" (fragile)" if pair.fragile else "")
 
 
-def pair_name(pair: Pair) -> str:
-    return f"{pair.a} − {pair.b}"
+def cross_check_in_words(view: ComparisonView, pair: Comparison) -> str:
+    interval = difference_digits(view, pair).interval(pair.rowwise_low, pair.rowwise_high)
+    return f"the row-wise cross-check gives {interval}"
 
 
 def difference_digits(view: ComparisonView, pair: Pair) -> NumberFormat:
@@ -74,17 +76,11 @@ def difference_digits(view: ComparisonView, pair: Pair) -> NumberFormat:
 def pair_cells(view: ComparisonView, pair: Pair) -> list[str]:
     digits = difference_digits(view, pair)
     gap, interval = digits.signed(pair.difference), digits.interval(pair.low, pair.high)
-    return [pair_name(pair), gap, interval, p_value(pair.p), verdict_in_words(pair)]
+    return [f"{pair.a} − {pair.b}", gap, interval, p_value(pair.p), verdict_in_words(pair)]
 
 
 def pair_table(view: ComparisonView, rows: Sequence[TableRow]) -> TableBlock:
     return TableBlock(["pair", "difference", f"{view.level} interval", "p", "verdict"], rows, words=(0, 4))
-
-
-def _table(view: ComparisonView, pairs: Sequence[Comparison]) -> TableBlock:
-    return pair_table(
-        view, [TableRow(pair_cells(view, pair), _beside(view, pair), view.round_name(pair.round)) for pair in pairs]
-    )
 
 
 def _beside(view: ComparisonView, pair: Comparison) -> list[str]:
@@ -95,18 +91,13 @@ def _beside(view: ComparisonView, pair: Comparison) -> list[str]:
         notes.append("A planned question: its interval allows only for the other questions.")
     if pair.verdict == "inconclusive":
         notes.append(f"Gaps under {figure(pair.detectable_gap, 2)} could be missed.")
-    if pair.fragile:
-        interval = digits.interval(pair.rowwise_low, pair.rowwise_high)
-        notes.append(f"This verdict is fragile: it does not hold under the row-wise cross-check, {interval}.")
+    # The doubt may be about the choice's one-sided claim alone, and leave the table's verdict as it is.
+    doubts_choice = any({pair.a, pair.b} == {view.decision.model, rival} for rival in view.decision.fragile)
+    if pair.fragile or (doubts_choice and pair.cross_check):
+        what = "This verdict" if pair.fragile else "That the choice gives up no more than the margin"
+        notes.append(f"{what} is fragile: {cross_check_in_words(view, pair)}.")
     facts = [f"won {pair.won}, lost {pair.lost}" + (f", tied {pair.tied}" if pair.tied else "")]
     if pair.repeat_low is not None:
         facts.append(f"repeats {digits.signed(pair.repeat_low)} to {digits.signed(pair.repeat_high)}")
     facts += [f"unadjusted p {p_value(pair.unadjusted_p)}", f"Wilcoxon p {p_value(pair.wilcoxon_p)}"]
     return [*notes, " · ".join(facts)]
-
-
-def _method(view: ComparisonView) -> Paragraph:
-    models = len(view.judged(Round.DEFAULTS))
-    allowing = f", allowing for {counted(models, 'model')}" if models > 2 else ""
-    margin = f"The margin is ±{figure(view.margin)}."
-    return Paragraph(f"By the {TESTS[view.plan.test]}, which is approximate{allowing}. {margin}", "aside")

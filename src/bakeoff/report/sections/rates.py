@@ -43,7 +43,7 @@ def _ratio(actual: float, expected: float) -> str:
 
 
 def multipliers(view: BakeoffView, run: StoredRun) -> Section:
-    """Tabulate the first `glm` of the run. The terminal shows that only where it was chosen."""
+    """Tabulate the first `glm` of the run. It is fine print unless it was chosen."""
     names = sorted(view.models, key=lambda name: name != view.decision.model)
     name = next((name for name in names if view.models[name].source == "glm"), None)
     if name is None or not (folds := curves_by_fold(run, view, name)):
@@ -55,7 +55,7 @@ def multipliers(view: BakeoffView, run: StoredRun) -> Section:
     )
     table = TableBlock(["column", "value", "multiplier"], [row for one in curves for row in _rows(one)], words=(0, 1))
     blocks: list[Block] = [table, Paragraph(text, "aside")]
-    return Section("Multipliers", blocks) if name == view.decision.model else Section("Multipliers", more=blocks)
+    return Section("Multipliers", blocks, folded=name != view.decision.model)
 
 
 def _rows(curve: Curve) -> list[TableRow]:

@@ -7,7 +7,7 @@ import numpy as np
 from bakeoff.notes import counted, figure, size_in_words
 from bakeoff.report.blocks import USUAL_WIDTH, Block, Paragraph, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING
-from bakeoff.report.view import BakeoffView, ComparisonView, ParityView, PlanView, RunView
+from bakeoff.report.view import ComparisonView, ParityView, RunView
 from bakeoff.runs.descriptions import MetricSummary, Round
 
 METRICS_BESIDE_COSTS = 4
@@ -16,22 +16,30 @@ COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "ms_per_1k_rows": ("ms/1k rows", lambda latency: figure(latency, 2)),
     "model_bytes": ("size", size_in_words),
 }
-STATUS = {"failed": "failed", "timed_out": "timed out", "left_early": "left early", "unconverged": "unconverged"}
 
 
-def means(view: ComparisonView) -> tuple[list[Block], list[Block]]:
-    """Tabulate the mean scores. Return the blocks for the terminal, and those that only the whole report adds."""
-    metrics = view.result.metrics
-    costs = [cost for cost in COSTS if any(getattr(row, cost) is not None for row in view.result.scores)]
+def means(view: ComparisonView) -> list[Block]:
+    """Tabulate the mean scores, with the costs beside as many metrics as fit, and any others beneath."""
+    metrics, costs = view.result.metrics, costs_known(view)
     for count in range(METRICS_BESIDE_COSTS, 0, -1):
         if (main := _table(view, metrics[:count], costs)).width <= USUAL_WIDTH:
             break
-    if not (rest := metrics[count:]):
-        return [main], [_how_to_read(view, costs)]
-    further = _table(view, rest, (), explained=False)
-    if isinstance(view, PlanView) and "secondary" in view.design.guessed:
-        return [main], [_how_to_read(view, costs), further]
-    return [main, further], [_how_to_read(view, costs)]
+    tables = [main, _table(view, metrics[count:], (), explained=False)] if metrics[count:] else [main]
+    return [*tables, _how_to_read(view, costs), *about_missing(*tables)]
+
+
+def costs_known(view: ComparisonView) -> list[str]:
+    return [cost for cost in COSTS if any(getattr(row, cost) is not None for row in view.result.scores)]
+
+
+def about_missing(*tables: TableBlock) -> list[Block]:
+    text = "The figure is undefined on some fold, needs an output that the model does not give, or was not measured."
+    is_used = any(MISSING in row.cells for table in tables for row in table.rows)
+    return [Paragraph(text, "aside", f"{MISSING}:")] if is_used else []
+
+
+def status_in_words(view: ComparisonView, name: str, round: Round) -> str:
+    return "" if (status := view.status(name, round)) == "ok" else status.replace("_", " ")
 
 
 def by_fold(view: ComparisonView) -> list[Block]:
@@ -99,9 +107,9 @@ def _table(
     for round in view.rounds:
         for name in view.entrants(round) if explained else view.scored(round):
             cells = [each.with_spread(view.values(name, round, metric)) for metric, each in digits.items()]
-            cells += [_cost(view, name, round, cost) for cost in costs]
+            cells += [cost_cell(view, name, round, cost) for cost in costs]
             if not view.folds_of(name, round):
-                cells = [STATUS[view.status(name, round)], *[""] * (len(cells) - 1)]
+                cells = [status_in_words(view, name, round), *[""] * (len(cells) - 1)]
             notes = _about(view, name, round) if explained else []
             chosen = (name, round) == (view.decision.model, view.decision.round)
             rows.append(TableRow([view.label(name, round), *cells], notes, view.round_name(round), chosen))
@@ -109,7 +117,7 @@ def _table(
     return TableBlock(["model", *titles, *(COSTS[cost][0] for cost in costs)], rows)
 
 
-def _cost(view: ComparisonView, name: str, round: Round, cost: str) -> str:
+def cost_cell(view: ComparisonView, name: str, round: Round, cost: str) -> str:
     value = view.cost(name, round, cost)
     return MISSING if value is None else COSTS[cost][1](value)
 
@@ -131,6 +139,6 @@ def _how_to_read(view: ComparisonView, costs: Sequence[str]) -> Paragraph:
         said.append("dummy ignores the features, and is there for scale.")
     if costs:
         said.append("Timings are medians over the folds, and size is the largest.")
-    if isinstance(view, BakeoffView):
+    if isinstance(view, RunView):
         said.append(timing_in_words(view))
     return Paragraph(" ".join(said), "aside")
