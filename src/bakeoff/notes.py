@@ -32,10 +32,16 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(words: Iterable[str]) -> str:
-    """Join words as a sentence does, as in 'a, b and c'."""
-    *rest, last = words
+def listed(words: Iterable[str], most: int | None = None) -> str:
+    """Join words as a sentence does, as in 'a, b and c'. Those after the first `most` are only counted."""
+    every = list(words)
+    *rest, last = every if most is None or len(every) <= most else [*every[:most], f"{len(every) - most:,} more"]
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def shortened(text: str) -> str:
+    """Quote a user's text, cut to a length that fits a message."""
+    return repr(text if len(text) <= 60 else f"{text[:59]}…")
 
 
 def flag(option: str, value: object) -> str:

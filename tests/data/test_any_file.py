@@ -63,20 +63,15 @@ def written(columns, draw):
     csv.writer(text, delimiter=separator, quoting=quoting, lineterminator="\n").writerows(title + rows)
     ends = draw(st.sampled_from(["\n", "\r\n", "\r"]))
     data = text.getvalue().replace("\n", ends).encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
-    return (gzip.compress(data) if draw(st.booleans()) else data), separator, missing
+    return (gzip.compress(data) if draw(st.booleans()) else data), missing
 
 
 @SEEDED
 @given(tables(), st.data())
 def test_a_random_table_in_a_random_dialect_reads_back(path, columns, data):
-    content, separator, missing = written(columns, data.draw)
+    content, missing = written(columns, data.draw)
     path.write_bytes(content)
-    try:
-        table = read_table(path, Options(target="target"))
-    except InputError as refusal:
-        # The detector can be misled by a small table full of other separators, but never silently.
-        assert "--separator" in str(refusal)
-        table = read_table(path, Options(target="target", separator=separator))
+    table = read_table(path, Options(target="target"))
     assert list(table.frame) == list(columns)
     assert not [note for note in table.notes if note.level == "warning"]
     numbers_use_it = any(None in cells for name, cells in columns.items() if name.startswith(("number", "date")))

@@ -48,6 +48,7 @@ def values(table):
         (["$2 million", "$3 million", "$500 thousand", "$250,000.00"], [2, 3, 0.5, 0.25]),
         (["€500K", "€750K", "€1.5M", "€0"], [500, 750, 1500, 0]),
         (["500 g", "250 g", "1.5 Kg"], [500, 250, 1500]),
+        (["3 days", "5 days", "2 weeks"], [3, 5, 14]),
     ],
 )
 def test_numbers_are_read_as_people_write_them(read_column, cells, expected):
@@ -111,6 +112,7 @@ def test_dates_are_read_in_their_usual_spellings(read_column, cells, expected):
         (["1706659200000", "1706659201000"], "unix", pd.Timestamp("2024-01-31")),
         (["1706659200000000", "1706659201000000"], "unix", pd.Timestamp("2024-01-31")),
         (["1706659200000000000", "1.7066592e+18"], "unix", pd.Timestamp("2024-01-31")),
+        (["31536000000", "1706659201000"], "unix", pd.Timestamp("1971-01-01")),
         (["2024-01-31T03:00+02:00", "2024-01-31T04:00+02:00"], None, pd.Timestamp("2024-01-31 01:00")),
         (["31012024", "01022024"], "%d%m%Y", pd.Timestamp("2024-01-31")),
         (["Wed Jan 31 10:00:00 2024"] * 2, "%a %b %d %H:%M:%S %Y", pd.Timestamp("2024-01-31 10:00")),
@@ -118,6 +120,10 @@ def test_dates_are_read_in_their_usual_spellings(read_column, cells, expected):
 )
 def test_the_time_column_may_be_written_as_numbers(read_column, cells, date_format, first):
     assert values(read_column(cells, time="x", date_format=date_format))[0] == first
+
+
+def test_short_times_that_could_be_minutes_or_hours_are_named(read_column):
+    assert "minutes and seconds" in said(read_column(["12:30", "22:10", "1:03:39", "6:10:00"]), "warning")
 
 
 def test_an_unreadable_time_is_refused_with_its_line(read_column):

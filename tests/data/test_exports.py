@@ -97,6 +97,23 @@ def test_the_header_decides_the_separator(read, target):
     assert read("tags,y\n" + "a|b|c,1\nd|e|f,0\n" * 9, target=target).frame["tags"][0] == "a|b|c"
 
 
+@pytest.mark.parametrize("target", ["y", None])
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("row; y \n0;0 days 00:28:14\n1;0 days 00:32:50\n", ["row", "y"]),
+        ("a,b,y\n" + "a|b|c,c|b|a,1\nb|b|b,a|a|c,0\n" * 9, ["a", "b", "y"]),
+        ("list;y\n" + "[1, 2, 3, 4];0\n[5, 6, 7, 8];1\n" * 2, ["list", "y"]),
+    ],
+)
+def test_marks_inside_the_cells_are_not_the_separator(read, content, names, target):
+    assert list(read(content, target=target).frame) == names
+
+
+def test_one_column_of_words_is_not_split_at_its_spaces(read):
+    assert list(read("full name\nAnn Lee\nBo Dam\nCy Ng\n").frame) == ["full name"]
+
+
 def test_a_mistaken_separator_is_refused_with_the_right_one(read):
     with pytest.raises(InputError, match="--separator semicolon"):
         read("tags;y\na|b;1\nb|b;0\n", separator="|", target="y")

@@ -302,7 +302,7 @@ def test_training_predict_and_the_pickle_agree_on_every_cell_alone_or_among_othe
     cells, meant = data.draw(KINDS_OF_CELL[kind])
     cells, meant = [*cells, "", "N/A"], [*meant, None, None]
     folder = tmp_path_factory.mktemp("rows")
-    table = read_table(csv_of(cells, folder), options := Options(separator=";"))
+    table = read_table(csv_of(cells, folder), options := Options())
     trained = as_prepared(table.frame)["c"]
     pd.testing.assert_series_equal(trained, pd.Series(meant, name="c", dtype=trained.dtype), check_exact=True)
     read = table_reader({"c": table.reading.columns["c"]}, {})
@@ -327,6 +327,8 @@ SUMMER, WINTER = "2024-07-01 09:00", "2024-01-01 09:00"
         (["12 kg", "3 kg"], ["500 g"], [0.5], False),
         (["12", "3"], ["kg", "5"], [None, 5], True),
         (["1:03:39", "1:20:00"], ["58:10"], [3490], True),
+        (["1:03:39", "1:20:00"], ["3490", "3500"], [3490, 3500], True),
+        ([f"{WINTER}+00:00", f"{SUMMER}+01:00"], ["2024-07-01 08:00Z"], ["2024-07-01 08:00"], True),
         ([WINTER], [f"{SUMMER}+02:00"], [SUMMER], True),
         ([f"{WINTER}+01:00"], [SUMMER], [SUMMER], True),
         ([f"{WINTER}+01:00"], ["2024-01-01 08:00Z"], [WINTER], True),

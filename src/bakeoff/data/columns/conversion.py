@@ -5,7 +5,7 @@ This is the one parser of cells: training and `predict` call it, and model.pkl c
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from bakeoff.data.columns.numerals import Numerals
 from bakeoff.data.files.cells import Cells, Column, among, cell_text, matches, trimmed
 from bakeoff.data.reading import ColumnReading
 from bakeoff.data.words import ALWAYS_MISSING, PERHAPS_MISSING, are_yes_and_no, folded
+from bakeoff.errors import InputError
 from bakeoff.notes import Note
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -28,29 +29,12 @@ MOST_STRAYS_KEPT = 1_000
 
 
 @dataclass(frozen=True)
-class Convention:
-    """What a file says of its decimal mark, or of its order of day and month."""
-
-    # What an option gives, or else what the columns show that training did not.
-    shown: str | None
-    # What all the columns have in common, here or in training.
-    usual: str | None
-
-    @classmethod
-    def of(cls, given: str | None, here_and_trained: Sequence[tuple[str | None, str | None]]) -> "Convention":
-        shown = given or sole(here for here, trained in here_and_trained if here != trained)
-        return cls(shown, sole(here or trained for here, trained in here_and_trained))
-
-    def clues(self, trained: str | None) -> list[str]:
-        return [clue for clue in (self.shown, trained, self.usual) if clue]
-
-
-@dataclass(frozen=True)
 class FileConventions:
     """The way a file writes numbers, dates and blanks, as its options or its unambiguous columns show."""
 
-    decimal: Convention
-    date_order: Convention
+    # Each is what an option gives or the columns show unlike in training, and then what all columns have in common.
+    decimal: tuple[str | None, str | None]
+    date_order: tuple[str | None, str | None]
     missing_words: frozenset[str]
     order_was_given: bool
 
@@ -67,17 +51,14 @@ def type_columns(
 ) -> dict[str, TypedColumn]:
     blanked = {name: blank_codes(column, hints[name].missing_codes) for name, column in cells.columns.items()}
     inferred = {
-        name: infer_column(column, hints[name])
+        name: infer_column(name, column, hints[name], cells)
         for name, (column, _) in blanked.items()
         if not stays_typed(column, hints[name])
     }
     conventions = _conventions(inferred.values(), decimal, order_of(date_format))
     typed = {}
     for name, (column, count) in blanked.items():
-        if name in inferred:
-            read = _finish(remarks.NamedColumn(name, inferred[name], cells), conventions)
-        else:
-            read = _as_stored(name, column, hints[name])
+        read = _finish(inferred[name], conventions) if name in inferred else _as_stored(name, column, hints[name])
         typed[name] = _with_codes(name, read, hints[name].missing_codes, count)
     return typed
 
@@ -125,17 +106,20 @@ def _with_codes(name: str, typed: TypedColumn, codes: tuple[str, ...], blanked: 
 
 def _conventions(columns: Iterable[InferredColumn], decimal: str | None, order: str | None) -> FileConventions:
     read = [column for column in columns if column.content is not None and column.filled.any()]
-    contents = [(column.content, _trained(column.hints)) for column in read]
+
+    def shown(kind: type[Numerals | Dates], how: str, given: str | None) -> tuple[str | None, str | None]:
+        pairs = [
+            (one.content.proves, getattr(one.hints.like, how, None)) for one in read if isinstance(one.content, kind)
+        ]
+        new = sole(here for here, trained in pairs if here != trained)
+        return given or new, sole(here or trained for here, trained in pairs)
+
     return FileConventions(
-        Convention.of(decimal, [(one.proves, like.decimal) for one, like in contents if isinstance(one, Numerals)]),
-        Convention.of(order, [(one.proves, like.date_order) for one, like in contents if isinstance(one, Dates)]),
+        shown(Numerals, "decimal", decimal),
+        shown(Dates, "date_order", order),
         frozenset(word for column in read for word in column.missing_words),
         order is not None,
     )
-
-
-def _trained(hints: ColumnHints) -> ColumnReading:
-    return hints.like or ColumnReading("category")
 
 
 def _as_stored(name: str, column: Column, hints: ColumnHints) -> TypedColumn:
@@ -176,87 +160,82 @@ def _taken_for_missing(inferred: InferredColumn, read: np.ndarray) -> tuple[str,
     return (*inferred.missing_words, *(inferred.texts.distinct(strays)[:MOST_STRAYS_KEPT] if strays.any() else ()))
 
 
-def _finish(named: remarks.NamedColumn, conventions: FileConventions) -> TypedColumn:
-    content = named.inferred.content
+def _finish(column: InferredColumn, conventions: FileConventions) -> TypedColumn:
+    content = column.content
     if isinstance(content, Numerals):
-        return _numbers(named, content, conventions)
+        return _numbers(column, content, conventions)
     if isinstance(content, Dates):
-        return _dates(named, content, conventions)
+        return _dates(column, content, conventions)
     if content is None:
-        return _words(named, conventions)
-    inferred, read = named.inferred, ~np.isnan(content.seconds)
-    notes = remarks.about_unread(named, read, "time") + remarks.about_durations(named, content)
-    seconds, missing = inferred.texts.by_row(content.seconds), _taken_for_missing(inferred, read)
-    return _number_column(named.name, seconds, inferred.hints, notes, missing_words=missing, clocks=content.clocks)
+        return _words(column, conventions)
+    notes = remarks.about_unread(column, content.readable, "time") + remarks.about_durations(column, content)
+    seconds, missing = column.texts.by_row(content.seconds), _taken_for_missing(column, content.readable)
+    return _number_column(column.name, seconds, column.hints, notes, missing_words=missing, clocks=content.clocks)
 
 
-def _unsettled(
-    named: remarks.NamedColumn, conventions: FileConventions, refusal: Callable[[], Exception]
-) -> TypedColumn:
+def _unsettled(column: InferredColumn, conventions: FileConventions, refusal: InputError) -> TypedColumn:
     """Refuse an ambiguous column if its values are to be used, and otherwise keep it as text."""
-    inferred = named.inferred
-    if inferred.hints.is_used and not (inferred.hints.is_group and not inferred.hints.is_time):
-        raise refusal()
-    words = InferredColumn.of(inferred.column, replace(inferred.hints, kind="category"), inferred.column.text())
-    typed = _words(replace(named, inferred=words), conventions)
+    hints = column.hints
+    if hints.is_used and (hints.is_time or not hints.is_group):
+        raise refusal
+    typed = _words(infer_column(column.name, column.column, replace(hints, kind="category"), column.cells), conventions)
     return replace(typed, reading=replace(typed.reading, unsettled=True))
 
 
-def _numbers(named: remarks.NamedColumn, numerals: Numerals, conventions: FileConventions) -> TypedColumn:
-    inferred, mark = named.inferred, numerals.proves
+def _numbers(column: InferredColumn, numerals: Numerals, conventions: FileConventions) -> TypedColumn:
+    name, hints, mark = column.name, column.hints, numerals.proves
     if numerals.doubtful.any():
-        clues = conventions.decimal.clues(_trained(inferred.hints).decimal)
-        mark = clues[0] if clues else numerals.likely_mark(named.cells.reading.separator)
+        (shown, usual), trained = conventions.decimal, hints.like.decimal if hints.like else None
+        mark = shown or trained or usual or numerals.likely_mark(column.cells.reading.separator)
         if mark is None:
-            return _unsettled(named, conventions, lambda: named.ambiguous_number(numerals.doubtful))
-    notes = remarks.about_unread(named, numerals.readable, "number") + remarks.about_spelling(named, numerals, mark)
-    numbers, missing = inferred.texts.by_row(numerals.values(mark)), _taken_for_missing(inferred, numerals.readable)
-    notes += remarks.about_serials(named.name, numbers) if inferred.hints.is_time else []
-    return _number_column(
-        named.name, numbers, inferred.hints, notes, decimal=mark, unit=numerals.unit, missing_words=missing
-    )
+            return _unsettled(column, conventions, remarks.ambiguous_number(column, numerals.doubtful))
+    notes = remarks.about_unread(column, numerals.readable, "number") + remarks.about_spelling(column, numerals, mark)
+    numbers, missing = column.texts.by_row(numerals.values(mark)), _taken_for_missing(column, numerals.readable)
+    notes += remarks.about_serials(name, numbers) if hints.is_time else []
+    return _number_column(name, numbers, hints, notes, decimal=mark, unit=numerals.unit, missing_words=missing)
 
 
-def _dates(named: remarks.NamedColumn, dates: Dates, conventions: FileConventions) -> TypedColumn:
-    inferred, order = named.inferred, dates.proves or order_of(dates.format)
+def _dates(column: InferredColumn, dates: Dates, conventions: FileConventions) -> TypedColumn:
+    like, texts, order = column.hints.like, column.texts, dates.proves or order_of(dates.format)
     if dates.doubtful.any():
-        clues = (*conventions.date_order.clues(_trained(inferred.hints).date_order), *["dmy"] * dates.is_dotted)
+        shown, usual = conventions.date_order
+        clues = (shown, like.date_order if like else None, usual, "dmy" if dates.is_dotted else None)
         possible = dates.orders or (list(dates.by_order) if conventions.order_was_given else [])
         order = next((clue for clue in clues if clue in possible), None)
         if order is None:
-            return _unsettled(named, conventions, lambda: named.ambiguous_date(dates))
-    times, written = dates.values(order), inferred.texts.values
-    if last_year := inferred.hints.like.last_year if inferred.hints.like else last_short_year(times, written):
-        times = within_century(times, written, last_year)
-    notes = remarks.about_unread(named, ~np.isnat(times), "date")
-    notes += [named.date_order(dates, order)] if order and dates.by_order else []
-    missing = _taken_for_missing(inferred, ~np.isnat(times))
-    reading = ColumnReading("date", None, "", order, dates.format, missing, last_year=last_year)
-    zones = None if dates.zones is None else inferred.texts.by_row(dates.zones)
-    return _date_column(named.name, inferred.texts.by_row(times), zones, inferred.hints, reading, notes)
+            return _unsettled(column, conventions, remarks.ambiguous_date(column, dates))
+    times = dates.values(order)
+    if last_year := like.last_year if like else last_short_year(times, texts.values):
+        times = within_century(times, texts.values, last_year)
+    notes = remarks.about_unread(column, ~np.isnat(times), "date")
+    notes += [remarks.date_order(column, dates, order)] if order and dates.by_order else []
+    missing = _taken_for_missing(column, ~np.isnat(times))
+    how = ColumnReading("date", date_order=order, date_format=dates.format, missing_words=missing, last_year=last_year)
+    zones = None if dates.zones is None else texts.by_row(dates.zones)
+    return _date_column(column.name, texts.by_row(times), zones, column.hints, how, notes)
 
 
-def _words(named: remarks.NamedColumn, conventions: FileConventions) -> TypedColumn:
-    inferred, hints, texts = named.inferred, named.inferred.hints, named.inferred.texts
+def _words(inferred: InferredColumn, conventions: FileConventions) -> TypedColumn:
+    hints, texts = inferred.hints, inferred.texts
     missing_words = _missing_among_words(inferred, conventions)
     not_missing = tuple(word for word in inferred.missing_words if word not in missing_words)
     present = ~among(texts.values, ["", *missing_words])
     values, rows = pc.if_else(present, texts.values, None), texts.rows_with(present)
-    notes = remarks.about_words(named, missing_words)
     could_be_prose = hints.kind is None and not (hints.is_target or hints.is_group or inferred.column.is_categorical)
     if hints.kind == "text" or (could_be_prose and labels.looks_like_prose(values.drop_null(), rows)):
         reading = ColumnReading("text", missing_words=missing_words, levels=not_missing)
-        notes = [named.prose()] if hints.kind is None else []
+        message = f"{inferred.name!r} is read as free text.{inferred.offer('categorical', 'overrides that')}"
+        notes = [Note.info("free_text", message)] if hints.kind is None else []
         return TypedColumn(pd.array(values.take(texts.codes), dtype="str"), reading, notes)
 
     levels, known = labels.categorical(values), not_missing
-    like = hints.like
+    like, notes = hints.like, remarks.about_words(inferred, missing_words)
     if (like.levels or like.keys) if like else not (hints.is_kept or labels.are_keys(len(levels.categories), rows)):
         levels, merges = _respelled(levels, texts.counts, hints)
         known = tuple(levels.categories)
-        notes += [named.merged(merges)] if merges else []
+        notes += [remarks.merged(inferred, merges)] if merges else []
         if near := labels.near_spellings(known):
-            notes.append(named.nearly_the_same(near))
+            notes.append(remarks.nearly_the_same(inferred, near))
     order = tuple(dict.fromkeys(labels.known_spellings(inferred.column.order, known))) if hints.is_target else ()
     reading = ColumnReading("category", missing_words=missing_words, levels=known, order=order)
     return TypedColumn(levels.take(texts.codes), reading, notes)
@@ -271,7 +250,7 @@ def _missing_among_words(inferred: InferredColumn, conventions: FileConventions)
     answers = set(map(folded, inferred.texts.distinct(inferred.filled))) if inferred.filled.sum() < 50 else set()
     if are_yes_and_no(answers) or hints.like:
         perhaps |= {"NA", "None"} if answers == {"true", "false"} else {"NA"}
-    trained = _trained(hints)
+    trained = hints.like or ColumnReading("category")
     levels = set(map(folded, trained.levels))
     missing = ALWAYS_MISSING.union(trained.missing_words, (word for word in perhaps if folded(word) not in levels))
     return tuple(sorted((found & missing).difference(trained.levels)))

@@ -104,6 +104,12 @@ class Durations:
 
     seconds: np.ndarray
     clocks: tuple[str, ...] = ()
+    # 12:30 was read as hours, though a stopwatch that shows hours only from the first on would write the same.
+    is_doubtful: bool = False
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~np.isnan(self.seconds)
 
     @classmethod
     def of(cls, values: pa.Array, trained: tuple[str, ...] | None = ()) -> Self:
@@ -119,7 +125,7 @@ class Durations:
         else:
             are_minutes = DAY < short.max() < 60 * HOUR
         if trained is None or "h:mm" in trained or not ("m:ss" in trained or are_minutes or (short % 60).any()):
-            return cls(seconds, (*clocks, "h:mm"))
+            return cls(seconds, (*clocks, "h:mm"), trained == () and HOUR <= long.min(initial=DAY) < 2 * HOUR)
         return cls(np.where(is_short, np.round(seconds / 60, 6), seconds), (*clocks, "m:ss"))
 
 
@@ -194,8 +200,8 @@ def _zones(values: pa.Array) -> np.ndarray:
 def _from_serials(values: pa.Array, origin: str, step: float) -> np.ndarray:
     digits = pc.if_else(matches(values, r"\d{1,19}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?"), values, None)
     offsets = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False) * step
-    # Unix times that would lie past the year 5000 are counted in milliseconds, microseconds or nanoseconds.
+    # Unix times of over ten digits, which would lie past 2286, count milliseconds, microseconds or nanoseconds.
     for _ in range(3 if step == 1e6 else 0):
-        offsets = np.where(offsets > 1e17, offsets / 1000, offsets)
+        offsets = np.where(offsets >= 1e16, offsets / 1000, offsets)
     offsets = np.where(offsets > 1e17, np.nan, np.round(offsets, -3))
     return np.datetime64(origin, "us") + offsets.astype("timedelta64[us]")

@@ -14,6 +14,7 @@ from bakeoff.data.columns.numerals import Numerals
 from bakeoff.data.files.cells import (
     EXACT_WHOLE_NUMBERS,
     SAMPLE_SIZE,
+    Cells,
     Column,
     EncodedTexts,
     among,
@@ -23,6 +24,8 @@ from bakeoff.data.files.cells import (
 )
 from bakeoff.data.reading import ColumnReading, Kind
 from bakeoff.data.words import FALSE_WORDS, NOT_A_VALUE, TRUE_WORDS, are_yes_and_no, folded
+from bakeoff.errors import InputError
+from bakeoff.notes import Note, counted, flag, shortened
 
 STRAY_SHARE = 0.1
 FEW_LEVELS = 12
@@ -62,27 +65,51 @@ class InferredColumn:
     A column whose kind is decided, though its decimal mark or date order may await the rest of the file.
 
     `content` is None for words. `remark` says why a column that resembles numbers or dates is not taken for them.
+    A mask such as `filled` has an entry for each of `texts.values`.
     """
 
+    name: str
     column: Column
     hints: ColumnHints
+    # The table that it is from.
+    cells: Cells
     texts: EncodedTexts
     filled: np.ndarray
     content: Numerals | Dates | Durations | None = None
-    remark: str = ""
-    strays: np.ndarray | None = None
+    remark: Note | None = None
     bounds: np.ndarray | None = None
 
     @classmethod
-    def of(cls, column: Column, hints: ColumnHints, cells: pa.Array) -> Self:
-        texts = EncodedTexts.of(cells)
-        return cls(
-            column, hints, texts, ~among(texts.values, BLANKS.union(hints.like.missing_words if hints.like else ()))
-        )
+    def of(cls, name: str, column: Column, hints: ColumnHints, cells: Cells, text: pa.Array) -> Self:
+        texts, blanks = EncodedTexts.of(text), BLANKS.union(hints.like.missing_words if hints.like else ())
+        return cls(name, column, hints, cells, texts, ~among(texts.values, blanks))
 
     @cached_property
     def missing_words(self) -> list[str]:
         return sorted(word for word in self.texts.distinct(~self.filled) if word)
+
+    def value(self, marked: np.ndarray) -> str:
+        """Return the first of the marked values, as it was written."""
+        return self.column.take(np.array([self.texts.first_row(marked)])).text()[0].as_py().strip()
+
+    def example(self, marked: np.ndarray) -> str:
+        return f"{shortened(self.value(marked))} at {self.cells.where(self.texts.first_row(marked))}"
+
+    def count(self, marked: np.ndarray) -> str:
+        return counted(self.texts.rows_with(marked), "cell")
+
+    def offer(self, option: str, effect: str) -> str:
+        """Suggest an option for this column, except in new rows, which follow the training file."""
+        return "" if self.hints.like else f" {flag(option, self.name)} {effect}."
+
+    def not_a_quantity(self, strays: np.ndarray) -> InputError:
+        """Refuse a target's cells such as >100, since the rows that would be lost are not a fair sample."""
+        as_blank = flag("missing", f"{self.name}={self.value(strays)}")
+        return InputError(
+            f"The target {self.name!r} holds numbers, but also {self.count(strays)} like {self.example(strays)}.",
+            f"To predict a quantity, write them as numbers in the column's unit, or leave such rows out: {as_blank}. "
+            "If every value is a class, give --task multiclass.",
+        )
 
 
 def stays_typed(column: Column, hints: ColumnHints) -> bool:
@@ -99,8 +126,8 @@ def stays_typed(column: Column, hints: ColumnHints) -> bool:
     return pa.types.is_floating(column.values.type) or max(-low, high) <= EXACT_WHOLE_NUMBERS
 
 
-def infer_column(column: Column, hints: ColumnHints) -> InferredColumn:
-    words = InferredColumn.of(column, hints, column.text())
+def infer_column(name: str, column: Column, hints: ColumnHints, cells: Cells) -> InferredColumn:
+    words = InferredColumn.of(name, column, hints, cells, column.text())
     is_free = hints.kind is None and not (hints.is_time or hints.is_quantity)
     if hints.kind in ("category", "text") or (is_free and (column.is_categorical or _says_yes_or_no(words))):
         return words
@@ -112,19 +139,18 @@ def infer_column(column: Column, hints: ColumnHints) -> InferredColumn:
     if hints.like and hints.like.is_flag:
         for digit, spellings in (("1", TRUE_WORDS), ("0", FALSE_WORDS)):
             values = pc.if_else(among(pc.utf8_lower(values), spellings), digit, values)
+    sample = _sampled_cells(words, values)
     could_be_dates = hints.kind == "date" or hints.is_time or hints.date_format
     # Most columns of a wide table are plain numbers, and each pattern tried below has to be compiled for each column.
     if not (could_be_dates or column.has_stored_fractions) and (plain := Numerals.of_plain(values)):
-        must = hints.kind == "number" or hints.is_quantity
-        if not must and (remark := _why_codes(values, _sampled_cells(words, values), plain)):
-            return replace(words, remark=remark)
-        return replace(words, content=plain)
-    if is_free and not hints.date_format and not matches(_sampled_cells(words, values), HAS_DIGIT).any():
+        remark = _why_codes(words, sample, plain) if is_free else None
+        return replace(words, remark=remark, content=None if remark else plain)
+    if is_free and not hints.date_format and not matches(sample, HAS_DIGIT).any():
         return words
-    dates = _as_dates(words, values) if hints.kind != "number" else None
+    dates = _as_dates(words, values, sample) if hints.kind != "number" else None
     if dates is not None and (dates.content is not None or dates.remark):
         return dates
-    return _as_seconds(words, values) or _as_numbers(words, values)
+    return _as_seconds(words, values, sample) or _as_numbers(words, values, sample)
 
 
 def _masked(inferred: InferredColumn) -> pa.Array:
@@ -144,18 +170,16 @@ def _sampled_cells(inferred: InferredColumn, values: pa.Array) -> pa.Array:
     return sample if len(sample) >= SAMPLE_SIZE / 10 else spread(values.take(inferred.texts.codes).drop_null())
 
 
-def _as_dates(words: InferredColumn, values: pa.Array) -> InferredColumn | None:
-    hints, sample = words.hints, _sampled_cells(words, values)
+def _as_dates(words: InferredColumn, values: pa.Array, sample: pa.Array) -> InferredColumn | None:
+    hints = words.hints
     must = hints.is_time or hints.kind == "date"
     are_numbers = bool(matches(sample, r"[-+]?\d*[.,]?\d*").all())
     if hints.date_format and _fits_format(sample, hints.date_format, must=must, are_numbers=are_numbers):
         dates = Dates.in_format(values, hints.date_format)
         # Cells in another spelling, such as a workbook's real dates among typed ones, are still dates.
-        if not order_of(hints.date_format) or dates.readable[words.filled].all() or are_numbers:
-            return _judged(words, dates, dates.readable, "dates")
-        if (found := Dates.of(values)).readable.sum() < dates.readable.sum():
-            return _judged(words, dates, dates.readable, "dates")
-        return _judged(words, found, found.readable, "dates")
+        if order_of(hints.date_format) and not (are_numbers or dates.readable[words.filled].all()):
+            dates = max(Dates.of(values), dates, key=lambda read: read.readable.sum())
+        return _judged(words, dates, "dates")
     if hints.kind != "date":
         if are_numbers and not hints.is_time:
             return None
@@ -164,7 +188,7 @@ def _as_dates(words: InferredColumn, values: pa.Array) -> InferredColumn | None:
     dates = Dates.of(values)
     if are_numbers and hints.kind != "date" and not dates.readable[words.filled].all():
         return None
-    return _judged(words, dates, dates.readable, "dates")
+    return _judged(words, dates, "dates")
 
 
 def _fits_format(sample: pa.Array, date_format: str, *, must: bool, are_numbers: bool) -> bool:
@@ -177,45 +201,40 @@ def _fits_format(sample: pa.Array, date_format: str, *, must: bool, are_numbers:
     return bool(np.isnat(times).mean() < 0.5)
 
 
-def _as_seconds(words: InferredColumn, values: pa.Array) -> InferredColumn | None:
-    hints, sample = words.hints, _sampled_cells(words, values)
-    if not matches(sample, r".*\d:\d\d.*").any() or np.isnan(Durations.of(sample).seconds).mean() > 0.5:
+def _as_seconds(words: InferredColumn, values: pa.Array, sample: pa.Array) -> InferredColumn | None:
+    hints = words.hints
+    if not matches(sample, r".*\d:\d\d.*").any() or Durations.of(sample).readable.mean() < 0.5:
         return None
-    if (
-        hints.is_target
-        and not (hints.is_quantity or hints.kind)
-        and (hints.is_class or _has_few_levels(words, words.filled))
-    ):
+    could_be_classes = hints.is_target and not (hints.is_quantity or hints.kind)
+    if could_be_classes and (hints.is_class or _has_few_levels(words, words.filled)):
         return None
-    durations = Durations.of(values, hints.like.clocks if hints.like else ())
-    return _judged(words, durations, ~np.isnan(durations.seconds), "times")
+    return _judged(words, Durations.of(values, hints.like.clocks if hints.like else ()), "times")
 
 
-def _as_numbers(words: InferredColumn, values: pa.Array) -> InferredColumn:
-    hints, sample = words.hints, _sampled_cells(words, values)
+def _as_numbers(words: InferredColumn, values: pa.Array, sample: pa.Array) -> InferredColumn:
+    hints, read = words.hints, words
     must = hints.kind == "number" or hints.is_time or hints.is_quantity
     if not (must or hints.is_kept) and _are_ticked_options(words, sample):
-        return replace(words, remark="ticked options")
+        example = words.example(matches(values, TICKED_OPTIONS))
+        message = f"{words.name!r} is read as categories, since cells like {example} look like lists of ticked options."
+        return replace(
+            words, remark=Note.info("ticked_options", message + words.offer("keep", "reads them as numbers"))
+        )
     if not must and not Numerals.of(sample, np.ones(len(sample))).readable.any():
         return words
-    shown = words
     if words.column.has_stored_fractions:
-        words = InferredColumn.of(words.column, hints, words.column.numeral_text())
-        values = _masked(words)
-    numerals = Numerals.of(values, words.texts.counts, hints.like)
-    if (bounds := _bounds(words, numerals.readable)).any():
-        numerals = Numerals.of(pc.replace_substring_regex(values, BOUND, r"\1\2"), words.texts.counts, hints.like)
-        words = replace(words, bounds=bounds & numerals.readable)
-    if not must and (remark := _why_codes(values, sample, numerals)):
-        return replace(shown, remark=remark)
-    judged = _judged(words, numerals, numerals.readable, "numbers")
-    is_class_name = hints.is_target and not must and numerals.unit and _has_few_levels(words, numerals.readable)
-    if is_class_name:
-        return shown
-    if judged.content is None:
-        strays = None if judged.strays is None else among(shown.texts.values, words.texts.distinct(judged.strays))
-        return replace(shown, remark=judged.remark, strays=strays)
-    return judged
+        read = InferredColumn.of(words.name, words.column, hints, words.cells, words.column.numeral_text())
+        values = _masked(read)
+    numerals = Numerals.of(values, read.texts.counts, hints.like)
+    if (bounds := _bounds(read, numerals.readable)).any():
+        numerals = Numerals.of(pc.replace_substring_regex(values, BOUND, r"\1\2"), read.texts.counts, hints.like)
+        read = replace(read, bounds=bounds & numerals.readable)
+    if not must and (remark := _why_codes(read, sample, numerals)):
+        return replace(words, remark=remark)
+    if hints.is_target and not must and numerals.unit and _has_few_levels(read, numerals.readable):
+        return words  # The names of classes, such as 5 stars.
+    judged = _judged(read, numerals, "numbers")
+    return replace(words, remark=judged.remark) if judged.content is None else judged
 
 
 def _bounds(words: InferredColumn, readable: np.ndarray) -> np.ndarray:
@@ -244,26 +263,29 @@ def _are_ticked_options(words: InferredColumn, sample: pa.Array) -> bool:
     return always_rise and len(firsts) > 2 and len(seconds) > 2 and len(sample) >= 5 * len(lists)
 
 
-def _why_codes(values: pa.Array, sample: pa.Array, numerals: Numerals) -> str:
+def _why_codes(words: InferredColumn, sample: pa.Array, numerals: Numerals) -> Note | None:
     if numerals.proves or numerals.unit or not matches(sample, r"-?\d+").any():
-        return ""
+        return None
+    name, values = words.name, _masked(words)
     if matches(values.filter(mask(pc.starts_with(values, "0"))), r"0\d+").any():
-        return "leading zeros"
+        example = words.example(matches(values, r"0\d+"))
+        return Note.info("codes", f"{name!r} has leading zeros, as in {example}, so it is read as codes.")
     long = values.filter(mask(pc.greater_equal(pc.binary_length(values), 16)))
     whole = long.filter(matches(long, r"-?\d+")).to_pylist()
-    return "long numbers" if any(len(text) > 20 or abs(int(text)) > EXACT_WHOLE_NUMBERS for text in whole) else ""
+    if any(len(text) > 20 or abs(int(text)) > EXACT_WHOLE_NUMBERS for text in whole):
+        example = words.example(matches(values, r"-?\d{16,}"))
+        return Note.info("codes", f"{name!r} is read as codes: as numbers, those like {example} would lose digits.")
+    return None
 
 
 def _has_few_levels(inferred: InferredColumn, marked: np.ndarray) -> bool:
     return len(pc.unique(inferred.texts.values.filter(marked))) <= FEW_LEVELS
 
 
-def _judged(
-    words: InferredColumn, content: Numerals | Dates | Durations, readable: np.ndarray, what: str
-) -> InferredColumn:
+def _judged(words: InferredColumn, content: Numerals | Dates | Durations, what: str) -> InferredColumn:
     """Take the column for numbers or dates if its other cells are strays, and not levels in their own right."""
-    hints, texts, strays = words.hints, words.texts, words.filled & ~readable
-    taken = replace(words, content=content)
+    hints, texts, readable = words.hints, words.texts, content.readable
+    strays, taken = words.filled & ~readable, replace(words, content=content)
     if not strays.any() or hints.kind is not None or hints.is_time:
         return taken
     good, bad = texts.rows_with(readable), texts.rows_with(strays)
@@ -273,7 +295,8 @@ def _judged(
     kinds_of_stray = len(pc.unique(texts.values.filter(strays)))
     if _has_few_levels(words, readable) and bad >= 3 * kinds_of_stray and not hints.is_quantity:
         # 0, 1, 2, 3+
-        return words if good < bad else replace(words, remark="levels", strays=strays)
+        message = f"{words.name!r} is read as categories, since it has levels like {words.example(strays)}."
+        return words if good < bad else replace(words, remark=Note.info("levels", message))
     is_placeholder = kinds_of_stray <= 2 and not have_digits
     if is_placeholder and not _has_few_levels(words, readable):
         return taken
@@ -281,4 +304,11 @@ def _judged(
         return words
     if bad <= max(STRAY_SHARE * (good + bad), min(2, good / 2)) or hints.is_kept or hints.is_quantity:
         return taken
-    return replace(words, remark=f"mostly {what}", strays=strays)
+    if hints.is_target and not hints.is_class and readable.sum() > FEW_LEVELS:
+        raise words.not_a_quantity(strays)
+    message = (
+        f"{words.name!r} holds mostly {what}, but is read as categories because of {words.count(strays)} like "
+        f"{words.example(strays)}.{words.offer('keep', 'takes those as missing')}"
+        f"{words.offer('categorical', 'confirms the categories')}"
+    )
+    return replace(words, remark=Note.warning("mixed_column", message))

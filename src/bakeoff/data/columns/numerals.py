@@ -31,6 +31,7 @@ RELATED_UNITS: tuple[Mapping[str, float], ...] = (
     {"mm": 1, "cm": 10, "m": 1e3, "km": 1e6},
     {"ml": 1, "l": 1e3},
     {"ms": 1, "s": 1e3, "sec": 1e3, "min": 6e4, "minute": 6e4, "h": 36e5, "hr": 36e5, "hrs": 36e5, "hour": 36e5},
+    {"hour": 1, "day": 24, "week": 168},
     {"month": 1, "year": 12},
     *({sign: 1, code: 1} for sign, code in (("$", "usd"), ("€", "eur"), ("£", "gbp"))),
 )
@@ -74,9 +75,8 @@ class Numerals:
         alone = {mark: counts[fits[mark] & ~fits[other]].sum() for mark, other in OTHER_MARK.items()}
         proves = max(alone, key=alone.__getitem__) if any(alone.values()) else None
         is_formatted = bool(((fits["."] | fits[","]) & ~matches(values, PLAIN)).any())
-        return cls(
-            bodies, fits, proves, matches(bodies, EITHER_WAY) & (proves is None), unit, is_formatted, None, factors
-        )
+        doubtful = matches(bodies, EITHER_WAY) & (proves is None)
+        return cls(bodies, fits, proves, doubtful, unit, is_formatted, factors=factors)
 
     @classmethod
     def of_plain(cls, values: pa.Array) -> Self | None:

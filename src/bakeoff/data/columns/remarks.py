@@ -1,16 +1,16 @@
 """What the reader says about one column: its notes and its refusals."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from bakeoff.data.columns.dates import Dates, Durations, format_for
-from bakeoff.data.columns.kinds import FEW_LEVELS, HAS_DIGIT, TICKED_OPTIONS, InferredColumn
+from bakeoff.data.columns.kinds import HAS_DIGIT, InferredColumn
 from bakeoff.data.columns.numerals import OTHER_MARK, PLAIN, Numerals
-from bakeoff.data.files.cells import Cells, among, matches, spread
+from bakeoff.data.files.cells import among, matches, spread
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted, flag, listed
+from bakeoff.notes import Note, counted, flag, listed, shortened
 
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 PADDED = r"0\d+\.\d+"
@@ -21,101 +21,65 @@ RECENT_DAY_NUMBERS = (34_700, 49_700)
 MARK_NAMES = {".": "point", ",": "comma"}
 
 
-@dataclass(frozen=True, eq=False)
-class NamedColumn:
-    """A column under its name, with the means to quote its cells in a message."""
+def ambiguous_number(column: InferredColumn, doubtful: np.ndarray) -> InputError:
+    written = "," if "," in column.value(doubtful) else "."
+    return InputError(
+        f"The numbers in {column.name!r} are ambiguous: in {column.example(doubtful)} the {MARK_NAMES[written]} could "
+        "mark thousands or decimals, and the rest of the file does not say which.",
+        f"Give {flag('decimal', OTHER_MARK[written])} if it marks thousands, or {flag('decimal', written)} if "
+        f"decimals.{_or_drop(column)}",
+    )
 
-    name: str
-    inferred: InferredColumn
-    cells: Cells
 
-    def value(self, marked: np.ndarray) -> str:
-        """Return the first of the marked values, as it was written."""
-        row = self.inferred.texts.first_row(marked)
-        return self.inferred.column.take(np.array([row])).text()[0].as_py().strip()
-
-    def example(self, marked: np.ndarray) -> str:
-        return f"{shortened(self.value(marked))} at {self.cells.where(self.inferred.texts.first_row(marked))}"
-
-    def count(self, marked: np.ndarray) -> str:
-        return counted(self.inferred.texts.rows_with(marked), "cell")
-
-    def offer(self, option: str, effect: str) -> str:
-        """Suggest an option for this column, except in new rows, which follow the training file."""
-        return "" if self.inferred.hints.like else f" {flag(option, self.name)} {effect}."
-
-    def ambiguous_number(self, doubtful: np.ndarray) -> InputError:
-        written = "," if "," in self.value(doubtful) else "."
-        return InputError(
-            f"The numbers in {self.name!r} are ambiguous: in {self.example(doubtful)} the {MARK_NAMES[written]} could "
-            "mark thousands or decimals, and the rest of the file does not say which.",
-            f"Give {flag('decimal', OTHER_MARK[written])} if it marks thousands, or {flag('decimal', written)} if "
-            f"decimals.{self._or_drop()}",
+def ambiguous_date(column: InferredColumn, dates: Dates) -> InputError:
+    orders = dates.orders or list(dates.by_order)
+    example = column.value(dates.doubtful)
+    choices = " or ".join(f"{flag('date-format', format_for(example, one))} ({ORDER_NAMES[one]})" for one in orders)
+    if dates.orders:
+        cause = (
+            f"The dates in {column.name!r} are ambiguous: {column.example(dates.doubtful)} could be "
+            f"{' or '.join(ORDER_NAMES[one] for one in orders)}, and the rest of the file does not say which."
         )
-
-    def ambiguous_date(self, dates: Dates) -> InputError:
-        orders = dates.orders or list(dates.by_order)
-        example = self.value(dates.doubtful)
-        choices = " or ".join(f"{flag('date-format', format_for(example, one))} ({ORDER_NAMES[one]})" for one in orders)
-        if dates.orders:
-            cause = (
-                f"The dates in {self.name!r} are ambiguous: {self.example(dates.doubtful)} could be "
-                f"{' or '.join(ORDER_NAMES[one] for one in orders)}, and the rest of the file does not say which."
-            )
-            return InputError(cause, f"Give {choices}.{self._or_drop()}")
-        misfits = (dates.readable & np.isnat(dates.values(one)) for one in orders)
-        shown = (f"{self.example(bad)} is not {ORDER_NAMES[one]}" for one, bad in zip(orders, misfits, strict=True))
-        cause = f"The dates in {self.name!r} are written in more than one order: {listed(shown)}."
-        if self.inferred.hints.is_time:
-            return InputError(cause, "Write them all in one order.")
-        return InputError(cause, f"Mend them, or give {choices} and the others become missing.{self._or_drop()}")
-
-    def _or_drop(self) -> str:
-        hints = self.inferred.hints
-        if hints.is_time or hints.is_quantity:
-            return ""
-        as_labels = self.offer("categorical", "reads them as labels")
-        return as_labels if hints.is_target else as_labels + self.offer("drop", "leaves the column out")
-
-    def date_order(self, dates: Dates, order: str) -> Note:
-        ordered = ~np.isnat(dates.by_order[order])
-        day = dates.by_order[order][self.inferred.texts.codes[self.inferred.texts.first_row(ordered)]]
-        others = [flag("date-format", format_for(self.value(ordered), one)) for one in dates.orders if one != order]
-        message = f"The dates in {self.name!r} are read {ORDER_NAMES[order]}: {self.example(ordered)} is "
-        return Note.info("date_order", f"{message}{day.astype('datetime64[D]')}.{_overrides(others)}")
-
-    def not_a_quantity(self, strays: np.ndarray) -> InputError:
-        """Refuse a target's cells such as >100, since the rows that would be lost are not a fair sample."""
-        as_blank = flag("missing", f"{self.name}={self.value(strays)}")
-        return InputError(
-            f"The target {self.name!r} holds numbers, but also {self.count(strays)} like {self.example(strays)}.",
-            f"To predict a quantity, write them as numbers in the column's unit, or leave such rows out: {as_blank}. "
-            "If every value is a class, give --task multiclass.",
-        )
-
-    def prose(self) -> Note:
-        return Note.info(
-            "free_text", f"{self.name!r} is read as free text.{self.offer('categorical', 'overrides that')}"
-        )
-
-    def merged(self, merges: dict[str, list[str]]) -> Note:
-        shown = [f"{listed(map(shortened, olds[:3]))} as {shortened(new)}" for new, olds in list(merges.items())[:3]]
-        more = f"; and {len(merges) - 3:,} more" if len(merges) > 3 else ""
-        message = f"In {self.name!r}, spellings of one label are merged: {'; '.join(shown)}{more}."
-        return Note.info("merged_labels", message + self.offer("keep", "keeps them apart"))
-
-    def nearly_the_same(self, groups: list[list[str]]) -> Note:
-        shown = "; ".join(listed(map(shortened, group[:3])) for group in groups[:3])
-        more = f"; and {len(groups) - 3:,} more" if len(groups) > 3 else ""
-        message = (
-            f"In {self.name!r}, labels that differ only in punctuation or width are kept apart: {shown}{more}. "
-            "If they mean the same, spell them alike."
-        )
-        return Note("warning" if self.inferred.hints.is_target else "info", "similar_labels", message)
+        return InputError(cause, f"Give {choices}.{_or_drop(column)}")
+    misfits = (dates.readable & np.isnat(dates.values(one)) for one in orders)
+    shown = (f"{column.example(bad)} is not {ORDER_NAMES[one]}" for one, bad in zip(orders, misfits, strict=True))
+    cause = f"The dates in {column.name!r} are written in more than one order: {listed(shown)}."
+    if column.hints.is_time:
+        return InputError(cause, "Write them all in one order.")
+    return InputError(cause, f"Mend them, or give {choices} and the others become missing.{_or_drop(column)}")
 
 
-def shortened(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:59]}…")
+def _or_drop(column: InferredColumn) -> str:
+    hints = column.hints
+    if hints.is_time or hints.is_quantity:
+        return ""
+    as_labels = column.offer("categorical", "reads them as labels")
+    return as_labels if hints.is_target else as_labels + column.offer("drop", "leaves the column out")
+
+
+def date_order(column: InferredColumn, dates: Dates, order: str) -> Note:
+    ordered = ~np.isnat(dates.by_order[order])
+    day = dates.by_order[order][column.texts.codes[column.texts.first_row(ordered)]]
+    others = [flag("date-format", format_for(column.value(ordered), one)) for one in dates.orders if one != order]
+    message = f"The dates in {column.name!r} are read {ORDER_NAMES[order]}: {column.example(ordered)} is "
+    return Note.info("date_order", f"{message}{day.astype('datetime64[D]')}.{_overrides(others)}")
+
+
+def merged(column: InferredColumn, merges: dict[str, list[str]]) -> Note:
+    shown = [f"{listed(map(shortened, olds[:3]))} as {shortened(new)}" for new, olds in merges.items()]
+    message = f"In {column.name!r}, spellings of one label are merged: {_first_few(shown)}."
+    return Note.info("merged_labels", message + column.offer("keep", "keeps them apart"))
+
+
+def nearly_the_same(column: InferredColumn, groups: list[list[str]]) -> Note:
+    shown = _first_few([listed(map(shortened, group[:3])) for group in groups])
+    message = f"In {column.name!r}, labels that differ only in punctuation or width are kept apart: {shown}."
+    message += " If they mean the same, spell them alike."
+    return Note("warning" if column.hints.is_target else "info", "similar_labels", message)
+
+
+def _first_few(phrases: list[str]) -> str:
+    return "; ".join(phrases[:3]) + (f"; and {len(phrases) - 3:,} more" if len(phrases) > 3 else "")
 
 
 def _overrides(flags: list[str]) -> str:
@@ -133,7 +97,8 @@ def declared_codes(name: str, count: int) -> list[Note]:
 
 def about_zones(name: str, zones: tuple[int, ...], trained: tuple[int, ...]) -> list[Note]:
     """Warn of new times whose zones leave it in doubt which hour the training file would have shown."""
-    if bool(zones) == bool(trained) and (trained == (0,) or set(zones) <= set(trained)):
+    # Times that are all in UTC may have been converted, even if training's winter time was UTC too.
+    if bool(zones) == bool(trained) and (trained == (0,) or (set(zones) <= set(trained) and zones != (0,))):
         return []
     here, there = (
         listed(f"UTC{one / 60:+g}" for one in found[:3]) if found else "no zone" for found in (zones, trained)
@@ -142,14 +107,16 @@ def about_zones(name: str, zones: tuple[int, ...], trained: tuple[int, ...]) -> 
     return [Note.warning("other_zone", f"{message} Check that they show the same clock, since the hour is a feature.")]
 
 
-def about_durations(column: NamedColumn, durations: Durations) -> list[Note]:
-    inferred, like = column.inferred, column.inferred.hints.like
+def about_durations(column: InferredColumn, durations: Durations) -> list[Note]:
+    like = column.hints.like
     if not durations.clocks:
         return []
-    message = f"{column.name!r} holds times such as {column.example(inferred.filled)}, read as "
+    message = f"{column.name!r} holds times such as {column.example(column.filled)}, read as "
     message += f"{listed(durations.clocks)} and counted in seconds."
     if like and like.clocks and not set(durations.clocks) <= set(like.clocks):
         return [Note.warning("other_unit", f"{message} The training file had {listed(like.clocks)}.")]
+    if durations.is_doubtful:
+        return [Note.warning("seconds", f"{message} If the short ones are minutes and seconds, put 0: before them.")]
     return [Note.info("seconds", message + column.offer("categorical", "keeps them as labels"))]
 
 
@@ -180,62 +147,62 @@ def about_day_numbers(name: str, numbers: np.ndarray) -> list[Note]:
     return [Note.info("serial_dates", message)]
 
 
-def about_unread(column: NamedColumn, read: np.ndarray, noun: str) -> list[Note]:
+def about_unread(column: InferredColumn, read: np.ndarray, noun: str) -> list[Note]:
     """Report the cells of a number or date column that became missing, or refuse them if they are needed."""
-    inferred, name, notes = column.inferred, column.name, []
-    if inferred.missing_words:
-        notes.append(_missing_words(column, inferred.missing_words, ""))
-    strays = inferred.filled & ~read
+    name, notes = column.name, _missing_words(column, column.missing_words)
+    strays = column.filled & ~read
     if not strays.any():
         return notes
-    what = "a date or a number" if inferred.hints.is_time and noun == "number" else f"a {noun}"
+    what = "a date or a number" if column.hints.is_time and noun == "number" else f"a {noun}"
     cause = f"{name!r} has {column.count(strays)} that cannot be read as {what}, the first {column.example(strays)}."
-    if inferred.hints.is_time:
+    if column.hints.is_time:
         remedy = "Every row needs a time. Mend them, or say how they are written, such as --date-format '%d %b %Y'."
         raise InputError(f"The time column {cause}", remedy)
     with_digits = strays.copy()
-    with_digits[strays] = matches(inferred.texts.values.filter(strays), HAS_DIGIT)
-    if inferred.hints.is_target and noun != "date" and with_digits.any():
+    with_digits[strays] = matches(column.texts.values.filter(strays), HAS_DIGIT)
+    if column.hints.is_target and noun != "date" and with_digits.any():
         raise column.not_a_quantity(with_digits)
-    is_needed = inferred.hints.like and inferred.hints.is_used and not inferred.hints.like.is_empty
+    is_needed = column.hints.like and column.hints.is_used and not column.hints.like.is_empty
     # One row may hold a word for missing that training did not, but a figure that cannot be read is no blank.
-    if is_needed and inferred.texts.rows_with(strays) > max(inferred.texts.rows_with(read), not with_digits.any()):
-        unit = inferred.hints.like and inferred.hints.like.unit
+    if is_needed and column.texts.rows_with(strays) > max(column.texts.rows_with(read), not with_digits.any()):
+        unit = column.hints.like and column.hints.like.unit
         hint = ", or give --date-format" if noun == "date" else f", in {unit}" if unit else ""
         raise InputError(cause, f"The training file had {noun}s there. Check that it is the same column{hint}.")
-    offer = "" if inferred.hints.is_quantity else column.offer("categorical", "reads the column as labels instead")
+    offer = "" if column.hints.is_quantity else column.offer("categorical", "reads the column as labels instead")
     return [*notes, Note.warning("unreadable_cells", f"{cause} Such cells count as missing.{offer}")]
 
 
-def _missing_words(column: NamedColumn, words: list[str], ending: str) -> Note:
-    count = column.count(among(column.inferred.texts.values, words))
+def _missing_words(column: InferredColumn, words: Sequence[str], ending: str = "") -> list[Note]:
+    if not words:
+        return []
+    count = column.count(among(column.texts.values, words))
     message = f"In {column.name!r}, missing values are written as {listed(map(shortened, words[:10]))} ({count})."
-    return Note.info("missing_words", message + ending)
+    return [Note.info("missing_words", message + ending)]
 
 
-def about_spelling(column: NamedColumn, numerals: Numerals, mark: str | None) -> list[Note]:
-    name, texts, like, notes = column.name, column.inferred.texts, column.inferred.hints.like, []
+def about_spelling(column: InferredColumn, numerals: Numerals, mark: str | None) -> list[Note]:
+    name, texts, like, notes = column.name, column.texts, column.hints.like, []
+    separator = column.cells.reading.separator
     if mark and (others := numerals.against(mark)).any():
         message = (
             f"{name!r} mixes decimal marks: most cells have a {MARK_NAMES[mark]}, and those like "
             f"{column.example(others)} ({column.count(others)}) are read with a {MARK_NAMES[OTHER_MARK[mark]]}."
         )
         notes.append(Note.warning("mixed_decimals", message + column.offer("categorical", "reads them as labels")))
-    if like and like.unit != numerals.unit and "%" in (like.unit, numerals.unit):
-        units = [repr(unit) if unit else "no unit" for unit in (numerals.unit, like.unit)]
-        message = f"{name!r} is written with {units[0]} here, and with {units[1]} in the training file."
+    if like and (like.clocks or (like.unit != numerals.unit and "%" in (like.unit, numerals.unit))):
+        trained = like.clocks[0] if like.clocks else like.unit
+        here, there = (repr(unit) if unit else "no unit" for unit in (numerals.unit, trained))
+        message = f"{name!r} is written with {here} here, and with {there} in the training file."
         notes.append(Note.warning("other_unit", f"{message} Check that the scale is the same."))
-    if (bounds := column.inferred.bounds) is not None and bounds.any():
+    if (bounds := column.bounds) is not None and bounds.any():
         message = f"{name!r} has bounds in {column.count(bounds)}, such as {column.example(bounds)}."
         notes.append(Note.warning("bounds", f"{message} Each is read as its number."))
     if (converted := numerals.readable & (numerals.factors != 1)).any():
         message = f"In {name!r}, values like {column.example(converted)} are converted to {numerals.unit!r}."
         notes.append(Note.info("converted_units", message))
-    if numerals.doubtful.any() and (
-        numerals.is_formatted or column.cells.reading.separator not in (",", None) or mark == ","
-    ):
+    if numerals.doubtful.any() and (numerals.is_formatted or separator not in (",", None) or mark == ","):
         shown, override = numerals.doubtful, _overrides([flag("decimal", OTHER_MARK[mark or "."])])
-    elif numerals.is_formatted and (numerals.unit or mark != "," or column.cells.reading.separator == ","):
+    elif numerals.is_formatted and (numerals.unit or mark != "," or separator == ","):
         shown = numerals.readable & ~matches(texts.values, PLAIN)
         override = column.offer("categorical", "reads them as labels")
     elif matches(spread(texts.values), PADDED).any():
@@ -247,46 +214,13 @@ def about_spelling(column: NamedColumn, numerals: Numerals, mark: str | None) ->
     return [*notes, Note.info("number_spelling", message)]
 
 
-def about_words(column: NamedColumn, missing_words: tuple[str, ...]) -> list[Note]:
-    inferred, name, notes = column.inferred, column.name, []
-    if missing_words:
-        notes.append(_missing_words(column, list(missing_words), column.offer("keep", "makes that a label")))
-    kept = [word for word in inferred.missing_words if word in ("NA", "None") and word not in missing_words]
-    if kept and not (inferred.hints.like or inferred.hints.is_kept):
-        role, ending = (
-            ("class", f" {flag('drop-class', kept[0])} leaves its rows out.")
-            if inferred.hints.is_target
-            else ("level", "")
-        )
+def about_words(column: InferredColumn, missing_words: tuple[str, ...]) -> list[Note]:
+    name, notes = column.name, _missing_words(column, missing_words, column.offer("keep", "makes that a label"))
+    kept = [word for word in column.missing_words if word in ("NA", "None") and word not in missing_words]
+    if kept and not (column.hints.like or column.hints.is_kept):
+        role = "class" if column.hints.is_target else "level"
+        ending = f" {flag('drop-class', kept[0])} leaves its rows out." if column.hints.is_target else ""
         verb = "is" if len(kept) == 1 else "are each"
         message = f"In {name!r}, {listed(map(repr, kept))} {verb} taken as a {role} of its own, and not as missing."
         notes.append(Note.info("word_is_a_level", message + ending))
-    return notes + _why_not_numbers(column)
-
-
-def _why_not_numbers(column: NamedColumn) -> list[Note]:
-    inferred, name = column.inferred, column.name
-    if inferred.remark == "leading zeros":
-        example = column.example(matches(inferred.texts.values, r"0\d+"))
-        return [Note.info("codes", f"{name!r} has leading zeros, as in {example}, so it is read as codes.")]
-    if inferred.remark == "long numbers":
-        example = column.example(matches(inferred.texts.values, r"-?\d{16,}"))
-        return [Note.info("codes", f"{name!r} is read as codes: as numbers, those like {example} would lose digits.")]
-    if inferred.remark == "ticked options":
-        example = column.example(matches(inferred.texts.values, TICKED_OPTIONS))
-        message = f"{name!r} is read as categories, since cells like {example} look like lists of ticked options."
-        return [Note.info("ticked_options", message + column.offer("keep", "reads them as numbers"))]
-    if inferred.strays is None:
-        return []
-    if inferred.remark == "levels":
-        message = f"{name!r} is read as categories, since it has levels like {column.example(inferred.strays)}."
-        return [Note.info("levels", message)]
-    hints = inferred.hints
-    if hints.is_target and not hints.is_class and (inferred.filled & ~inferred.strays).sum() > FEW_LEVELS:
-        raise column.not_a_quantity(inferred.strays)
-    message = (
-        f"{name!r} holds {inferred.remark}, but is read as categories because of {column.count(inferred.strays)} like "
-        f"{column.example(inferred.strays)}.{column.offer('keep', 'takes those as missing')}"
-        f"{column.offer('categorical', 'confirms the categories')}"
-    )
-    return [Note.warning("mixed_column", message)]
+    return [*notes, column.remark] if column.remark else notes

@@ -46,9 +46,7 @@ class Column:
 
     @property
     def has_stored_fractions(self) -> bool:
-        return pa.types.is_floating(self.values.type) or bool(
-            self.stored_numbers is not None and any(self.stored_numbers)
-        )
+        return pa.types.is_floating(self.values.type) or (self.stored_numbers is not None and any(self.stored_numbers))
 
     def take(self, rows: np.ndarray) -> Self:
         stored, zones = (None if by_row is None else by_row[rows] for by_row in (self.stored_numbers, self.zones))
@@ -60,11 +58,8 @@ class Column:
         if pa.types.is_integer(self.values.type):
             return self.values.cast(pa.large_string()).fill_null("")
         encoded = self.values.dictionary_encode()
-        return (
-            Column.of_objects(encoded.dictionary.to_numpy(zero_copy_only=False))
-            .values.take(encoded.indices)
-            .fill_null("")
-        )
+        distinct = Column.of_objects(encoded.dictionary.to_numpy(zero_copy_only=False))
+        return distinct.values.take(encoded.indices).fill_null("")
 
     def numeral_text(self) -> pa.Array:
         """Return the cells as text, with stored numbers written without a decimal mark: 1.234 as 1234e-3."""
@@ -163,9 +158,7 @@ def arrow_column(values: pa.Array) -> Column:
         zones = _zones(values.to_pandas()) if getattr(kind, "tz", None) else None
         return Column(values.cast(pa.timestamp("us"), safe=False), zones=zones)
     if types.is_duration(kind):
-        return Column(
-            pc.divide(values.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64(), False), 1e6)
-        )
+        return Column(pa.array(values.to_pandas().dt.total_seconds()))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         return Column(values.cast(pa.large_string()))
     if isinstance(kind, pa.ExtensionType) and kind.extension_name.startswith("pandas."):

@@ -3,24 +3,23 @@
 import codecs
 import io
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, islice, product
+from itertools import accumulate, islice
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bakeoff.data.columns.remarks import shortened
 from bakeoff.data.files import limits
 from bakeoff.data.files.cells import Cells, Column
 from bakeoff.data.files.layout import HEAD_ROWS, WantedNames, empty_file, filled_count, find_header, skipped_above, tidy
 from bakeoff.data.files.summaries import Row, has_total_label, is_footnote
 from bakeoff.data.reading import SEPARATOR_NAMES, Reading
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted, flag
+from bakeoff.notes import Note, counted, flag, shortened
 from bakeoff.options import Options
 
 # Code pages other than Windows' western one cannot be told from it on a few names, so they must be asked for.
@@ -30,6 +29,7 @@ UTF8_LETTER = re.compile(rb"[\xc2-\xde][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 NAME_THE_ENCODING = "Save it as CSV in UTF-8, or name its encoding, such as --encoding utf-16-le or --encoding cp1250."
 # Stands in for the separator of a file with one column. Text that holds it has been refused by then.
 NO_SEPARATOR = "\x1f"
+MARKS = ",;\t|"
 SAMPLE_LINES, SAMPLE_BYTES = 50, 2**14
 BLOCK_BYTES = 2**23
 
@@ -47,7 +47,8 @@ def read_delimited(data: bytes, options: Options, wanted: WantedNames) -> Cells:
     if not data or data.isspace():
         raise empty_file()
     data += b"" if data.endswith(b"\n") else b"\n"
-    separator = _detected_separator(data) if options.separator is None else _given_separator(options.separator)
+    sample = _sample(data)
+    separator = _detected(sample, wanted) if options.separator is None else _given(options.separator, sample, wanted)
     cells = _split(data, Reading("csv", encoding, separator or None), options.header_row, wanted)
     return replace(cells, notes=(*notes, *cells.notes))
 
@@ -84,22 +85,43 @@ def _line_at(data: bytes, position: int) -> int:
     return data.count(b"\n", 0, position) + 1
 
 
-def _given_separator(given: str) -> str:
+def _sample(data: bytes) -> str:
+    """Take the first lines. The detector takes quadratic time in a cell's length, and a cell's start tells enough."""
+    top = data[: min(_start_of_line(data, SAMPLE_LINES), limits.LONGEST_CELL)]
+    top = re.sub(rb'([^,;\t|"\n ]{100})[^,;\t|"\n ]+', rb"\1", top)[:SAMPLE_BYTES]
+    return (top.rpartition(b"\n")[0] or top).decode(errors="ignore")
+
+
+def _marks_around_names(sample: str, wanted: WantedNames, marks: str = MARKS) -> list[str]:
+    """List the marks which, taken for the separator, would make a cell of a wanted name."""
+    lines = sample.replace('"', "").split("\n")
+    return [mark for mark in marks if any(mark in line and wanted.is_in(line.split(mark)) for line in lines)]
+
+
+def _given(given: str, sample: str, wanted: WantedNames) -> str:
     separator = {name: mark for mark, name in SEPARATOR_NAMES.items()}.get(given.lower(), given.replace("\\t", "\t"))
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
         raise InputError(f"--separator cannot be {given!r}.", "Give one character such as ';', or the word tab.")
+    if (marks := _marks_around_names(sample, wanted, separator + MARKS)) and separator not in marks:
+        cause = f"With {flag('separator', given)} the column names run together."
+        raise InputError(cause, f"Give {flag('separator', SEPARATOR_NAMES[marks[0]])}.")
     return separator
 
 
-def _detected_separator(data: bytes) -> str:
-    """Return the separator, or "" for a single column."""
+def _detected(sample: str, wanted: WantedNames) -> str:
+    """Return the separator, or "" for a single column. Cells may hold any mark, so it must be one of the header's."""
     import clevercsv
 
-    # The detector takes quadratic time in a cell's length, and a cell's start tells it enough.
-    top = data[: min(_start_of_line(data, SAMPLE_LINES), limits.LONGEST_CELL)]
-    top = re.sub(rb'([^,;\t|"\n ]{30})[^,;\t|"\n ]+', rb"\1", top)[:SAMPLE_BYTES]
-    sample = (top.rpartition(b"\n")[0] or top).decode(errors="ignore")
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATOR_NAMES))
+    # An empty line may set off a title or a footnote.
+    lines = max(re.sub(r'"[^"]*"', "", sample).split("\n\n"), key=len).split("\n")
+    marks = _marks_around_names(sample, wanted) or list(MARKS)
+    marks = [mark for mark in marks if len({line.count(mark) for line in lines}) == 1 and mark in lines[0]] or marks
+    if len(marks) == 1:
+        return marks[0]
+    # Spaces also part words, so the names must be quoted, as R writes them, or include a wanted one.
+    if re.match(r'"[^"\n]*" "', sample) or _marks_around_names(sample.partition("\n")[0], wanted, " "):
+        marks.append(" ")
+    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
     if dialect is None:
         raise InputError("The separator between cells is unclear.", "Name it, such as --separator ';'.")
     return dialect.delimiter or ""
@@ -110,7 +132,6 @@ def _split(data: bytes, reading: Reading, header_line: int | None, wanted: Wante
     separator = reading.separator or NO_SEPARATOR
     data = _without_spaces_around_quotes(data, separator)
     rows = _first_rows(data, separator, HEAD_ROWS + (header_line or 0))
-    _require_right_separator(rows, wanted)
     lines = list(accumulate(map(_lines_spanned, rows), initial=1))
     given = None if header_line is None else lines.index(header_line) if header_line in lines else len(rows)
     at = find_header(rows, wanted, given)
@@ -125,24 +146,13 @@ def _split(data: bytes, reading: Reading, header_line: int | None, wanted: Wante
         raise limits.cell_too_long("of the header")
 
     # Some programs end each row, but not the header, with a separator; others do the opposite.
-    lengths = Counter(len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header))
-    width = max(lengths, key=lengths.__getitem__, default=len(header))
+    width = mode([len(row) for row in rows[at + 1 :] if filled_count(row) and _fits(row, header)] or [len(header)])
     columns, places = _columns(data, separator, header, width, lines[at + 1])
     notes = skipped_above(rows[:at], reading)
     if has_row_names:
         notes.append(_about_row_names(columns[0][0].as_py(), is_quoted=is_quoted))
         header, columns = header[1:], columns[1:]
     return tidy(header, Cells({}, places, reading, tuple(notes)), [Column(column) for column in columns], wanted)
-
-
-def _require_right_separator(rows: Sequence[Row], wanted: WantedNames) -> None:
-    """Refuse rows in which the wanted names are not cells, but stand inside one, between other separators."""
-    if not wanted.names or any(map(wanted.is_in, rows)):
-        return
-    for mark, cell in product(",;\t|", chain.from_iterable(rows)):
-        if mark in cell and wanted.is_in(cell.replace('"', "").split(mark)):
-            cause = f"The column names run together, as in {shortened(cell)}."
-            raise InputError(cause, f"Give {flag('separator', SEPARATOR_NAMES[mark])}.")
 
 
 def _has_row_names(header: Row, below: Sequence[Row]) -> bool:
@@ -176,7 +186,7 @@ def _lines_spanned(row: Row) -> int:
 def _without_spaces_around_quotes(data: bytes, separator: str) -> bytes:
     """Remove the spaces around quoted cells, since Arrow sees a quote only straight after the separator."""
     mark = re.escape(separator.encode())
-    if separator == " " or b'"' not in data or b' "' not in data or not re.search(mark + rb' +"[^"]', data):
+    if separator == " " or b' "' not in data or not re.search(mark + rb' +"[^"]', data):
         return data
     quoted_cell = rb'(^|%s) *("[^"]*(?:""[^"]*)*") *(?=%s|$)' % (mark, mark)
     return re.sub(quoted_cell, rb"\1\2", data, flags=re.MULTILINE)

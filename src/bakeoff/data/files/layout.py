@@ -11,13 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.columns.remarks import shortened
 from bakeoff.data.files.cells import Cells, Column, mask, place_word, trimmed
 from bakeoff.data.files.summaries import Row, cells_of, rows_that_are_not_data
 from bakeoff.data.reading import Reading
 from bakeoff.data.words import folded
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted, flag, listed
+from bakeoff.notes import Note, counted, flag, listed, shortened
 
 HEAD_ROWS = 200
 
@@ -51,15 +50,11 @@ def filled_count(row: Row) -> int:
 def find_header(rows: Sequence[Row], wanted: WantedNames, given: int | None = None) -> int:
     """Find the header's position among the first rows. `given` is the position that --header-row asks for."""
     counts = [filled_count(row) for row in rows]
-    if (
-        given is not None
-        and given < len(rows)
-        and counts[given]
-        and (not wanted.is_new_rows or wanted.is_in(rows[given]))
-    ):
-        return given
-    if given is not None and not wanted.is_new_rows:
-        raise InputError("The row that --header-row names is empty.", "Count from 1, empty rows included.")
+    if given is not None:
+        if given < len(rows) and (wanted.is_in(rows[given]) if wanted.is_new_rows else counts[given]):
+            return given
+        if not wanted.is_new_rows:
+            raise InputError("The row that --header-row names is empty.", "Count from 1, empty rows included.")
     if not any(counts):
         raise empty_file()
     usual = median_high(count for count in counts if count)
@@ -95,7 +90,7 @@ def name_columns(header: Row, columns: Sequence[Column], wanted: WantedNames) ->
     named: dict[str, Column] = {}
     notes, empty = [], []
     for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
-        if not name and _blank(column.text()).all():
+        if not name and mask(pc.equal(trimmed(column.text()), "")).all():
             empty.append(str(position))
         elif not name:
             name = f"column {position}"
@@ -144,14 +139,7 @@ def tidy(header: Row, cells: Cells, columns: Sequence[Column], wanted: WantedNam
 
 
 def _numbered(word: str, numbers: Collection[object]) -> str:
-    shown = [str(number) for number, _ in zip(numbers, range(5), strict=False)]
-    more = [f"{len(numbers) - 5:,} more"] if len(numbers) > 5 else []
-    noun = f"{word}s" if len(numbers) > 1 else word
-    return f"{noun} {listed(shown + more)}"
-
-
-def _blank(texts: pa.Array) -> np.ndarray:
-    return mask(pc.equal(trimmed(texts), ""))
+    return f"{word}{'s' if len(numbers) > 1 else ''} {listed(map(str, numbers), most=5)}"
 
 
 def _rows_of(texts: Sequence[pa.Array], wanted: Row) -> np.ndarray:

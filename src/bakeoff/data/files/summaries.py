@@ -35,8 +35,8 @@ def rows_that_are_not_data(texts: Sequence[pa.Array], rows: np.ndarray) -> dict[
         rows = np.setdiff1d(rows, subtotals)
     for end in range(len(rows) - 1, max(len(rows) - 1 - LAST_ROWS, 0), -1):
         row, above = cells_of(texts, rows[end]), rows[:end]
-        has_room = len(row) > 2 or (len(row) == 2 and is_footnote(row) and _holds_numbers(texts[0], above))
-        if has_room and is_footnote(row) and not _is_usual(row[0], texts[0], above):
+        has_room = is_footnote(row) and (len(row) > 2 or (len(row) == 2 and _holds_numbers(texts[0], above)))
+        if has_room and not _is_usual(row[0], texts[0], above):
             found["a footnote"].append(int(rows[end]))
         elif _is_totals(row, texts, above):
             found["totals"].append(int(rows[end]))
@@ -115,23 +115,24 @@ def _is_totals(row: Row, texts: Sequence[pa.Array], above: np.ndarray) -> bool:
     if _holds_numbers(filled[0][1], above) or any(_adds_up(*pair, above, 2) for pair in _figures(filled)):
         return True
     if re.search(AVERAGE, folded(filled[0][0])):
-        parts = _without_closing_totals(texts, above)
+        parts = above[:-1] if has_total_label(cells_of(texts, above[-1])) else above
         if any(_is_mean(*pair, parts) for pair in _figures(filled)):
             return True
     return len(filled) < len(row) and len(_figures(filled)) == len(filled) - 1
 
 
-def _without_closing_totals(texts: Sequence[pa.Array], rows: np.ndarray) -> np.ndarray:
-    return rows[:-1] if has_total_label(cells_of(texts, rows[-1])) else rows
+def _figure_and_parts(cell: str, column: pa.Array, above: np.ndarray) -> tuple[float, np.ndarray]:
+    """Read a cell and those above it as numbers, with one decimal mark."""
+    numbers = _numbers(pa.concat_arrays([column.take(above), pa.array([cell], column.type)]))
+    return numbers[-1], numbers[:-1][np.abs(numbers[:-1]) < 1e100]
 
 
 def _is_mean(cell: str, column: pa.Array, above: np.ndarray) -> bool:
     """Tell whether the cell is the mean of the rows above, to as many decimals as it shows."""
-    numbers = _numbers(pa.concat_arrays([column.take(above), pa.array([cell], column.type)]))
-    parts = numbers[:-1][np.abs(numbers[:-1]) < 1e100]
+    mean, parts = _figure_and_parts(cell, column, above)
     decimals = re.search(r"[.,](\d+)\D*$", cell)
     rounding = 0.51 * 10.0 ** -len(decimals[1] if decimals else "")
-    return len(parts) > 1 and bool(np.isclose(parts.mean(), numbers[-1], rtol=1e-4, atol=rounding))
+    return len(parts) > 1 and bool(np.isclose(parts.mean(), mean, rtol=1e-4, atol=rounding))
 
 
 def _sums_block(row: Row, texts: Sequence[pa.Array], block: np.ndarray, fewest_parts: int = 1) -> bool:
@@ -148,6 +149,5 @@ def _sums_block(row: Row, texts: Sequence[pa.Array], block: np.ndarray, fewest_p
 
 
 def _adds_up(cell: str, column: pa.Array, above: np.ndarray, fewest_parts: int) -> bool:
-    numbers = _numbers(pa.concat_arrays([column.take(above), pa.array([cell], column.type)]))
-    total, parts = numbers[-1], numbers[:-1][np.abs(numbers[:-1]) < 1e100]
+    total, parts = _figure_and_parts(cell, column, above)
     return bool(np.count_nonzero(parts) >= fewest_parts and total and np.isclose(parts.sum(), total, rtol=1e-4, atol=0))
