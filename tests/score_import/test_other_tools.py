@@ -147,6 +147,23 @@ def test_bootstraps_are_not_folds(label):
         bakeoff.compare_scores(labelled.replace({"id": r"^\D+"}, {"id": "Slice"}, regex=True), metric="rmse")
 
 
+@pytest.mark.parametrize("labels", [{"bootstrap": range(7)}, {"iteration": range(7), "resampling": "bootstrap"}])
+def test_numbered_bootstraps_are_not_folds(labels):
+    scores = pd.concat(pd.DataFrame({"model": name, **labels, "auc": RANDOM.random(7)}) for name in "ab")
+    assert read_scores(scores, Options()).test_train_ratio == pytest.approx(0.368 / 0.632, rel=1e-3)
+
+
+def test_an_unknown_metric_beside_a_known_one_is_no_model():
+    scores = pd.DataFrame(RANDOM.random((5, 4)), columns=["svm.ROC", "svm.Dist", "rf.ROC", "rf.Dist"])
+    assert list(read_scores(scores, Options(metric="ROC")).scores) == ["svm", "rf"]
+
+
+def test_a_run_may_log_a_metric_for_each_fold():
+    logged = {f"metrics.{name}_fold_{fold}": RANDOM.random(2) for name in ("auc", "train_auc") for fold in range(5)}
+    table = read_scores(pd.DataFrame({"params.model": ["a", "b"], **logged}), Options())
+    assert (table.metric, list(table.scores["b"])) == ("auc", [logged[f"metrics.auc_fold_{at}"][1] for at in range(5)])
+
+
 def test_a_searchs_failed_candidates_are_set_aside_by_name():
     scores = np.array([*AUC.values(), [np.nan] * 5, [0.99] * 4 + [np.nan]])
     results = {f"split{fold}_test_score": scores[:, fold] for fold in range(5)} | {"param_C": [1, 2, -1, 9]}

@@ -37,6 +37,7 @@ INDEX_COLUMN = re.compile(r"|index|level_\d+|(unnamed|column)_\d+|index_level_\d
 class LabelColumns:
     """The columns that label the scores. One column such as Fold1.Rep2 can give both the fold and the repeat."""
 
+    dataset: str | None = None
     model: str | None = None
     round: str | None = None
     repeat: str | None = None
@@ -53,16 +54,16 @@ def word(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"^(params|tags)\.", "", name.casefold())).strip("_")
 
 
-def names_a_label(name: str) -> bool:
-    return word(name) in ("model", "fold", "repeat")
-
-
 def is_search(columns: Iterable[str]) -> bool:
     return any(map(SEARCH_COLUMN.fullmatch, columns))
 
 
 def is_index(name: str) -> bool:
     return bool(INDEX_COLUMN.fullmatch(word(name)))
+
+
+def is_bootstrap(name: str) -> bool:
+    return bool(re.fullmatch(r"boot(strap)?s?(_(id|index|no|sample))?", word(name)))
 
 
 def is_training(name: str) -> bool:
@@ -73,21 +74,19 @@ def is_training(name: str) -> bool:
 
 def roles_of(written: pd.DataFrame, model: str | None, options: Options) -> LabelColumns:
     """Give each role the column that an option names, or else the one whose name or labels say so."""
-    asked = {
-        "model": model,
-        "fold": options.fold_column,
-        "repeat": options.repeat_column,
-        "value": options.value_column,
-    }
+    asked = {"model": model} | {role: getattr(options, f"{role}_column") for role in ("fold", "repeat", "value")}
     given = {role: find_column(name, list(written), f"{role}_column") for role, name in asked.items() if name}
+    if options.dataset is not None:
+        given["dataset"] = find_column(options.dataset, list(written), "dataset")
     if len(set(given.values())) < len(given):
         raise InputError("One column is named for two roles.", "Give each option a column of its own.")
     free = [name for name in written if name not in given.values() and _could_be_labels(written[name])]
-    found: dict[str, Any] = {}
+    found = {"dataset": given.get("dataset")}
     for role, words in NAMES.items():
         named = [name for name in free if word(name) in words.split()]
         if role == "fold":
             named = named or [name for name in free if _counts(written[name], {"fold"}, {"fold", "repeat"})]
+            named = named or [name for name in free if is_bootstrap(name) and written[name].str.isdecimal().all()]
         if role == "repeat":
             others = [name for name in free if name not in found.values()]
             named = [name for name in others if _counts(written[name], {"repeat"})] or named
@@ -125,24 +124,21 @@ def _spans_folds(written: pd.DataFrame, name: str, model: str | None, fold: str 
     return fold is None or written.groupby([name, *filter(None, [model])])[fold].nunique().max() > 1
 
 
-def doubts_about(
-    written: pd.DataFrame, roles: LabelColumns, options: Options, datasets: pd.Series | None
-) -> list[Note]:
+def doubts_about(written: pd.DataFrame, roles: LabelColumns, options: Options) -> list[Note]:
     """Refuse a table in which a column with no role may be what tells data sets, models, repeats or folds apart."""
     spare = [name for name in written if name not in roles.names and written[name].nunique() > 1]
-    if datasets is None:
-        for name in spare:
-            if DATASET_NAME.fullmatch(word(name)) and _could_be_datasets(written, name, roles):
-                raise InputError(*_like_datasets(written[name]))
+    for name in spare:
+        if DATASET_NAME.fullmatch(word(name)) and _could_be_datasets(written, name, roles):
+            raise InputError(*_like_datasets(written[name]))
     notes = []
     for name in spare:
         if roles.fold:
-            _refuse_folds_that_recur(written, name, roles, options, datasets)
-        elif datasets is None:
+            _refuse_folds_that_recur(written, name, roles, options)
+        elif roles.dataset is None:
             if _are_names(written[name], written) and _could_be_datasets(written, name, roles):
-                if options.folds is None:
-                    raise InputError(*_like_datasets(written[name]))
                 cause, remedy = _like_datasets(written[name])
+                if options.folds is None:
+                    raise InputError(cause, remedy)
                 notes.append(Note.warning("scores_datasets", f"{cause} --folds says that they are. {remedy}"))
             _require_same_order(written, name, roles)
     return notes
@@ -150,7 +146,7 @@ def doubts_about(
 
 def _could_be_datasets(written: pd.DataFrame, name: str, roles: LabelColumns) -> bool:
     """Tell whether the same models, and the same folds, come again under the labels of a column."""
-    if roles.model and written.groupby(name)[roles.model].nunique().max() < 2:
+    if roles.dataset or (roles.model and written.groupby(name)[roles.model].nunique().max() < 2):
         return False
     return roles.fold is None or written.groupby(replace(roles, metric=None).names)[name].nunique().max() > 1
 
@@ -164,14 +160,11 @@ def _like_datasets(labels: pd.Series) -> tuple[str, str]:
     )
 
 
-def _refuse_folds_that_recur(
-    written: pd.DataFrame, name: str, roles: LabelColumns, options: Options, datasets: pd.Series | None
-) -> None:
+def _refuse_folds_that_recur(written: pd.DataFrame, name: str, roles: LabelColumns, options: Options) -> None:
     """Refuse where a model has several scores for a fold, and each label of this column has its own set of folds."""
-    keys = [written[one] for one in roles.names] + ([] if datasets is None else [datasets])
-    if options.repeats or name in options.drop or names_scores(name) or written[name].groupby(keys).nunique().max() < 2:
+    if options.repeats or name in options.drop or names_scores(name):
         return
-    if written.groupby(name)[roles.fold].nunique().min() < 2:
+    if written.groupby(roles.names)[name].nunique().max() < 2 or written.groupby(name)[roles.fold].nunique().min() < 2:
         return
     named = options.model_column or filter(None, [roles.model])
     models = " ".join(flag("model-column", one) for one in (*named, name))
@@ -224,16 +217,10 @@ def texts(cells: pd.Series) -> pd.Series:
 
 def numbers(cells: pd.Series) -> np.ndarray:
     """Read the cells as numbers, with NaN for a blank and for anything else."""
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy(dtype=float, na_value=np.nan)
-    return np.array([_number(text) for text in texts(cells)])
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
+    if cells.dtype.kind not in "iuf":
+        # pandas tells which are numbers, but only Python reads every digit exactly.
+        cells = texts(cells).where(lambda written: pd.to_numeric(written, errors="coerce").notna())
+    return cells.to_numpy(dtype=float, na_value=np.nan)
 
 
 def first_word_in(cells: pd.Series) -> str | None:

@@ -1,8 +1,6 @@
 """Scores on many data sets from any tool, reduced to one mean for each model and data set."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +16,10 @@ from bakeoff.runs.descriptions import MetricSummary
 from bakeoff.score_import.columns import natural, word
 from bakeoff.score_import.direction import OTHER_SCORES, bare_name, direction_of, is_metric, known_metric
 from bakeoff.score_import.layouts import as_long
-from bakeoff.score_import.sources import ScoreSheet, load_sheet
+from bakeoff.score_import.sources import load_sheet
 from bakeoff.score_import.table import chosen_models, last_round, require_two_models
 
-SUMMARY_ROW = re.compile(r"(mean|average|avg|median)(_(rank|score)s?)?|ranks?|wins|std|sd")
+SUMMARY_ROW = r"(mean|average|avg|median)(_(rank|score)s?)?|ranks?|wins|std|sd"
 FOLD_LABELS = ("repeat", "fold", "split")
 # Scores of an unknown metric that differ by this factor between data sets are probably in their targets' units.
 WIDEST_USUAL_RANGE = 100
@@ -33,12 +31,18 @@ def read_datasets(
     """Read each data set's mean scores. Also tell whether they must be compared by relative loss, and give notes."""
     sheet = load_sheet(source, options)
     notes = list(sheet.notes)
-    sheet = _with_datasets(sheet, str(options.dataset), notes)
-    long = as_long(sheet, options, notes)
+    column = find_column(str(options.dataset), list(sheet.written), "dataset")
+    names = sheet.written[column]
+    if (is_summary := names.map(word).astype(str).str.fullmatch(SUMMARY_ROW)).any():
+        message = f"The rows labelled {listed(map(repr, names[is_summary].unique()))} are not data sets"
+        notes.append(Note.warning("scores_summaries", f"{message}, and are left out."))
+    long = as_long(sheet.take(~is_summary), options, notes)
     rows = chosen_models(long.rows, options)
     rows = pd.concat(last_round(own, options, notes) for _, own in rows.groupby("dataset", sort=False))
     require_two_models(rows)
-    _require_every_dataset(sheet, rows)
+    if len(lost := names[~is_summary & ~names.isin(rows["dataset"])].unique()):
+        cause = f"No score of these models and this metric is left for {listed(map(repr, lost))}."
+        raise InputError(cause, "Check --metric and --models, or remove those data sets from the table.")
     metrics = {}
     for name, own in rows.groupby("metric", sort=False):
         scores = own["score"].to_numpy()[np.isfinite(own["score"])]
@@ -57,28 +61,6 @@ def read_datasets(
     if not relative and not any(map(is_metric, map(str, metrics))):
         notes += _uneven_scales(rows)
     return tables, relative, list(dict.fromkeys(notes))
-
-
-def _with_datasets(sheet: ScoreSheet, wanted: str, notes: list[Note]) -> ScoreSheet:
-    """Move the column of data sets from the table to `datasets`, and leave out rows such as a mean under the table."""
-    column = find_column(wanted, list(sheet.written), "dataset")
-    names = sheet.written[column]
-    if blanks := int((names == "").sum()):
-        cause = f"Column {column!r} of the scores is blank in {counted(blanks, 'row')}."
-        raise InputError(cause, "Give every score its data set, or remove those rows.")
-    is_summary = names.map(lambda name: bool(SUMMARY_ROW.fullmatch(word(name)))).astype(bool)
-    if is_summary.any():
-        message = f"The rows labelled {listed(map(repr, names[is_summary].unique()))} are not data sets"
-        notes.append(Note.warning("scores_summaries", f"{message}, and are left out."))
-    return replace(sheet.without([column]), datasets=names).take(~is_summary)
-
-
-def _require_every_dataset(sheet: ScoreSheet, rows: pd.DataFrame) -> None:
-    assert sheet.datasets is not None
-    kept = set(rows["dataset"])
-    if lost := [name for name in sheet.datasets.unique() if name not in kept]:
-        cause = f"No score of these models and this metric is left for {listed(map(repr, lost))}."
-        raise InputError(cause, "Check --metric and --models, or remove those data sets from the table.")
 
 
 def _means(rows: pd.DataFrame, models: Sequence[str]) -> dict[str, TableScore]:

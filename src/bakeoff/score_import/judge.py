@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from bakeoff.decision.across import compare_across
 from bakeoff.decision.constraints import Constraints
@@ -110,14 +110,8 @@ def _entry(name: str, table: ScoreTable, options: Options) -> ModelResult:
 
 
 def _summary(model: ModelResult) -> ModelSummary:
-    return ModelSummary(
-        name=model.name,
-        status=model.status,
-        reason=model.reason,
-        trials=None,
-        round=model.round,
-        role="incumbent" if model.incumbent else "candidate",
-    )
+    role: Final = "incumbent" if model.incumbent else "candidate"
+    return ModelSummary(name=model.name, status=model.status, reason=None, trials=None, round=model.round, role=role)
 
 
 def _fold_scores(model: ModelResult, table: ScoreTable) -> Iterator[FoldScore]:

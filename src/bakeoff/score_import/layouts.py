@@ -1,7 +1,8 @@
 """Long tables, wide tables and search results, each turned into one row for a model and a fold."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,8 +21,10 @@ from bakeoff.score_import.sources import ScoreSheet
 SIZE_COLUMNS = ("n_train", "n_test")
 COSTS = {**{name: name for name in COST_COLUMNS}, "fit_time": "fit_seconds"}
 NOT_SCORES = {*COSTS, *SIZE_COLUMNS, "score_time", "n", "rows", "n_rows", "train_size", "test_size", "std_err"}
-HELD_OUT = re.compile(r"(?:^|_)(?:test(?:ing)?|val|valid|validation|holdout|oof)(?:_|$)")
-PART_OF_THE_ROWS = r"(?i)(cv[\W_]?)?(train(ing)?|test(ing)?|val|valid|validation|holdout|oof)([\W_]?set)?"
+HELD_OUT = "test|testing|val|valid|validation|holdout|oof|dev|eval"
+PART_OF_THE_ROWS = rf"(?i)(cv[\W_]?)?(train|training|{HELD_OUT})([\W_]?set)?"
+# Such as split0_test_score or metrics.auc_fold_3: what stands around the fold names the metric.
+FOLD_COLUMN = re.compile(r"(?i)(?:metrics\.)?(.*?)(?:split|(?=fold))((?:fold)?_?\d+)(?:_test(?=_))?(.*)")
 MEND_CELL = "Give one plain number in each cell."
 
 
@@ -50,7 +53,8 @@ def as_long(sheet: ScoreSheet, options: Options, notes: list[Note]) -> LongScore
 
 def _without_training_rows(sheet: ScoreSheet, notes: list[Note]) -> ScoreSheet:
     """Keep the held-out scores, where a column says on which part of the rows each score was taken."""
-    for name, cells in sheet.written.items():
+    # A printed table names each part only in its first row.
+    for name, cells in sheet.written.where(sheet.written != "").ffill().fillna("").items():
         if not cells.str.fullmatch(PART_OF_THE_ROWS).all():
             continue
         is_held_out = ~cells.map(is_training).astype(bool)
@@ -90,17 +94,35 @@ def _by_layout(whole: ScoreSheet, options: Options, notes: list[Note]) -> LongSc
     if columns.is_search(whole.frame.columns):
         return _of_search(whole.without(dropped), roles, options)
     whole = _without_summaries(whole, roles, notes)
-    notes += columns.doubts_about(whole.written, roles, options, whole.datasets)
+    notes += columns.doubts_about(whole.written, roles, options)
     sheet, roles = _rows_of_one_metric(whole.without(dropped), roles, options)
     others = [name for name in sheet.frame if name not in roles.names]
-    by_fold = [name for name in others if "fold" in columns.parts_of(name) or name.isdecimal()]
     if roles.model is None:
         return LongScores(_column_per_model(sheet, roles, others, options, notes))
-    if roles.fold is None and len(by_fold) > 1 and options.value_column is None:
-        labels = _labels(sheet, roles, options)
-        parts = [labels.assign(split=name, score=scores_in(sheet.frame[name], MEND_CELL)) for name in by_fold]
-        return LongScores(pd.concat(parts, ignore_index=True))
+    by_fold = _columns_by_fold(others)
+    if roles.fold is None and options.value_column is None and any(len(folds) > 1 for folds in by_fold.values()):
+        return LongScores(_row_per_model(sheet, _labels(sheet, roles, options), by_fold, options))
     return _row_per_score(sheet, roles, others, options, notes)
+
+
+def _columns_by_fold(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Find the columns that each hold one fold. For each metric, map the folds' labels to them."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if "fold" in columns.parts_of(name) or name.isdecimal():
+            found["score"][name] = name
+        elif match := FOLD_COLUMN.fullmatch(name):
+            found[(match[1].rstrip("_") + match[3]).strip("_ .") or "score"][match[2].lstrip("_")] = name
+    return found
+
+
+def _row_per_model(
+    sheet: ScoreSheet, labels: pd.DataFrame, by_fold: dict[str, dict[str, str]], options: Options
+) -> pd.DataFrame:
+    if (metric := _pick(list(by_fold), options.metric)) != "score":
+        labels = labels.assign(metric=metric)
+    scores = {fold: scores_in(sheet.frame[name], MEND_CELL) for fold, name in by_fold[metric].items()}
+    return pd.concat([labels.assign(split=fold, score=values) for fold, values in scores.items()], ignore_index=True)
 
 
 def _row_per_score(
@@ -146,14 +168,15 @@ def _column_per_model(
     others = [name for name in others if not _is_saved_index(frame[name])]
     if options.value_column or any(map(names_scores, others)):
         scores = options.value_column or next(filter(names_scores, others))
-        recurring = [name for name in others if 1 < sheet.written[name].nunique() <= len(frame) / 2 and name != scores]
+        levels = {name: sheet.written[name].nunique() for name in others if name != scores}
+        recurring = sorted((name for name in levels if 1 < levels[name] <= len(frame) / 2), key=levels.__getitem__)
         remedy = f"Name the column of models, such as {flag('model-column', next(iter(recurring), 'NAME'))}"
         cause = f"The scores have no model column, and {scores!r} is the name of a metric, not of a model."
         raise InputError(cause, f"{remedy}, or give one column for each model.")
     models = [name for name in others if word(name) not in NOT_SCORES | columns.SUMMARIES]
     models = [name for name in models if not _is_counter(frame[name])]
     # Alone, self_training may be a model. Beside forest_test, forest_train is not.
-    if all(map(is_training, models)) or any(HELD_OUT.search(word(name)) for name in models):
+    if all(map(is_training, models)) or any(re.search(rf"(^|_)({HELD_OUT})(_|$)", word(name)) for name in models):
         models = [name for name in models if not is_training(name)]
     if not models:
         cause = f"None of {listed(map(repr, frame.columns))} holds held-out scores."
@@ -161,10 +184,10 @@ def _column_per_model(
     message = f"Each of {listed(map(repr, models))} is read as a model; --drop leaves a column out."
     if unused := [name for name in others if name not in models]:
         message += f" Not read as scores: {listed(map(repr, unused))}."
-    pairs = {name: pair for name in models if (pair := _model_and_metric(name))}
+    pairs = _models_and_metrics(models)
     metrics = list(dict.fromkeys(metric for _, metric in pairs.values()))
     names = dict(zip(models, models, strict=True))
-    if len(pairs) == len(models) and (len(metrics) > 1 or "~" in models[0]):
+    if len(metrics) > 1 or (pairs and "~" in models[0]):
         labels["metric"] = metric = _pick(metrics, options.metric)
         names = {name: pair[0] for name, pair in pairs.items() if pair[1] == metric}
         message = f"The columns name a model and a metric, and {listed(map(repr, names))} are read."
@@ -172,37 +195,39 @@ def _column_per_model(
     parts = []
     for name, model in names.items():
         remedy = f"If it names the models, give {flag('model-column', name)}. Otherwise mend it, or give"
-        if sheet.datasets is not None:
+        if roles.dataset:
             remedy = "Leave a cell blank where a model failed. If the column is no model, give"
         parts.append(labels.assign(model=model, score=scores_in(frame[name], f"{remedy} {flag('drop', name)}.")))
     return pd.concat(parts, ignore_index=True)
 
 
-def _model_and_metric(name: str) -> tuple[str, str] | None:
-    """Split a name such as caret's gbm~ROC, or forest_auc or auc_forest, into the model and the metric."""
+def _models_and_metrics(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Split names such as caret's gbm~ROC, or forest_auc or auc_forest, into a model and a metric: all, or none."""
+    known = {name: [pair for pair in _splits(name) if is_metric(pair[1])] for name in names}
+    # Beside svm.ROC and rf.ROC, svm.Dist is a metric too, though its name is not known.
+    models = {pairs[0][0] for pairs in known.values() if pairs}
+    others = {name: [pair for pair in _splits(name) if "~" in name or pair[0] in models] for name in names}
+    is_grid = len(models) > 1 or all(known[name] or "~" in name for name in names)
+    found = {name: known[name] or others[name] for name in names}
+    return {name: pairs[0] for name, pairs in found.items()} if is_grid and all(found.values()) else {}
+
+
+def _splits(name: str) -> list[tuple[str, str]]:
+    """List the ways to cut a name in two, and then the same with the halves swapped."""
     marks = [mark.start() for mark in re.finditer("~" if "~" in name else r"[_ .:/-]", name)]
-    splits = [(name[:at], name[at + 1 :]) for at in marks]
-    turned = [(model, metric) for metric, model in reversed(splits)]
-    return next((pair for pair in splits + turned if is_metric(pair[1])), splits[-1] if "~" in name else None)
+    return [(name[:at], name[at + 1 :]) for at in marks] + [(name[at + 1 :], name[:at]) for at in reversed(marks)]
 
 
 def _of_search(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> LongScores:
-    found = [match for match in map(columns.SEARCH_COLUMN.fullmatch, sheet.frame.columns) if match]
-    metric = _pick(list(dict.fromkeys(match[2] for match in found)), options.metric)
     models = sheet.written[roles.model] if roles.model else _candidate_names(sheet)
-    named = options.metric if options.metric and metric == "score" else metric
-    labels = _labels(sheet, LabelColumns(), options).assign(model=models, metric=named)
+    labels = _labels(sheet, LabelColumns(roles.dataset), options).assign(model=models)
     if {"iter", "n_resources"} <= set(sheet.frame.columns):
         # Successive halving gives each round more rows, so only scores of one round can be compared.
         labels["round"] = numbers(sheet.frame["iter"]).astype(int)
     turn = labels.groupby(list(labels.columns)).cumcount() + 1
     labels["model"] = labels["model"].where(turn == 1, labels["model"] + " #" + turn.astype(str))
-    parts = [
-        labels.assign(split=match[1], score=scores_in(sheet.frame[match[0]], MEND_CELL))
-        for match in found
-        if match[2] == metric
-    ]
-    return LongScores(pd.concat(parts, ignore_index=True), from_scikit_learn=True)
+    by_fold = _columns_by_fold(filter(columns.SEARCH_COLUMN.fullmatch, sheet.frame.columns))
+    return LongScores(_row_per_model(sheet, labels, by_fold, options), from_scikit_learn=True)
 
 
 def _candidate_names(sheet: ScoreSheet) -> list[str]:
@@ -218,16 +243,20 @@ def _candidate_names(sheet: ScoreSheet) -> list[str]:
 
 def _labels(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> pd.DataFrame:
     labels = pd.DataFrame({"metric": options.metric or "score"}, index=sheet.frame.index)
-    if sheet.datasets is not None:
-        labels["dataset"] = sheet.datasets
-    for role in (*DESIGN_COLUMNS, "metric"):
+    for role in ("dataset", *DESIGN_COLUMNS, "metric"):
         if (name := getattr(roles, role)) is None:
             continue
         if blanks := int((sheet.written[name] == "").sum()):
             cause = f"Column {name!r} of the scores is blank in {counted(blanks, 'row')}."
             raise InputError(cause, f"Give every score its {role}, or remove those rows.")
-        is_split = role == "fold" and "fold" not in word(name) and not options.fold_column
-        labels["split" if is_split else role] = sheet.written[name]
+        labels[role] = sheet.written[name]
+    if roles.fold:
+        # Bare numbers count bootstraps where their column's name says so, or a method that is named in every row.
+        constant = (cells.iloc[0] for _, cells in sheet.written.items() if cells.nunique() == 1)
+        if any(map(columns.is_bootstrap, (roles.fold, *constant))):
+            labels["fold"] = labels["fold"].str.replace(r"^(\d+)$", r"Bootstrap\1", regex=True)
+        if "fold" not in word(roles.fold) and not options.fold_column:
+            labels = labels.rename(columns={"fold": "split"})
     if "round" in labels:
         rounds = labels["round"].map(folded)
         labels["round"] = pd.Categorical(rounds, sorted(set(rounds), key=columns.natural), ordered=True)
@@ -261,7 +290,7 @@ def _rows_of_one_metric(sheet: ScoreSheet, roles: LabelColumns, options: Options
     if any(map(is_metric, matching(options.value_column or options.metric or "", list(sheet.frame)))):
         return sheet.without([roles.metric]), replace(roles, metric=None)
     metrics = sheet.written[roles.metric].replace("", None)
-    by_dataset = metrics.groupby(np.zeros(len(metrics)) if sheet.datasets is None else sheet.datasets)
+    by_dataset = metrics.groupby(sheet.written[roles.dataset] if roles.dataset else np.zeros(len(metrics)))
     if has_one_each := (by_dataset.nunique() == 1).all():
         # A run that failed may not have got as far as naming its metric.
         metrics = by_dataset.transform("first")

@@ -114,7 +114,7 @@ def _require_each_fold_once(model: str, own: pd.DataFrame, every_fold: pd.DataFr
 
 def _named(rows: pd.DataFrame) -> str:
     names = "fold " + rows["fold"] + (" of repeat " + rows["repeat"] if "repeat" in rows else "")
-    return listed([*names[:3], *([f"{len(names) - 3} more"] if len(names) > 3 else [])])
+    return listed(names, most=3)
 
 
 def _folds_in_a_repeat(every_fold: pd.DataFrame) -> int:

@@ -14,7 +14,7 @@ from bakeoff.data.read import read_cells, read_table
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options
-from bakeoff.score_import.columns import is_index, is_search, names_a_label, texts
+from bakeoff.score_import.columns import is_index, is_search, texts, word
 
 ACCEPTED = "Give a file, a frame, a dict from each model's name to its scores, or a search's cv_results_."
 
@@ -27,12 +27,9 @@ class ScoreSheet:
     # Folds in one repeat, where the source records its splitter or its rows.
     folds: int | None = None
     notes: tuple[Note, ...] = ()
-    # The data set of each row, once that column has been taken out of the two frames.
-    datasets: pd.Series | None = None
 
     def take(self, rows: pd.Series) -> "ScoreSheet":
-        datasets = None if self.datasets is None else self.datasets[rows]
-        return replace(self, frame=self.frame[rows], written=self.written[rows], datasets=datasets)
+        return replace(self, frame=self.frame[rows], written=self.written[rows])
 
     def without(self, names: list[str]) -> "ScoreSheet":
         return replace(self, frame=self.frame.drop(columns=names), written=self.written.drop(columns=names))
@@ -43,10 +40,8 @@ def load_sheet(source: Any, options: Options) -> ScoreSheet:
         return _of_file(source, options)
     if hasattr(source, "cv_results_"):
         return replace(_of_frame(pd.DataFrame(source.cv_results_)), folds=_folds_of_search(source))
-    if isinstance(source, Mapping) and any(name in source for name in (options.dataset, *options.model_column)):
-        return _of_frame(_columns(source, "The columns of the scores"))
     if isinstance(source, Mapping):
-        return _of_mapping(source)
+        return _of_mapping(source, options)
     if isinstance(source, pd.DataFrame):
         return _of_frame(source)
     if hasattr(source, "to_pandas"):
@@ -86,9 +81,10 @@ def _of_frame(frame: pd.DataFrame) -> ScoreSheet:
     return ScoreSheet(frame, frame.apply(texts))
 
 
-def _of_mapping(given: Mapping[Any, Any]) -> ScoreSheet:
+def _of_mapping(given: Mapping[Any, Any], options: Options) -> ScoreSheet:
     names = [str(name) for name in given]
-    if not given or is_search(names) or (any(map(names_a_label, names)) and not any(map(_is_run, given.values()))):
+    has_labels = {"model", "fold", "repeat"}.intersection(map(word, names)) and not any(map(_is_run, given.values()))
+    if not given or has_labels or is_search(names) or {options.dataset, *options.model_column}.intersection(names):
         return _of_frame(_columns(given, "The columns of the scores"))
     if _is_run(given):
         cause = "This is the output of cross_validate for one model."
@@ -104,9 +100,7 @@ def _of_mapping(given: Mapping[Any, Any]) -> ScoreSheet:
 
 def _is_run(scores: Any) -> bool:
     """Whether this is what cross_validate returns."""
-    if not isinstance(scores, Mapping | pd.DataFrame):
-        return False
-    return "fit_time" in scores or "test_score" in scores
+    return isinstance(scores, Mapping | pd.DataFrame) and ("fit_time" in scores or "test_score" in scores)
 
 
 def _of_model(name: str, scores: Any) -> pd.DataFrame:
