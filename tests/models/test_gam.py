@@ -25,7 +25,7 @@ def test_the_plot_has_a_line_for_a_number_and_points_for_a_category(result):
     run = StoredRun.latest(Store(result.folder / STORE_FILE))
     charts = {chart.title: chart for chart in curves(run, BakeoffView(run.result)).charts}
     assert set(charts) == {"spend", "calls", ODD_NAME, "branch", "joined"}
-    spend, plan = charts["spend"].series[-1], charts[ODD_NAME].series[-1]
+    spend, plan = charts["spend"].series[0], charts[ODD_NAME].series[0]
     assert (spend.shape, plan.shape) == ("line", "marks")
     assert np.corrcoef(np.transpose(spend.points))[0, 1] > 0.9
     assert set(charts[ODD_NAME].x.names) == {"basic", "plus", "None"}

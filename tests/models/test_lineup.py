@@ -1,4 +1,4 @@
-"""Round 1's pilots, the portfolio, the inner predictions and gam's curves, as a Trainer drives them."""
+"""Round 1's pilots, the portfolio and the inner predictions, as a Trainer drives them."""
 
 import sys
 from dataclasses import replace
@@ -143,20 +143,6 @@ def test_a_parity_reference_is_the_librarys_own_estimator():
     np.testing.assert_allclose(*(fit_and_predict(model, awkward())[1].values for model in (ours, theirs)))
     booster = trained(regressor("lightgbm").as_reference(), metric=MAE).facts.params
     assert booster == {"subsample_freq": 1, "n_estimators": 100}
-
-
-def test_gams_curves_are_the_shapes_that_made_the_target():
-    random = np.random.default_rng(0)
-    x, level = random.uniform(-2, 2, 220), random.choice(["a", "b"], 220)
-    when = pd.to_datetime("2024-01-01", utc=True) + pd.to_timedelta(random.integers(300, size=220), "D")
-    y = x**2 + 3 * (level == "b") + random.normal(scale=0.1, size=220)
-    dataset = dataset_of(pd.DataFrame({"x": x, "level": level, "when": when}), y, "regression")
-    number, category, date = trained(regressor("gam"), dataset).facts.curves
-    squares = np.square(number["x"])
-    np.testing.assert_allclose(number["effects"][0], squares - squares.mean(), atol=0.2)
-    by_level = dict(zip(category["x"], category["effects"][0], strict=True))
-    assert by_level["b"] - by_level["a"] == pytest.approx(3, abs=0.1)
-    assert np.ptp(date["effects"]) < 0.5
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost"])

@@ -12,7 +12,7 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.report.blocks import Plot, Report, Section, TableBlock, TableRow
 from bakeoff.report.formats import render
 from bakeoff.report.page import as_page
-from bakeoff.report.plots import of_predictions
+from bakeoff.report.plots import of_predictions, of_scores
 from bakeoff.report.plots.chart import Axis, Chart, Estimate, Figure, IntervalChart, Series
 from bakeoff.report.plots.scale import AxisScale
 from bakeoff.report.view import BakeoffView
@@ -54,7 +54,8 @@ def test_each_kind_of_run_has_its_plots_with_captions(binary, noise, timed, pari
     ]
     for run, own in expected:
         figures = BeautifulSoup(render(run, "html"), "html.parser").find_all("figure")
-        assert {figure.h3.text for figure in figures[1:]} == common | own
+        curves = {f"The curves of {model}"} if (model := run.result.decision.model) else set()
+        assert {figure.h3.text for figure in figures[1:]} == common | curves | own
         assert all(figure.svg and figure.figcaption.text for figure in figures)
     assert "limit 5 MB" in render(binary, "html")
 
@@ -81,6 +82,36 @@ def test_many_rows_are_thinned(timed, monkeypatch):
     monkeypatch.setattr(of_predictions, "MOST_DOTS", 20)
     charts = of_predictions.predictions(timed, BakeoffView(timed.result)).charts
     assert [len(chart.series[0].points) for chart in charts] == [20, 20]
+
+
+def test_thinning_keeps_the_worst_miss(timed, monkeypatch):
+    monkeypatch.setattr(of_predictions, "MOST_ROWS", 9)
+    monkeypatch.setattr(of_predictions, "MOST_DOTS", 2)
+    chart = of_predictions.predictions(timed, BakeoffView(timed.result)).charts[0]
+    rows = Result(timed).predictions.query("model == @chart.title")
+    assert max(abs(miss) for _, miss in chart.series[0].points) == (rows.actual - rows.prediction).abs().max()
+
+
+def test_over_time_goes_on_into_the_holdout_and_a_low_holdout_is_not_said_to_agree(timed):
+    held, view = timed.result.holdout, BakeoffView(timed.result)
+    [chart] = of_scores.periods(view).charts
+    assert chart.x.names[-1] == f"{held.periods[-1].period} (holdout)"
+    assert chart.series[0].points[-1][1] == held.periods[-1].values["ridge"]
+    low = replace(held.scores[0], value=view.values("ridge", 1).max() + 1)
+    said = render(timed.updated(holdout=replace(held, scores=(low, *held.scores[1:]))), "text")
+    assert "worse than in every earlier period" in said and "agrees" not in said
+
+
+def test_years_have_no_separator():
+    assert "1900" in dict(AxisScale.of(Axis(""), [1880, 2010]).ticks(side_by_side=False)).values()
+
+
+def test_the_fine_print_is_folded_on_screen_and_whole_on_paper(browser, binary):
+    page = browser.new_page()
+    page.set_content(render(binary, "html"))
+    assert "Hash of the folds" not in page.inner_text("main")
+    page.emulate_media(media="print")
+    assert "Hash of the folds" in page.inner_text("main")
 
 
 def test_the_notebook_view_styles_only_itself(binary):

@@ -1,73 +1,84 @@
-"""Each column's curve in an additive model: what the column adds to the prediction, over its range."""
+"""What any model does with each column: its partial dependence (Friedman, 2001) on a few of a fold's test rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.models.builtin.penalised import POWER
 from bakeoff.models.fitted import FittedModel
-from bakeoff.quiet import quietly
+from bakeoff.splits.folds import Fold
 
-QUANTILES = np.linspace(0.02, 0.98, 17)
+QUANTILES = np.linspace(0.02, 0.98, 11)
 MOST_LEVELS = 12
-# Bounds the memory that the prepared rows of a wide table take.
-COLUMNS_AT_ONCE = 40
+MOST_COLUMNS = 30
+SAMPLE_ROWS = 2000
+# The rows that are predicted for all curves together: as many as the fold tests on, within these limits. Timing a
+# model's latency predicts 3,000.
+FEWEST_PREDICTED, MOST_PREDICTED = 1500, 20_000
 
 
-def has_curves(fitted: FittedModel) -> bool:
-    """Tell whether this is `gam` or `glm`. With derived columns, no column has a curve to itself."""
-    preparation = fitted.candidate.preparation
-    is_additive = preparation.has_splines or (preparation.is_for_linear and POWER in fitted.params)
-    return is_additive and not preparation.derives
-
-
-def curves_of(fitted: FittedModel, training: Dataset) -> list[dict[str, Any]]:
+def curves_of(fitted: FittedModel, dataset: Dataset, fold: Fold) -> list[dict[str, Any]]:
     """
-    Vary one column of a row at a time. Since the model is additive, any row gives the same curves.
+    Set one column at a time to each of its typical values, and average the predictions. Free text has no curve.
 
-    A curve has a `column`, its `kind`, the values `x`, and `effects`: one list for a number or for two classes, and
-    otherwise one for each of `classes`. Effects are centred on the training rows. Free text has no curve.
-    With `is_log`, the model has a log link, and an effect is the log of a multiplier.
+    A curve has a `column`, its `kind`, the values `x`, and the number of `levels` if it is a category. `effects` has
+    one list, or one for each of several classes: how far the `output` lies from its `mean`. Every model gets the same
+    rows and values on the same fold, so a blend's curves are the weighted average of its members'.
     """
-    frame, kinds = training.features, training.kinds
-    columns = [name for name in fitted.candidate.feature_names(frame) if kinds[name] != "text"]
-    grids = {name: grid for name in columns if len(grid := _grid(frame[name], kinds[name])) > 1}
-    names, curves = list(grids), []
-    for start in range(0, len(names), COLUMNS_AT_ONCE):
-        some = {name: grids[name] for name in names[start : start + COLUMNS_AT_ONCE]}
-        for name, scores in _scores(fitted, frame, some).items():
-            effects = scores - np.average(scores, axis=0, weights=grids[name].to_numpy())
-            curve = {"column": name, "kind": kinds[name], "x": _plain(grids[name].index, kinds[name])}
-            curve["effects"] = [[float(f"{value:.4g}") for value in row] for row in effects.T]
-            curves.append(curve | {"classes": fitted.coding.classes.tolist(), "is_log": POWER in fitted.params})
+    sample = dataset.features.iloc[_sample(fold.test)]
+    names = [name for name in sample if dataset.kinds[name] != "text"]
+    if len(names) > MOST_COLUMNS:
+        names = _most_related(names, dataset.take(_sample(fold.train)))
+    grids = {name: grid for name in names if len(grid := _grid(sample[name], dataset.kinds[name])) > 1}
+    if not grids:
+        return []
+    ends = np.cumsum([len(grid) for grid in grids.values()])
+    each = min(np.clip(len(fold.test), FEWEST_PREDICTED, MOST_PREDICTED) // ends[-1], len(sample))
+    rows = sample.iloc[np.tile(np.arange(each), ends[-1])].copy()
+    for (name, grid), end in zip(grids.items(), ends, strict=True):
+        values = rows[name].array.copy()
+        values[(end - len(grid)) * each : end * each] = grid.index.array.repeat(each)
+        rows[name] = values
+    prediction, curves = fitted.predict(rows), []
+    if prediction.output == "label" and dataset.task == "multiclass":
+        return []
+    means = prediction.values.reshape(ends[-1], each, -1).mean(axis=1)
+    for (name, grid), heights in zip(grids.items(), np.split(means, ends[:-1]), strict=True):
+        kind, mean = dataset.kinds[name], np.average(heights, axis=0, weights=grid.to_numpy())
+        curve = {"column": name, "kind": kind, "x": _plain(grid.index, kind), "output": prediction.output}
+        curve |= {"effects": (heights - mean).T.tolist(), "mean": mean.tolist()}
+        curves.append(curve | {"levels": len(sample[name].cat.categories) if kind == "category" else 0})
     return curves
+
+
+def _sample(rows: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).choice(rows, min(len(rows), SAMPLE_ROWS), replace=False)
+
+
+def _most_related(names: Sequence[str], rows: Dataset) -> list[str]:
+    """Keep the columns whose levels, or tenths, tell the target apart best: by the variance between their means."""
+    targets = np.eye(rows.class_count)[rows.y] if rows.class_count else rows.y[:, None]
+    targets = targets - targets.mean(axis=0)
+
+    def between(name: str) -> float:
+        codes, values = pd.factorize(rows.features[name], sort=True, use_na_sentinel=False)
+        bins = codes if rows.kinds[name] == "category" or len(values) <= 10 else codes * 10 // len(values)
+        counts = np.bincount(bins)
+        return sum((np.bincount(bins, target) ** 2 / counts).sum() for target in targets.T) / max(len(counts) - 1, 1)
+
+    return sorted(names, key=between, reverse=True)[:MOST_COLUMNS]
 
 
 def _grid(column: pd.Series, kind: str) -> pd.Series:
     """Choose the values to show, as the index of their weights."""
-    if kind == "category":
-        counts = column.value_counts()
-        return counts[counts > 0].head(MOST_LEVELS)
     counts = column.value_counts()
+    if kind == "category":
+        return counts[counts > 0].head(MOST_LEVELS)
     if len(counts) > len(QUANTILES):
         counts = column.quantile(QUANTILES, interpolation="nearest").value_counts()
     return counts.sort_index()
-
-
-def _scores(fitted: FittedModel, frame: pd.DataFrame, grids: dict[str, pd.Series]) -> dict[str, np.ndarray]:
-    ends = np.cumsum([len(grid) for grid in grids.values()])
-    rows = frame.iloc[np.zeros(ends[-1], dtype=int)].reset_index(drop=True)
-    for (name, grid), end in zip(grids.items(), ends, strict=True):
-        values = rows[name].array.copy()
-        values[end - len(grid) : end] = grid.index.array
-        rows[name] = values
-    estimator = fitted.estimator
-    with quietly():
-        scores = getattr(estimator, "decision_function", estimator.predict)(fitted.transformer.transform(rows))
-    scores = np.log(scores) if POWER in fitted.params else scores
-    return dict(zip(grids, np.split(scores.reshape(len(rows), -1), ends[:-1]), strict=True))
 
 
 def _plain(values: pd.Index, kind: str) -> list[Any]:

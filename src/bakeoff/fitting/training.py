@@ -1,6 +1,7 @@
 """What a worker does for one model: settle its settings on the training rows, fit, predict and measure."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from bakeoff.engine.context import WorkerContext
 from bakeoff.errors import InputError, RunError
-from bakeoff.fitting.curves import curves_of, has_curves
+from bakeoff.fitting.curves import curves_of
 from bakeoff.fitting.prepared_fold import LATENCY_RUNS, PreparedFold, pickled_size, prepare_fold, timed
 from bakeoff.fitting.trials import MANY_ROWS, InnerTrials, Settings, folds_to_watch
 from bakeoff.fitting.tuning import Budget, best_of, tune
@@ -23,6 +24,7 @@ from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.demands import wrong_ways
 from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.steps import as_records, before_fit, columns_for
+from bakeoff.options import UNSUPERVISED
 from bakeoff.preprocessing.preparation import LabelledRows
 from bakeoff.preprocessing.prepared_columns import derived_names
 from bakeoff.runs.outcome import FitFacts, Outcome, Search
@@ -102,7 +104,6 @@ class Trainer:
             from_stored_settings=bool(self.stored),
             components=fitted.components,
             own_likelihood=fitted.own_likelihood,
-            curves=curves_of(fitted, dataset.take(fold.train)) if has_curves(fitted) else (),
             wrong_ways=wrong_ways(fitted, dataset.take(fold.train)) if dataset.monotone else (),
             derived=derived_names(fitted.transformer) if candidate.preparation.derives else (),
         )
@@ -257,9 +258,17 @@ class FoldWork:
             model_bytes=None if size is None or prepared_fold.size is None else size + prepared_fold.size,
             width=prepared_fold.prepared.X.shape[1],
             signs=prepared_fold.prepared.signs,
+            curves=self._curves(context, fitted),
         )
         pickled = cloudpickle.dumps(fitted.to_plain()) if self.keeps_model and (size or np.inf) < MOST_KEPT else None
         return Outcome(facts=facts, prediction=prediction, inner=trained.inner, pickled_model=pickled)
+
+    def _curves(self, context: WorkerContext, fitted: FittedModel) -> list[dict[str, Any]]:
+        if not (self.fold.repeat or fitted.candidate.is_dummy or context.dataset.task in UNSUPERVISED):
+            # A user's model may refuse a made-up row, and is no worse for that.
+            with context.time_limit(), suppress(Exception):
+                return curves_of(fitted, context.dataset, self.fold)
+        return []
 
     def _fit_seconds(self, context: WorkerContext, trained: TrainingResult) -> float:
         if self.timing_runs == 1:

@@ -58,7 +58,7 @@ class FitFacts:
     # Without a target: how many components the model keeps, and whether only its own score_samples could score it.
     components: int | None = None
     own_likelihood: bool = False
-    # Of an additive model, as fitting/curves.py describes them.
+    # In the first repeat, as fitting/curves.py describes them.
     curves: Sequence[Mapping[str, Any]] = ()
     # The names of the columns that the preparation derived from pairs.
     derived: Sequence[str] = ()

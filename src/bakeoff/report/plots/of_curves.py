@@ -1,75 +1,103 @@
-"""The curve of each column in an additive model, from the facts of its fits."""
+"""What the chosen model does with its main columns, from the curves that its fits stored."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bakeoff.models.blend import with_weight
 from bakeoff.report.plots.chart import Axis, Chart, Figure, Series
 from bakeoff.report.view import RunView
 from bakeoff.runs.stored_run import StoredRun
 
-MOST_COLUMNS = 12
+MOST_COLUMNS = 6
 MOST_CLASSES = 8
+MOST_LEVELS = 12
+LINE_POINTS = 30
 
 Curve = Mapping[str, Any]
 
 
 def curves(run: StoredRun, view: RunView) -> Figure | None:
-    """Draw the curves of the chosen model or, if it has none, of the first model that has."""
-    for name in sorted(view.models, key=lambda name: name != view.decision.model):
-        if folds := curves_by_fold(run, view, name):
-            return _figure(name, folds, view)
-    return None
+    """Draw the mean over the folds for the columns that move the choice's prediction most, on one scale."""
+    if (name := view.decision.model) is None:
+        return None
+    by_column: dict[str, list[Curve]] = {}
+    for curve in (curve for fold in curves_by_fold(run, view, name) for curve in fold):
+        by_column.setdefault(curve["column"], []).append(curve)
+    if not by_column:
+        return None
+    main = sorted(by_column.values(), key=lambda folds: -sum(np.std(one["effects"]) for one in folds))[:MOST_COLUMNS]
+    chance = f"chance of {view.plan.positive!r}" if view.plan.task == "binary" else "chance"
+    units = {"probability": chance, "value": f"predicted {view.plan.target}"}
+    reach = [effect for folds in main for one in folds for row in one["effects"] for effect in row]
+    axis = Axis(f"change in {units.get(main[0][0].get('output', ''), 'score')}", limits=(min(reach), max(reach)))
+    caption = (
+        f"How the prediction of {name} moves from its average as one column is varied and the others stay as they are "
+        f"(partial dependence), as a mean over the folds. These are the {len(main)} of {len(by_column)} columns tried "
+        "that move it most. A curve shows what the model learnt, and not a cause."
+    )
+    if len(main[0][0]["effects"]) == 1:
+        caption += " Grey marks the single folds."
+    elif len(view.result.data.labels) > MOST_CLASSES:
+        caption += f" The first {MOST_CLASSES} classes are shown."
+    return Figure(f"The curves of {name}", caption, [_chart(folds, axis, view.result.data.labels) for folds in main])
 
 
 def curves_by_fold(run: StoredRun, view: RunView, name: str) -> list[Sequence[Curve]]:
-    """Read the first repeat of the model's last round, starting with the fold that trained on most rows."""
-    rounds = [keys[name] for _, keys in sorted(run.keys.jobs.items()) if keys.get(name)]
-    if not rounds:
+    """Read a model's curves from its last round up to the deciding one. Only the first repeat's fits have any."""
+    keys = run.keys.jobs.get(str(min(view.models[name].round, view.decision.round)), {}).get(name, ())
+    folds = []
+    for facts in map(run.store.facts, dict.fromkeys(keys)):
+        if weights := facts.member_keys and with_weight(facts.params):
+            members = [run.store.facts(facts.member_keys[member]).curves for member in weights]
+            folds.append(_blended(members, list(weights.values())))
+        else:
+            folds.append(facts.curves)
+    return list(filter(None, folds))
+
+
+def _blended(members: Sequence[Sequence[Curve]], weights: Sequence[float]) -> Sequence[Curve]:
+    if not all(members) or any("output" not in curves[0] for curves in members):
         return []
-    first = [(fold, key) for fold, key in zip(run.folds.folds, rounds[-1], strict=False) if fold.repeat == 0]
-    first.sort(key=lambda pair: -len(pair[0].train))
-    return [found for _, key in first if (found := run.store.facts(key).curves)]
+    return [
+        {**each[0], "effects": np.average([one["effects"] for one in each], axis=0, weights=weights)}
+        for each in zip(*members, strict=True)
+    ]
 
 
-def _figure(name: str, folds: list[Sequence[Curve]], view: RunView) -> Figure:
-    shown = sorted(folds[0], key=lambda curve: -np.ptp(curve["effects"]))[:MOST_COLUMNS]
-    unit = {"regression": "the prediction", "binary": "the log odds"}.get(view.plan.task or "", "each class's score")
-    unit = "the log of the prediction" if shown[0].get("is_log") else unit
-    charts = []
-    for curve in shown:
-        others = [other for fold in folds[1:] for other in fold if other["column"] == curve["column"]]
-        charts.append(_chart(curve, others, view.result.data.labels or ()))
-    caption = f"What each column adds to {unit} of {name}, with the other columns held still."
-    if len(shown[0]["effects"]) == 1:
-        caption += " The grey lines and dots are the other folds of the first repeat."
-    if len(folds[0]) > len(shown):
-        caption += f" These are the {len(shown)} of {len(folds[0])} columns that move it most."
-    return Figure("Each column's curve", f"{caption} A curve shows what the model learnt, and not a cause.", charts)
-
-
-def _chart(curve: Curve, others: Sequence[Curve], labels: Sequence[object]) -> Chart:
-    levels = curve["x"] if curve["kind"] == "category" else ()
-
-    def points(of: Curve, effects: Sequence[float]) -> list[tuple[float, float]]:
-        pairs = zip(of["x"], effects, strict=True)
-        if levels:
-            return [(levels.index(level), effect) for level, effect in pairs if level in levels]
-        return [(_year(x) if of["kind"] == "date" else x, effect) for x, effect in pairs]
-
-    series = []
-    is_single = len(curve["effects"]) == 1
-    if is_single:
-        series += [Series(points(other, other["effects"][0]), "dots" if levels else "thread") for other in others]
-    for place, effects in enumerate(curve["effects"][:MOST_CLASSES]):
-        label = "" if is_single else str(labels[curve["classes"][place]])
-        series.append(Series(points(curve, effects), "marks" if levels else "line", place, label))
-    across = Axis("year" if curve["kind"] == "date" else curve["column"], names=levels)
-    return Chart(curve["column"], across, Axis("effect"), series)
+def _chart(folds: Sequence[Curve], axis: Axis, labels: Sequence[object]) -> Chart:
+    title, kind = folds[0]["column"], folds[0]["kind"]
+    tables = [
+        pd.DataFrame(np.transpose(one["effects"]), list(map(_year, one["x"])) if kind == "date" else one["x"])
+        for one in folds
+    ]
+    levels: list[str] = []
+    if kind == "category":
+        mean = pd.concat(tables).groupby(level=0, sort=False).mean().head(MOST_LEVELS)
+        levels = list(mean.index)
+        tables = [table.reindex(levels).reset_index(drop=True) for table in (mean, *tables)]
+        if (count := folds[0].get("levels", 0)) > len(levels):
+            title += f" (the {len(levels)} commonest of {count:,} levels)"
+    else:
+        # Each fold has values of its own, so its line is read off at common ones, as far as it reaches.
+        across = np.unique(np.concatenate([table.index for table in tables]))
+        across = np.unique(np.quantile(across, np.linspace(0, 1, LINE_POINTS), method="nearest"))
+        spread = (table.groupby(level=0).mean().reindex(table.index.unique().union(across)) for table in tables)
+        filled = (table.interpolate("index", limit_area="inside") for table in spread)
+        tables = [pd.concat(filled).groupby(level=0).mean().loc[across], *tables]
+    mean, *others = tables
+    is_single = len(mean.columns) == 1
+    series = [
+        Series(list(mean[code].items()), "marks" if levels else "line", code, "" if is_single else str(labels[code]))
+        for code in mean.columns[:MOST_CLASSES]
+    ]
+    series += [Series(list(table[0].items()), "dots" if levels else "thread") for table in others if is_single]
+    return Chart(title, Axis("year" if kind == "date" else title, names=levels), axis, series)
 
 
 def _year(written: str) -> float:
     moment = datetime.fromisoformat(written)
-    return moment.year + (moment.timetuple().tm_yday - 1 + moment.hour / 24) / 366
+    return moment.year + (moment.timetuple().tm_yday - 1 + moment.hour / 24 + moment.minute / 1440) / 366

@@ -19,6 +19,7 @@ from bakeoff.runs.stored_run import StoredRun
 MOST_CLASSES = 8
 MOST_ROWS = 50_000
 MOST_DOTS = 1200
+WORST_MISSES = 50
 CURVE_POINTS = 120
 ROWS_PER_BIN = 30
 SHARE = (0.0, 1.0)
@@ -43,7 +44,8 @@ class PooledPredictions:
         for fold, prediction in run.predictions(name, view.decision.round):
             if fold.repeat:
                 break
-            kept = np.random.default_rng(0).permutation(len(fold.test))[: MOST_ROWS // view.folds]
+            misses = abs(y[fold.test] - prediction.values) if prediction.output == "value" else None
+            kept = _thinned(len(fold.test), MOST_ROWS // view.folds, misses)
             rows.append(fold.test[kept])
             parts.append(prediction.take(kept))
             counts.append(np.full(len(kept), len(fold.test) / len(kept)))
@@ -53,6 +55,13 @@ class PooledPredictions:
         stands_for = np.concatenate(counts) * (1 if weights is None else weights[shown])
         thresholds = np.concatenate(cuts) if len(cuts) == len(parts) else None
         return cls(y[shown], pool_predictions(parts), stands_for, thresholds)
+
+
+def _thinned(count: int, most: int, misses: np.ndarray | None) -> np.ndarray:
+    """Pick at most this many rows at random, but always those that were missed worst."""
+    order = np.random.default_rng(0).permutation(count)
+    worst = order[:0] if misses is None else np.argsort(-misses)[:WORST_MISSES]
+    return np.concatenate([worst, order[~np.isin(order, worst)]])[:most]
 
 
 def predictions(run: StoredRun, view: RunView) -> Figure | None:
@@ -158,7 +167,7 @@ def calibration_points(one: PooledPredictions) -> list[Point]:
 def _residuals(view: RunView, pooled: Mapping[str, PooledPredictions]) -> Figure:
     found = {}
     for name, one in pooled.items():
-        rows = np.random.default_rng(0).permutation(len(one.y))[:MOST_DOTS]
+        rows = _thinned(len(one.y), MOST_DOTS, abs(one.y - one.prediction.values))
         found[name] = one.prediction.values[rows], one.y[rows] - one.prediction.values[rows]
     across, down = (np.concatenate(part) for part in zip(*found.values(), strict=True))
     x = Axis(f"predicted {view.plan.target}", limits=(float(across.min()), float(across.max())))
@@ -168,7 +177,7 @@ def _residuals(view: RunView, pooled: Mapping[str, PooledPredictions]) -> Figure
         Chart(name, x, y, [Series(list(zip(*errors, strict=True)), "dots", view.style(name)), zero])
         for name, errors in found.items()
     ]
-    thinned = f" {MOST_DOTS:,} of them are shown." if len(one.y) > MOST_DOTS else ""
+    thinned = f" {MOST_DOTS:,} are shown, with the {WORST_MISSES} worst misses." if len(one.y) > MOST_DOTS else ""
     caption = (
         "Each dot is a row. An even band around zero is what a good model leaves; a curve shows a pattern that it "
         f"missed, and a funnel shows errors that grow with the prediction. {POOLED}{thinned}"

@@ -87,7 +87,9 @@ class AxisScale:
         step = next(size * 10.0**power for size in (1, 2, 5, 10) if size * 10.0**power >= least)
         digits = NumberFormat(max(0, -math.floor(math.log10(step) + 1e-9)))
         multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [(count * step, digits.plain(count * step) if count else "0") for count in multiples]
+        ticks = [(count * step, digits.plain(count * step) if count else "0") for count in multiples]
+        # Four digits need no separator, and may be a year.
+        return ticks if max(-self.low, self.high) >= 10_000 else [(at, text.replace(",", "")) for at, text in ticks]
 
     def _powers(self) -> list[tuple[float, str]]:
         sizes = (1, 2, 5) if self.high - self.low < 1.7 else (1,)

@@ -59,10 +59,10 @@ def multipliers(view: BakeoffView, run: StoredRun) -> Section:
 
 
 def _rows(curve: Curve) -> list[TableRow]:
-    values, [effects] = curve["x"], curve["effects"]
+    values, [heights] = curve["x"], np.add(curve["effects"], curve["mean"])
     shown, base = np.arange(len(values)), 0
     if curve["kind"] != "category":
         shown = np.unique(np.linspace(0, len(values) - 1, VALUES_OF_A_NUMBER).round().astype(int))
         base = shown[(len(shown) - 1) // 2]
-    cells = [f"{value:,.6g}" if curve["kind"] == "number" else value.removesuffix("T00:00:00") for value in values]
-    return [TableRow([curve["column"], cells[at], f"×{np.exp(effects[at] - effects[base]):.2f}"]) for at in shown]
+    cells = [f"{value:.7g}" if curve["kind"] == "number" else value.removesuffix("T00:00:00") for value in values]
+    return [TableRow([curve["column"], cells[at], f"×{_ratio(heights[at], heights[base])}"]) for at in shown]
