@@ -8,6 +8,8 @@ from typing import Literal, Self
 
 # The code of the warning that the user overruled an audit. It stays with a model that leaves the run.
 AUDIT_OVERRULED = "audit_overruled"
+# The code of the warning that imported scores are of bootstraps, which a report must not call folds.
+BOOTSTRAPS = "scores_bootstraps"
 
 
 @dataclass(frozen=True)

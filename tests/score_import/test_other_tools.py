@@ -140,7 +140,9 @@ def test_bootstraps_are_not_folds(label):
     scores = pd.DataFrame(RANDOM.normal(3, 0.05, (25, 2)), columns=["a", "b"])
     labelled = scores.assign(id=[label.format(number) for number in range(1, 26)])
     apparent = pd.DataFrame([{"a": 0.1, "b": 2.0, "id": "Apparent"}])
-    found = bakeoff.compare_scores(pd.concat([labelled, apparent]), metric="rmse").comparisons.iloc[0]
+    result = bakeoff.compare_scores(pd.concat([labelled, apparent]), metric="rmse")
+    found = result.comparisons.iloc[0]
+    assert "25 bootstraps" in str(result) and "25 folds" not in str(result)
     half_width = stats.t.ppf(0.975, 24) * (scores["a"] - scores["b"]).std() * np.sqrt(1 / 25 + 0.368 / 0.632)
     assert (found["high"] - found["low"]) / 2 == pytest.approx(half_width, rel=1e-3)
     with pytest.raises(InputError, match="follow time"):

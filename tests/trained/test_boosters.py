@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xgboost
 from scipy.special import softmax
+from sklearn.ensemble import VotingRegressor
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
 
 import bakeoff
@@ -173,9 +174,19 @@ def test_a_booster_that_learnt_from_an_array_gets_the_columns_in_the_tables_orde
     model = untrained.fit(past.to_numpy(), PAST_TARGETS["binary"])
     expected = roc_auc_score(y, model.predict_proba(recent.to_numpy())[:, 1])
     native = getattr(model, "_Booster", model)
-    assert list(bakeoff.check(recent, y, model, native, metric="roc_auc").scores["value"]) == pytest.approx(
-        [expected] * 2
-    )
+    result = bakeoff.check(recent, y, model, native, metric="roc_auc")
+    assert list(result.scores["value"]) == pytest.approx([expected] * 2)
+    assert "column_order" in note_codes(result)
+
+
+def test_a_booster_inside_an_ensemble_gets_its_levels_in_their_own_type(tmp_path):
+    past, recent = (rows[["plan", "size"]].astype(object).replace({"S": 1, "M": 2, "L": 3}) for rows in (PAST, RECENT))
+    past, recent = (rows.infer_objects().astype("category") for rows in (past, recent))
+    inner = lightgbm.LGBMRegressor(n_estimators=8, verbose=-1, n_jobs=1)
+    model = VotingRegressor([("inner", inner)]).fit(past, PAST_TARGETS["regression"])
+    recent.assign(y=RECENT_TARGETS["regression"]).to_csv(file := tmp_path / "recent.csv", index=False)
+    [found] = bakeoff.check(file, "y", model, metric="mae", categorical=["plan", "size"]).scores["value"]
+    assert found == pytest.approx(mean_absolute_error(RECENT_TARGETS["regression"], model.predict(recent)))
 
 
 @pytest.mark.parametrize("labels", [["stays", "leaves"], [False, True], [2.0, 1.0]])

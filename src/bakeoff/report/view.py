@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bakeoff.models.model import BLEND
+from bakeoff.notes import BOOTSTRAPS
 from bakeoff.options import Options
 from bakeoff.report.numbers import NumberFormat, spread_of
 from bakeoff.runs.descriptions import (
@@ -54,6 +55,10 @@ class ResultView:
     @property
     def folds(self) -> int:
         return self.plan.folds or 1
+
+    @property
+    def fold_word(self) -> str:
+        return "bootstrap" if any(note.code == BOOTSTRAPS for note in self.result.notes) else "fold"
 
     @property
     def repeats(self) -> int:

@@ -1,6 +1,6 @@
 """The cheapest step that would really help, in one sentence. It is read off the result, so it follows the holdout."""
 
-from bakeoff.notes import counted, listed
+from bakeoff.notes import BOOTSTRAPS, counted, listed
 from bakeoff.runs.disagreement import clear_losses
 from bakeoff.runs.results import ComparisonResult, RunResult
 from bakeoff.runs.stored_run import UNFINISHED
@@ -58,6 +58,8 @@ def _more_time(result: ComparisonResult) -> str:
 def _more_folds(result: ComparisonResult) -> str | None:
     """Say how to get more fold scores from the same rows, where that is open to the user."""
     repeats, folds = result.plan.repeats or 1, result.plan.folds or 1
+    if any(note.code == BOOTSTRAPS for note in result.notes):
+        return f"Score the models on {USUAL_REPEATS} repeats of 10-fold cross-validation"
     if not isinstance(result, RunResult):
         return f"Score the models on {USUAL_REPEATS} repeats of the folds if their design allows it"
     if result.design.is_one_split:

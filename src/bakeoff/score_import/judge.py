@@ -96,7 +96,7 @@ def _ignored(source: Any, options: Options, objects: Iterable[str]) -> list[Note
 
 
 def _on_trust(table: ScoreTable) -> Note:
-    message = "Scores alone cannot show that the models had the same folds and the same tuning, or that nothing leaked."
+    message = "Scores alone cannot show that the models had the same splits and tuning, or that nothing leaked."
     if table.test_train_ratio is None:
         return Note.info("scores_on_trust", f"{message} The folds are taken to be k-fold on independent rows.")
     return Note.info("scores_on_trust", f"{message} The intervals allow for the sizes of the splits.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.errors import InputError
-from bakeoff.notes import Note, counted, flag, listed
+from bakeoff.notes import BOOTSTRAPS, Note, counted, flag, listed
 from bakeoff.options import Options
 from bakeoff.score_import.columns import natural, parts_of
 
@@ -69,7 +69,7 @@ def _ratio_of_resamples(labels: pd.Series, notes: list[Note]) -> float | None:
         f"Splits such as {labels.iloc[0]!r} are taken as bootstraps, and not as folds: each tests 37% of the rows, so "
         "the intervals are wider. For random splits of another size, use bakeoff.stats.paired with test_train_ratio=."
     )
-    notes.append(Note.warning("scores_bootstraps", message))
+    notes.append(Note.warning(BOOTSTRAPS, message))
     return BOOTSTRAP_RATIO
 
 

@@ -57,7 +57,8 @@ def predicting(model: TrainedModel) -> Iterator[None]:
         cause = f"{model.title} could not predict these rows. {type(error).__name__}: {first_line}"
         if isinstance(error, ImportError):
             raise InputError(cause, "Install that module, or restore the model's files as they were.") from None
-        raise InputError(cause, "It must be trained already, and take the table's raw columns.") from None
+        remedy = "It must be trained, and take the table's raw columns. Name any categoricals with --categorical."
+        raise InputError(cause, remedy) from None
 
 
 def is_numbered(classes: Sequence[Any]) -> bool:

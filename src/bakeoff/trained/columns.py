@@ -55,13 +55,15 @@ class RowSource:
         booster = booster_in(_receiver(model.estimator))
         wanted = booster.columns if booster else getattr(model.estimator, "feature_names_in_", ())
         width = len(wanted) or getattr(model.estimator, "n_features_in_", None)
-        picked = self._pick(model, list(map(str, wanted)), width, scores)
+        picked, notes = self._pick(model, list(map(str, wanted)), width, scores)
         X = frame[list(picked.values())].set_axis(list(picked), axis=1)
         texts = {name: written[own] for name, own in picked.items() if own in written}
         declared = [name for name, own in picked.items() if matching(str(own), self.options.categorical)]
-        return X, _retype(X, texts, declared, model, booster)
+        return X, notes + _retype(X, texts, declared, model, booster)
 
-    def _pick(self, model: TrainedModel, wanted: list[str], width: int | None, scores: Collection[str]) -> dict:
+    def _pick(
+        self, model: TrainedModel, wanted: list[str], width: int | None, scores: Collection[str]
+    ) -> tuple[dict, list[Note]]:
         """Map the model's name for each of its columns to the frame's. One that names none gets all that are free."""
         options, labels = self.options, {str(label): label for label in self._raw[0]}
 
@@ -79,13 +81,16 @@ class RowSource:
             if lacking and (len(lacking) == len(wanted) or not hasattr(_receiver(model.estimator), "transformers_")):
                 cause = f"{model.title} was trained with {listed(lacking[:5])}, which it cannot be given."
                 raise InputError(cause, "Add or rename columns to match its training table, and check --drop.")
-            return {name: labels[own] for name, own in found.items() if own is not None}
+            return {name: labels[own] for name, own in found.items() if own is not None}, []
         if width not in (None, len(offered)):
             offered = without(offered, options.weight, options.time, *options.group)
         if width not in (None, len(offered)):
-            cause = f"{model.title} takes {width} columns without names, and the table has {listed(offered[:20])}."
+            cause = f"{model.title} takes {width} columns without names, and the table has {listed(offered, most=20)}."
             raise InputError(cause, "Put its columns in the order that it learnt, and leave out others with --drop.")
-        return {labels[name]: labels[name] for name in offered}
+        message = f"{model.title} takes columns without names. It must have learnt them as {listed(offered, most=20)}."
+        is_in_doubt = width and width > 1 and offered[0] not in ("x0", *MADE_UP)
+        notes = [Note.warning("column_order", f"{message} If not, put them in its order.")] if is_in_doubt else []
+        return {labels[name]: labels[name] for name in offered}, notes
 
     @cached_property
     def _raw(self) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
@@ -140,7 +145,9 @@ def _retype(
     X: pd.DataFrame, texts: dict[str, pd.Series], declared: list[str], model: TrainedModel, booster: Booster | None
 ) -> list[Note]:
     """Give the categories of X, in place, the levels that the model learnt. Name those whose reading is in doubt."""
-    learnt = _booster_levels(X, declared, model, booster) if booster else dict(_encoder_levels(model.estimator))
+    encoded = {} if booster else dict(_encoder_levels(model.estimator))
+    boosted = _booster_levels(X, declared, model, booster) if booster else dict(_inner_levels(model, declared))
+    learnt = boosted | encoded
     hashed = [X.columns[at] for at in booster.categorical] if booster and booster.levels is None else []
     doubts = {}
     for name, column in list(X.items()):
@@ -150,7 +157,7 @@ def _retype(
             codes = levels.get_indexer(X[name])
             if codes.max() < 0 and column.notna().any():
                 doubts[name] = f"none of its values is a level that the model learnt, such as {levels[0]!r}."
-            if booster:
+            if name not in encoded:
                 X[name] = pd.Categorical.from_codes(codes, levels)
             continue
         is_label = name in (*learnt, *declared) or (name in hashed and not types.is_numeric_dtype(column))
@@ -204,6 +211,15 @@ def _encoder_levels(estimator: Any) -> Iterator[tuple[str, pd.Index]]:
         names, categories = vars(first).get("feature_names_in_", ()), getattr(encoder, "categories_", ())
         if len(names) == len(categories):
             yield from ((name, pd.Index(list(one)).dropna()) for name, one in zip(names, categories, strict=True))
+
+
+def _inner_levels(model: TrainedModel, declared: list[str]) -> Iterator[tuple[str, pd.Index]]:
+    """Yield the declared columns that reach a booster inside a pipeline or an ensemble, with its levels."""
+    for booster in filter(None, map(booster_in, parts_of(model.estimator) if declared else ())):
+        if booster.levels and len(booster.levels) == len(booster.categorical):
+            # A ColumnTransformer puts its part's name before a column's.
+            names = (booster.columns[at].rpartition("__")[2] for at in booster.categorical)
+            yield from (pair for pair in zip(names, booster.levels, strict=True) if pair[0] in declared)
 
 
 def _booster_levels(X: pd.DataFrame, declared: list[str], model: TrainedModel, booster: Booster) -> dict[str, pd.Index]:

@@ -57,7 +57,7 @@ def tuning_budget(view: RunView) -> Section:
 
 
 def each_fold(view: ComparisonView) -> Section:
-    return Section(f"Each fold: {view.title}", scores.by_fold(view), folded=True)
+    return Section(f"Each {view.fold_word}: {view.title}", scores.by_fold(view), folded=True)
 
 
 def for_review(view: RunView) -> list[Section]:

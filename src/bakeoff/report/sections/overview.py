@@ -39,7 +39,7 @@ def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
 
 
 def count_of_folds(view: ResultView) -> str:
-    return counted(view.folds, "fold") + (f" × {view.repeats}" if view.repeats > 1 else "")
+    return counted(view.folds, view.fold_word) + (f" × {view.repeats}" if view.repeats > 1 else "")
 
 
 def folds_in_words(view: PlanView) -> str:

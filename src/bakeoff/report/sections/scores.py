@@ -70,7 +70,7 @@ def fold_table(view: ComparisonView, columns: Mapping[str, Sequence[str]]) -> li
         TableRow([str(fold.repeat), str(fold.fold), *cells])
         for fold, *cells in zip(folds, *columns.values(), strict=True)
     ]
-    return [TableBlock(["repeat", "fold", *columns], rows, words=(0, 1))]
+    return [TableBlock(["repeat", view.fold_word, *columns], rows, words=(0, 1))]
 
 
 def by_period(view: RunView) -> list[Block]:
@@ -133,7 +133,7 @@ def _about(view: ComparisonView, name: str, round: Round) -> list[str]:
 
 
 def _how_to_read(view: ComparisonView, costs: Sequence[str]) -> Paragraph:
-    folds = counted(view.folds * view.repeats, "fold")
+    folds = counted(view.folds * view.repeats, view.fold_word)
     said = [f"Mean ± standard deviation over {folds}; for {view.title}, {view.direction}."]
     if any(map(view.is_dummy, view.models)):
         said.append("dummy ignores the features, and is there for scale.")
