@@ -171,6 +171,8 @@ REFERENCES = {
         "mae": sk.mean_absolute_error,
         "r2": sk.r2_score,
         "mape": sk.mean_absolute_percentage_error,
+        "poisson_deviance": sk.mean_poisson_deviance,
+        "gamma_deviance": sk.mean_gamma_deviance,
     },
     "reconstruction": {"reconstruction_error": plain_mean},
     "clustering": {"squared_distance": plain_mean},

@@ -75,9 +75,11 @@ def test_fold_scores_equal_those_of_hand_written_pipelines(prices):
     }
     y, scores = TARGETS["regression"], prices.to_dict()["scores"]
     for name, (columns, pipeline) in by_hand.items():
+        # The target is never negative, so neither is a built-in's prediction.
+        lowest = -np.inf if name == "only" else 0
         expected = [
             root_mean_squared_error(
-                y[test], pipeline.fit(X[columns].iloc[train], y[train]).predict(X[columns].iloc[test])
+                y[test], pipeline.fit(X[columns].iloc[train], y[train]).predict(X[columns].iloc[test]).clip(lowest)
             )
             for train, test in prices.folds
         ]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.errors import InputError
+from bakeoff.metrics.losses import Loss
 from bakeoff.metrics.metric import Scorer, labels_of
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.model_check.rows import LabelledRows
@@ -69,9 +70,9 @@ def ready_for(
     return prediction, []
 
 
-def best_guess(scorer: Scorer, rows: Dataset) -> Prediction | None:
+def best_guess(scorer: Scorer, rows: Dataset, exposure: str | None) -> Prediction | None:
     """
-    Find the best answer that is the same for every row, or None if the metric rates no such answer.
+    Find the best answer, or rate, that is the same for every row, or None if the metric rates no such answer.
 
     One that scores perfectly, as calling every row positive does by recall, is no bar that a model could clear.
     """
@@ -82,8 +83,10 @@ def best_guess(scorer: Scorer, rows: Dataset) -> Prediction | None:
         values, codes = (chances[:, 1], [0, 1]) if rows.task == "binary" else (chances, [int(totals.argmax())])
         guesses = [Prediction("probability", values, np.full(count, code), {scorer.name: 1 - code}) for code in codes]
     else:
-        middles = np.average(y, weights=weights), np.median(y)
-        guesses = [Prediction("value", np.full(count, middle)) for middle in middles]
+        loss, size = Loss.of(scorer.name), rows.features[exposure].to_numpy() if exposure else np.ones(count)
+        mean = np.average(y / size, weights=size**loss.degree * (1.0 if weights is None else weights))
+        quantile = np.quantile(y / size, loss.number if loss.family == "quantile" else 0.5)
+        guesses = [Prediction("value", middle * size) for middle in (mean, quantile)]
     sign, perfect = (1, scorer.bounds[1]) if scorer.higher_is_better else (-1, scorer.bounds[0])
     scored = [(scorer.score(y, guess, weights), guess) for guess in guesses]
     rated = [(sign * value, guess) for value, guess in scored if np.isfinite(value) and not np.isclose(value, perfect)]

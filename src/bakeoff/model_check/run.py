@@ -55,7 +55,7 @@ def run_check(
     notes += training_notes(models, typed, trained_on, used)
 
     target, declared = rows.target, rows.declared
-    dataset = Dataset(rows.table.frame[[]], {}, target.y, target.task, declared.design, declared.weights).take(used)
+    dataset = Dataset(rows.table.frame, {}, target.y, target.task, declared.design, declared.weights).take(used)
     scorer, predictions = _scorer(models, dataset, rows.options, objects, notes), {}
     for role, model in models.items():
         prediction, on_labels = prediction_of(model, rows, typed.get(role), used)
@@ -70,7 +70,7 @@ def run_check(
     if CANDIDATE in models:
         check = judge_pair(scored, scores, margin, require)
     else:
-        check = judge_alone(scored, scores[0], margin, best_guess(scorer, dataset))
+        check = judge_alone(scored, scores[0], margin, best_guess(scorer, dataset, rows.options.exposure))
     if any(map(scored.bootstrap.has_heavy_tail, models)):
         notes.append(heavy_tail_note(scorer.title))
 
