@@ -181,6 +181,9 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
             other = flag("categorical" if name in kinds else "target", name)
             raise InputError(f"{flag('text', name)} contradicts {other}.", "Leave one of them out.")
         kinds[name] = "text"
+    if time:
+        # A series' id may be a feature, and shop 7 is not between shops 6 and 8.
+        kinds = dict.fromkeys(group - time - kept - unused, "category") | kinds
     return {
         name: ColumnHints(
             kinds.get(name),

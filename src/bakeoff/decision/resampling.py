@@ -13,6 +13,7 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.plan.plan import Plan
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold, Folds
+from bakeoff.splits.timeline import levels_recur
 
 # One split has one fit, whose luck no block shows. A training row is taken to add this many times the variance that a
 # test row does. For a smooth learner it is at most 1; benchmarks/large measures what unsteady ones need.
@@ -85,11 +86,11 @@ class Resampling:
     @cached_property
     def units(self) -> np.ndarray:
         """For each tested row, a code for the independent unit that it belongs to."""
-        groups = self.design.groups
+        groups, times, rows = self.design.groups, self.design.times, self.tested
         # Where the folds test the future of the groups that they train on, those groups are no sample of others.
-        if groups is None or not self.folds or (self.forward and self._recurs(groups)):
-            return np.arange(len(self.tested))
-        return np.unique(groups[self.tested], return_inverse=True)[1]
+        if groups is None or not self.folds or (times is not None and levels_recur(groups[rows], times[rows])):
+            return np.arange(len(rows))
+        return np.unique(groups[rows], return_inverse=True)[1]
 
     @cached_property
     def df(self) -> int:
@@ -128,9 +129,6 @@ class Resampling:
         """One fold's score without each of its rows in turn."""
         y, weights = self.truth_of(self.folds[position].test)
         return scorer.leave_one_out(y, prediction, weights)
-
-    def _recurs(self, groups: np.ndarray) -> bool:
-        return bool(np.isin(groups[self.tested], groups[self.folds[0].train]).mean() > 0.5)
 
     def _division(self, repeat: int) -> bytes | None:
         """Encode one repeat's folds regardless of their order. Return None unless they test every row once."""

@@ -134,3 +134,9 @@ class Timeline:
             first = np.searchsorted(need.places, self.edges[end]) - need.rows
             starts.append(need.places[first] if first >= 0 else -1)
         return int(np.searchsorted(self.edges, min(starts), "right")) - 1
+
+
+def levels_recur(levels: np.ndarray, times: np.ndarray) -> bool:
+    """Tell whether most rows of the later half are of levels that the earlier half has."""
+    earlier, later = np.array_split(levels[np.argsort(times, kind="stable")], 2)
+    return bool(2 * np.isin(later, earlier).sum() > len(later))

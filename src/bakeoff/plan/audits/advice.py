@@ -8,6 +8,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.models.candidate import Candidate
 from bakeoff.notes import Note, counted, figure, flag, listed
 from bakeoff.plan.audits.draft import Draft
+from bakeoff.splits.periods import calendar_periods
 from bakeoff.splits.shortage import drop_classes
 
 FEWEST_OF_A_CLASS = 20
@@ -35,6 +36,12 @@ def scarcity_notes(draft: Draft) -> list[Note]:
         found = f"The development rows are in only {counted(groups, 'group')} of {design.group_name!r}"
         remedy = f"{FEWEST_GROUPS} or more are needed; more rows of the same groups will not help."
         notes.append(Note.warning("few_groups", f"{found}, {UNSTEADY}. {remedy}"))
+    if design.period and design.times is not None:
+        typical = int(np.median(np.bincount(calendar_periods(design.times, design.period).steps)))
+        if typical < FEWEST_OF_A_CLASS:
+            found = f"Each fold tests on one {design.period} of about {counted(typical, 'row')}"
+            remedy = "Give a longer --period, or leave it out to test on most of the rows."
+            notes.append(Note.warning("short_periods", f"{found}, {UNSTEADY}. {remedy}"))
     return notes
 
 

@@ -12,7 +12,7 @@ from bakeoff.data.columns.target import Target
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.errors import InputError
-from bakeoff.notes import Note
+from bakeoff.notes import Note, flag
 from bakeoff.options import UNSUPERVISED, Options
 from bakeoff.plan.audits.columns import named_like_a_key, unusable_columns
 from bakeoff.plan.audits.entities import Entity, EntitySearch
@@ -22,6 +22,7 @@ from bakeoff.plan.declaration import DeclaredDesign, declare
 from bakeoff.plan.metric_choice import target_for
 from bakeoff.plan.sources import PythonObjects, Sources
 from bakeoff.splits.holdout import HoldoutSplit, draw_holdout
+from bakeoff.splits.timeline import levels_recur
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +82,28 @@ class Draft:
         if options.incumbent_column:
             reserved[options.incumbent_column] = "the incumbent's scores"
         reasons = {**dict.fromkeys(options.drop, "dropped with --drop"), **self.leaks}
-        reasons |= {name: why for name, why in reserved.items() if name not in (*options.keep, *self.measured_keys)}
+        features = (*options.keep, *self.measured_keys, *filter(self._recurs, options.group))
+        reasons |= {name: why for name, why in reserved.items() if name not in features}
         undecided = [name for name in self.table.kinds if name != self.target.name and name not in reasons]
         unusable, notes = unusable_columns(self.table, undecided, self.holdout.development, options)
         if len(unusable) == len(undecided):
             why = "; ".join(f"{name!r} ({reason})" for name, reason in (reasons | unusable).items())
             cause = f"No column is left to learn from. Left out: {why}."
             remedy = "Use --keep to bring one back." if unusable or self.leaks else "Check --drop and --separator."
+            if options.time:
+                remedy = (
+                    "Add columns that are known in advance, such as the month and earlier values of the target, or let "
+                    f"models learn a trend and seasons with {flag('keep', options.time)}."
+                )
             raise InputError(cause if why else "The table has only the target column.", remedy)
         return reasons | unusable, notes
+
+    def _recurs(self, group: str) -> bool:
+        """Tell whether a group column names series along time, so that a model gains by knowing it."""
+        times, rows = self.declared.design.times, self.holdout.development
+        if times is None or group in self.options.drop:
+            return False
+        return levels_recur(pd.factorize(self.table.frame[group])[0][rows], times[rows])
 
     def dataset_without(self, left_out: Collection[str]) -> Dataset:
         """Give every row, sealed or not, with all the other columns as its features."""
