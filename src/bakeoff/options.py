@@ -298,6 +298,12 @@ class Options(BaseModel):
         "Fit the finalists on fewer rows too, to see whether more would help.",
         False,
     )
+    interval: float | None = _option(
+        Usage("Running", "SHARE", BAKEOFF),
+        "Give each predicted number a range that holds this share of the true values, such as 0.9.",
+        gt=0,
+        lt=1,
+    )
 
     @field_validator("models", "secondary")
     @classmethod

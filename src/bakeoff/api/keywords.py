@@ -111,6 +111,7 @@ class CompareKeywords(FittingKeywords, ChoosingKeywords, total=False):
     question: str | Sequence[str] | None
     by: Names | None
     learning_curve: bool
+    interval: float | None
 
 
 class ParityKeywords(FittingKeywords, total=False):

@@ -13,6 +13,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading import Reading
 from bakeoff.errors import InputError
 from bakeoff.holdout.confirmation import require_confirmable
+from bakeoff.holdout.openings import confirmation_key
 from bakeoff.holdout.scores import StoredConfirmation
 from bakeoff.models.blend import with_weight
 from bakeoff.models.model import BLEND
@@ -84,7 +85,7 @@ class ConfirmedModel:
             name = run.run_result.decision.model
             cause = f"The confirmed decision is to keep the incumbent {name!r}, of which only the scores are known."
             raise InputError(cause, "Go on using the system that wrote them.")
-        is_current = latest.keys.decision == run.keys.decision
+        is_current = confirmation_key(latest) == confirmation_key(run)
         notes = [] if is_current else [_moved_on(latest.run_result, run.run_result)]
         return cls(run, (*notes, *_other_versions(run.run_result)))
 
@@ -112,7 +113,7 @@ class ConfirmedModel:
         """Every final fit by model, with those of a blend's members that the deciding round did not hold."""
         if self.refit:
             return self.refit.fits
-        stored = self.run.store.confirmation(self.run.keys.decision)
+        stored = self.run.store.confirmation(confirmation_key(self.run))
         assert stored is not None
         return reader_of(StoredConfirmation).validate_python(stored[0]).fits
 

@@ -79,6 +79,8 @@ def score_new_rows(
         if top is not None:
             prediction, rule = _calling_the_top(about, prediction, top)
         answers = prediction_columns(prediction, about.labels)
+        if model.ranges:
+            answers["low"], answers["high"] = model.ranges.bounds(prediction.values, rows).T
     cells = read_cells(source, options, features)
     if reasons:
         effects = contributions(model, rows, prediction, log=log)

@@ -17,6 +17,7 @@ from bakeoff.engine.runner import Engine
 from bakeoff.errors import InputError, RunError
 from bakeoff.findings.summaries import versions
 from bakeoff.fitting.blending import blend_facts
+from bakeoff.fitting.ranges import learnt_ranges
 from bakeoff.fitting.training import Trainer, settings_from
 from bakeoff.fitting.tuning import Budget
 from bakeoff.handoff.confirmed import ConfirmedModel, Refit
@@ -101,9 +102,10 @@ def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_tabl
             raise InputError(f"The target is as low as {rows.y.min():g}, and {name!r} predicts none below 0.", NEW_RUN)
         trainer = Trainer(one, plan.metric, Budget.of(plan.options), False, () if is_blend else thresholds, then.seed)
         trainers[name] = replace(trainer, stored=(settings_from(then.params, one),), keeps_inner=is_blend)
+    engine = Engine(store, LocalPool(1), plan.options.timeout, log=False)
 
     def run_jobs(title: str, dataset: Dataset, jobs: list[Job]) -> None:
-        with Engine(store, LocalPool(1), plan.options.timeout, log=False).on(dataset) as runner:
+        with engine.on(dataset) as runner:
             for name, outcome in runner.run(title, jobs).items():
                 raise RunError(f"{name!r} could not be fitted again. {outcome.reason}", "Nothing was written.")
 
@@ -118,9 +120,10 @@ def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_tabl
     weights = with_weight(facts.params) if is_blend else None
     serving = Serving(_columns(confirmed, rows), plan.target.labels, threshold, complete_columns(rows.features))
     pickles = [(trainers[name].candidate, store.pickled_model(name)) for name in weights or trainers]
-    work = partial(HoldoutWork, pickles, weights, facts, serving)
-    run_jobs("Saving", rows.take(plan.development[:TRIAL_ROWS]), [Job("", chosen.name, work)])
     by_model = {name: store.facts(name) for name in trainers} | {chosen.name: facts}
+    ranges = learnt_ranges(plan, engine, chosen.name, by_model, chosen.name)
+    work = partial(HoldoutWork, pickles, weights, facts, serving, ranges)
+    run_jobs("Saving", rows.take(plan.development[:TRIAL_ROWS]), [Job("", chosen.name, work)])
     fits = {name: FinalFitInfo(dict(one.params), one.seed, one.converged) for name, one in by_model.items()}
     libraries = versions() | {key: value for one in trainers.values() for key, value in one.candidate.versions.items()}
     return replace(confirmed, refit=Refit(store.pickled_model(""), fits, threshold, rows, libraries, is_new_table))

@@ -15,6 +15,7 @@ from bakeoff.errors import InputError, RunError
 from bakeoff.fitting.blending import blend_facts, is_member
 from bakeoff.fitting.jobs import fold_jobs
 from bakeoff.fitting.model_result import ModelResult
+from bakeoff.fitting.ranges import learnt_ranges
 from bakeoff.fitting.rounds import recorded_thresholds
 from bakeoff.fitting.training import Trainer, settings_from
 from bakeoff.fitting.tuning import Budget
@@ -29,13 +30,14 @@ from bakeoff.holdout.final_fit import (
     serving_of,
     stored_preparation,
 )
-from bakeoff.holdout.openings import record_opening, require_permission, with_holdout
-from bakeoff.holdout.scores import StoredConfirmation, score_holdout
+from bakeoff.holdout.openings import confirmation_key, record_opening, require_permission, with_holdout
+from bakeoff.holdout.scores import StoredConfirmation, coverage_of, score_holdout
 from bakeoff.metrics.operating import rates_at_threshold
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import Blend, with_weight
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.ranges import Ranges
 from bakeoff.models.steps import as_records
 from bakeoff.notes import Note, listed
 from bakeoff.plan.plan import Plan
@@ -63,7 +65,7 @@ def require_confirmable(result: BaseResult, *, is_overruled: bool = False) -> No
 
 def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> StoredRun:
     """Score the decision on the holdout, without changing it. The same decision again gets its stored result."""
-    if run.store.confirmation(run.keys.decision) is None:
+    if run.store.confirmation(confirmation_key(run)) is None:
         require_permission(plan, run, reopen)
         decision = run.run_result.decision
         standings = _standings(plan, run.run_result)
@@ -72,19 +74,22 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
         names = [name for name in wanted if name is not None and name in judged]
         run, fits = _fit_as_judged(plan, run, engine, names) if plan.is_large else (run, _fit(plan, run, engine, names))
         run = _with_note_on_stored_settings(run, fits)
+        final = {name: run.store.facts(key) for name, key in fits.items()}
+        ranges = learnt_ranges(plan, engine, names[0], final, fits.get(names[0], ""))
         record_opening(plan, run, reopen)
         # Should what follows fail or be killed, a report must not say that the holdout is still sealed.
         with_holdout(plan, run).save()
-        predictions, model_key = _predict(plan, run, engine, names, fits)
-        sealed = plan.dataset.take(plan.folds.holdout)
+        predictions, model_key = _predict(plan, run, engine, names, fits, ranges)
+        sealed, chosen = plan.dataset.take(plan.folds.holdout), predictions[names[0]]
         scores = score_holdout(predictions, standings, sealed.y, sealed.weights, sealed.design, plan.options.seed)
         confirmation = StoredConfirmation(
             **vars(scores),
-            operating_point=_operating_point(plan.metric.name, predictions[names[0]], sealed.y, sealed.weights),
-            fits={name: _about_fit(run.store.facts(key)) for name, key in fits.items()},
+            operating_point=_operating_point(plan.metric.name, chosen, sealed.y, sealed.weights),
+            fits={name: _about_fit(facts) for name, facts in final.items()},
             identities={name: run.keys.identities[name] for name in names},
+            interval=ranges and coverage_of(ranges, chosen.values, sealed.features, sealed.y, sealed.weights),
         )
-        run.store.add_confirmation(run.keys.decision, jsonable(as_plain(confirmation)), model_key)
+        run.store.add_confirmation(confirmation_key(run), jsonable(as_plain(confirmation)), model_key)
     return with_holdout(plan, run).save()
 
 
@@ -228,7 +233,7 @@ def _require_unchanged(plan: Plan, run: StoredRun, runner: Runner, candidate: Le
 
 
 def _predict(
-    plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str], fits: Mapping[str, str]
+    plan: Plan, run: StoredRun, engine: Engine, names: Sequence[str], fits: Mapping[str, str], ranges: Ranges | None
 ) -> tuple[dict[str, Prediction], str | None]:
     def work_for(candidate: Candidate) -> HoldoutWork:
         facts = run.store.facts(fits[candidate.name])
@@ -236,10 +241,10 @@ def _predict(
         weights = with_weight(facts.params) if isinstance(candidate, Blend) else None
         fitted = filter(None, map(plan.candidate, weights or [candidate.name]))
         pickled = [(one, run.store.pickled_model(fits[one.name])) for one in fitted]
-        return HoldoutWork(pickled, weights, facts, serving)
+        return HoldoutWork(pickled, weights, facts, serving, ranges if serving else None)
 
     candidates = list(filter(None, map(plan.candidate, names)))
-    keys = {one.name: digest("holdout", run.keys.decision, fits[one.name]) for one in candidates}
+    keys = {one.name: digest("holdout", confirmation_key(run), fits[one.name]) for one in candidates}
     jobs = [Job(keys[one.name], one.name, partial(work_for, one)) for one in candidates]
     with engine.on(plan.dataset.take(plan.folds.holdout)) as runner:
         for name, outcome in runner.run("Holdout", jobs).items():

@@ -18,6 +18,7 @@ from bakeoff.models.blend import Weights, assembled
 from bakeoff.models.builtin.candidate import BuiltinCandidate
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.fitted import FittedModel
+from bakeoff.models.ranges import Ranges
 from bakeoff.models.steps import from_records
 from bakeoff.plan.plan import Plan
 from bakeoff.preprocessing.treatments import PREPARATIONS, Preparation
@@ -67,9 +68,12 @@ class HoldoutWork:
     facts: FitFacts
     # Only for the chosen model, which becomes model.pkl.
     serving: Serving | None
+    ranges: Ranges | None = None
 
     def __call__(self, context: WorkerContext) -> Outcome:
         fitted = assembled([_restored(*fit) for fit in self.fits], self.weights, from_records(self.facts.steps))
+        if self.ranges:
+            fitted = replace(fitted, steps=(*fitted.steps, self.ranges))
         with context.time_limit():
             prediction = fitted.predict(context.dataset.features)
         model = cloudpickle.dumps(serving_pipeline(fitted, self.serving)) if self.serving else None

@@ -49,6 +49,12 @@ def decision_key(plan: Plan, decision: Decision, models: Mapping[str, str]) -> s
     return digest(models[decision.model], plan.data_digest, plan.holdout_digest, metric, budget, plan.options.seed)
 
 
+def confirmation_key(run: StoredRun) -> str:
+    """Name a decision's look at the holdout. With other ranges it is stored apart, but is no second opening."""
+    level = run.result.plan.interval
+    return digest(run.keys.decision, level) if level else run.keys.decision
+
+
 def require_permission(plan: Plan, run: StoredRun, reopen: str | None) -> None:
     if reopen is not None and not reopen.strip():
         raise InputError("--reopen needs a reason, which every later report will show.", 'Write --reopen "why".')
@@ -86,7 +92,7 @@ def with_holdout(plan: Plan, run: StoredRun) -> StoredRun:
     holdout = Holdout(rows=len(plan.folds.holdout), opened=len(openings), openings=openings)
     notes = [note for note in run.result.notes if note.code not in HOLDOUT_NOTES]
     notes += _notes(holdout.rows, run.store, use, run.keys.decision)
-    stored, model_key = run.store.confirmation(run.keys.decision) or (None, None)
+    stored, model_key = run.store.confirmation(confirmation_key(run)) or (None, None)
     if stored is not None:
         confirmation = reader_of(StoredConfirmation).validate_python(stored)
         kept = _still_in_the_run(confirmation, run)
@@ -129,6 +135,7 @@ def _confirmed(holdout: Holdout, confirmation: StoredConfirmation, models: set[s
         agrees=confirmation.agrees,
         operating_point=confirmation.operating_point,
         fits={name: fit for name, fit in confirmation.fits.items() if name in models},
+        interval=confirmation.interval,
     )
 
 

@@ -5,13 +5,22 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.decision.bootstrap import Bootstrap
 from bakeoff.decision.standings import Standings, read_verdict
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
+from bakeoff.models.ranges import Ranges
 from bakeoff.notes import Note
-from bakeoff.runs.evidence import FinalFitInfo, HoldoutDifference, HoldoutScore, OperatingPoint, PeriodScores
+from bakeoff.runs.evidence import (
+    FinalFitInfo,
+    HoldoutDifference,
+    HoldoutScore,
+    OperatingPoint,
+    PeriodScores,
+    RangeCoverage,
+)
 from bakeoff.splits.bootstrap_units import periods_of
 from bakeoff.splits.design import Design
 from bakeoff.stats.bootstrap import DRAWS
@@ -41,6 +50,7 @@ class StoredConfirmation(HoldoutScores):
     fits: dict[str, FinalFitInfo]
     # By model, a hash of what made it that model at the time.
     identities: Mapping[str, str]
+    interval: RangeCoverage | None = None
 
 
 def score_holdout(
@@ -64,6 +74,15 @@ def score_holdout(
     agrees = found == {"agrees"} and not is_behind if found else None
     heavy_tailed = bootstrap.has_heavy_tail(scores[0].model)
     return HoldoutScores(scores, gaps, periods, bootstrap.units, agrees, heavy_tailed=heavy_tailed)
+
+
+def coverage_of(
+    ranges: Ranges, values: np.ndarray, rows: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None
+) -> RangeCoverage:
+    """Hold the ranges around these predictions of some rows against the truth."""
+    low, high = ranges.bounds(values, rows).T
+    held, width = np.average([(low <= y) & (y <= high), high - low], axis=1, weights=weights).tolist()
+    return RangeCoverage(ranges.level, held, width)
 
 
 def heavy_tail_note(metric: str) -> Note:

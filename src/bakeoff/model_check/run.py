@@ -10,7 +10,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.decision.segmenting import segments_by
 from bakeoff.errors import InputError, nearest
 from bakeoff.handoff.confirmed import load_model
-from bakeoff.holdout.scores import heavy_tail_note
+from bakeoff.holdout.scores import coverage_of, heavy_tail_note
 from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
 from bakeoff.model_check.predictions import best_guess, prediction_of, ready_for
@@ -66,7 +66,14 @@ def run_check(
     notes += record_looks(rows, used, listed(model.source for model in models.values()), folders, sealed)
 
     margin = scorer.default_margin(scored.value(CURRENT)) if options.margin is None else options.margin
-    scores = tuple(_summed_up(model, scored, rows, margin) for model in models.values())
+    covered = {
+        role: coverage_of(ranges, predictions[role].values, typed[role].iloc[used], dataset.y, dataset.weights)
+        for role, model in models.items()
+        if (ranges := model.ranges)
+    }
+    scores = tuple(
+        replace(_summed_up(model, scored, rows, margin), interval=covered.get(role)) for role, model in models.items()
+    )
     if CANDIDATE in models:
         check = judge_pair(scored, scores, margin, require)
     else:

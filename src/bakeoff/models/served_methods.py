@@ -68,5 +68,11 @@ def decision_function(scores: Answer, order: np.ndarray, X: Any) -> np.ndarray:
     return columns[:, 1] if len(order) == 2 else columns
 
 
+def predict_interval(read: Any, model: Any, ranges: Callable[[], Any], X: Any) -> np.ndarray:
+    """Give the low and the high end of each raw row's range, as two columns."""
+    typed = read.transform(X)
+    return ranges().bounds(model.predict(typed), typed)
+
+
 def feature_names_out(names: list[str], input_features: Any = None) -> np.ndarray:
     return np.array(names, dtype=object)

@@ -10,6 +10,7 @@ from bakeoff.decision.standings import ComparisonRules, Standings, require_rowwi
 from bakeoff.engine.runner import Runner
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
+from bakeoff.fitting.ranges import require_rangeable
 from bakeoff.fitting.rounds import evaluate_recorded, score_round
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.builtin.catalogue import RECIPES
@@ -35,6 +36,7 @@ def require_runnable(plan: Plan) -> None:
                 raise InputError(note.message, "Tuning, and choosing a threshold, split each training fold again.")
     if plan.options.test == "rowwise":
         require_rowwise(plan.metric, resampling_of(plan))
+    require_rangeable(plan)
 
 
 def evaluate_defaults(asked: Plan, runner: Runner) -> tuple[Plan, Evaluation]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bakeoff.runs.evidence import RangeCoverage
 from bakeoff.stats.estimate import Agreement
 
 CURRENT, CANDIDATE = "current", "candidate"
@@ -23,6 +24,8 @@ class CheckScore:
     # For a model that bakeoff made, and the metric that it was confirmed on.
     holdout: float | None = None
     agreement: Agreement | None = None
+    # For a model that was confirmed with --interval.
+    interval: RangeCoverage | None = None
 
 
 @dataclass(frozen=True)

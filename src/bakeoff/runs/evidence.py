@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bakeoff.notes import figure
 from bakeoff.runs.descriptions import Round
 from bakeoff.stats.estimate import Agreement
 
@@ -213,6 +214,20 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True)
+class RangeCoverage:
+    """The share of some rows' true values that their ranges hold, against the `level` that was asked for."""
+
+    level: float
+    coverage: float
+    mean_width: float
+
+    @property
+    def in_words(self) -> str:
+        held = f"The {100 * self.level:g}% ranges hold {self.coverage:.1%} of the true values"
+        return f"{held}, and are {figure(self.mean_width)} wide on average."
+
+
+@dataclass(frozen=True)
 class HoldoutOpening:
     model: str
     reason: str | None
@@ -243,6 +258,7 @@ class ConfirmedHoldout(Holdout):
     agrees: bool | None
     operating_point: OperatingPoint | None
     fits: dict[str, FinalFitInfo]
+    interval: RangeCoverage | None = None
 
 
 @dataclass(frozen=True)

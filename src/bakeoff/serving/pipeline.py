@@ -15,6 +15,7 @@ from bakeoff.data.reading import ColumnReading
 from bakeoff.metrics.prediction import Output
 from bakeoff.models import served_methods
 from bakeoff.models.fitted import FittedModel
+from bakeoff.models.ranges import Ranges
 from bakeoff.models.steps import Step, as_records
 from bakeoff.models.variant import Variant
 from bakeoff.options import CLASSIFICATION, Task
@@ -44,7 +45,11 @@ def serving_pipeline(fitted: FittedModel, serving: Serving) -> Any:
 
     columns = {name: serving.columns[name] for name in fitted.columns_among(list(serving.columns))}
     read = read_step(columns, _levels_learnt(fitted), serving.complete)
-    return Pipeline([("read", read), *_fitted_steps(fitted, serving)])
+    pipeline = Pipeline([("read", read), *_fitted_steps(fitted, serving)])
+    for step in (step for step in fitted.steps if isinstance(step, Ranges)):
+        pipeline.ranges_ = ranges = PickledBySource(Ranges, *vars(step).values())
+        pipeline.predict_interval = PickledBySource(served_methods.predict_interval, read, pipeline[1:], ranges)
+    return pipeline
 
 
 def variant_of(pipeline: Any) -> Variant:

@@ -16,6 +16,7 @@ from bakeoff.data.reading import Reading
 from bakeoff.data.table import Table
 from bakeoff.data.words import matching_labels
 from bakeoff.errors import InputError
+from bakeoff.models.ranges import Ranges
 from bakeoff.notes import Note, flag
 from bakeoff.options import CLASSIFICATION, Options, Task
 from bakeoff.serving.reader import as_prepared
@@ -143,6 +144,11 @@ class TrainedModel:
         until = None if times is None else str(pd.Series([times.max()]).convert_dtypes().astype("str")[0])
         training = TrainingSummary.of(self.typed(rows.features), self.typed(held_out))
         return replace(self, training=training, confirmation=replace(self.confirmation, learnt_until=until))
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        """The step that gives its ranges, if it was confirmed with --interval."""
+        return self.estimator.ranges_() if self.is_served and hasattr(self.estimator, "ranges_") else None
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give a served model's columns of a Table's rows, as its `read` step would hand them on."""

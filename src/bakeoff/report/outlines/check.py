@@ -19,8 +19,9 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
     view, check = ResultView(result), result.check
     digits = NumberFormat.for_scores(score.value for score in check.scores)
     scores, drift = _scores(view, check, digits), _drift(result)
+    ranges = [Paragraph(one.interval.in_words, lead=f"{one.model.title()}:") for one in check.scores if one.interval]
     sections = [
-        Section("Scores", [scores]),
+        Section("Scores", [scores, *ranges]),
         Section("Segments", _segments(view, result, digits)),
         Section("Drift", drift, gist=" ".join(one.text for one in drift if one.tone == "plain")),
         overview.remarks(view),
@@ -32,7 +33,7 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
         sections,
         answer=[Paragraph(check.summary, "verdict" if check.holds else "verdict unmet", _lead(check))],
         warnings=overview.warnings(view),
-        digest=[scores],
+        digest=[scores, *ranges],
         notes=overview.news(view),
     )
 

@@ -67,6 +67,8 @@ def _findings(view: ComparisonView, run: StoredRun) -> Iterator[tuple[str, str]]
         yield "How sure", " ".join(how_sure_in_brief(result))
     if model is not None and isinstance(view, BakeoffView):
         yield "Final check", final_check(view)
+        if (held := view.result.confirmation) and held.interval:
+            yield "Ranges", held.interval.in_words
         if view.result.holds_rows(model):
             other = f" The best model that holds none is {best}." if (best := view.result.best_without_rows()) else ""
             yield "Privacy", f"It holds training rows, so an export needs --with-rows.{other}"
