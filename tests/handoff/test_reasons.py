@@ -94,6 +94,22 @@ def test_blends_and_variants_add_up(task, model, others, scale):
     assert (effects.attrs["scale"], largest(effects)) == (scale, {"dose", "plan"})
 
 
+@pytest.mark.parametrize(
+    ("name", "metric", "scale"),
+    [("glm", "poisson_deviance", "log"), ("ridge", "pinball@q=0.2", "value"), ("rf", "rmse", "value")],
+)
+def test_an_exposure_counts_in_the_base_and_a_floor_or_a_shift_still_adds_up(name, metric, scale):
+    random, table = np.random.default_rng(1), simulated("regression")
+    table["years"] = random.uniform(0.5, 2, len(table))
+    table["y"] = random.poisson(table["years"] * np.exp(table["y"] / 3 - 3))
+    param = {"it.n_estimators": 20} if name == "rf" else {}
+    result = confirmed(table, name, exposure="years", metric=metric, task="regression", param=param)
+    effects, doubled = (checked_effects(result, rows[:60]) for rows in (table, table.eval("years = 2 * years")))
+    assert (effects.attrs["scale"], largest(effects)) == (scale, {"dose", "plan"})
+    np.testing.assert_allclose(doubled["dose"], effects["dose"] * (1 if scale == "log" else 2))
+    assert name != "ridge" or (result.model.predict(table[:60]) == 0).any()
+
+
 def test_a_linear_models_effects_are_its_weights_times_the_distance_from_the_mean_training_row():
     table = simulated("binary")
     result = confirmed(table, "logreg")

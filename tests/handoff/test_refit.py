@@ -115,6 +115,17 @@ def test_a_python_object_is_fitted_again_in_python():
     )
 
 
+def test_an_exposure_and_a_monotone_column_carry_over_and_a_negative_amount_is_refused(tmp_path):
+    table = months(1, 6, seed=0).eval("years = 1 + b.abs()").eval("y = years * (9 + a + b.round())")
+    options = {"exposure": "years", "monotone": {"a": "up"}, "drop": "day", "as_is": True, **TINY}
+    bakeoff.compare(table, "y", models=["ridge"], out=tmp_path, **options).confirm()
+    result = bakeoff.load(tmp_path)
+    model = result.refit(table.eval("y = years * (9 - a)"))
+    np.testing.assert_allclose(model.predict(table), 9 * table["years"], rtol=0.05)
+    with pytest.raises(bakeoff.InputError, match="below 0"):
+        result.refit(table.eval("y = -y"))
+
+
 def test_a_model_that_holds_its_rows_needs_leave(tmp_path):
     table = months(1, 6, seed=0, rows=200)
     table.to_csv(tmp_path / "rows.csv", index=False)

@@ -1,15 +1,17 @@
 """Score every model in each segment of some columns, from the stored out-of-fold predictions alone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import partial
+from itertools import combinations, groupby
 
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.decision.bootstrap import FEWEST_UNITS, Bootstrap, RepeatPredictions
+from bakeoff.decision.rates import as_used, described, rates_of
 from bakeoff.decision.segmenting import segments_by
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer, numbers_of
@@ -20,6 +22,7 @@ from bakeoff.runs.descriptions import SegmentScore, gets_verdict
 from bakeoff.runs.results import BakeoffResult, RunResult
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
+from bakeoff.splits.folds import Fold
 
 SEGMENT_LOSS = "segment_loss"
 # A large table gets fewer bootstrap draws, so that the work stays near that of scoring this many rows.
@@ -33,6 +36,7 @@ class Segment:
     level: str
     rows: int
     scores: Bootstrap
+    rates: Mapping[str, Bootstrap]
 
 
 def with_segments(run: StoredRun, columns: Sequence[str], table: Table, dataset: Dataset, scorer: Scorer) -> StoredRun:
@@ -41,7 +45,12 @@ def with_segments(run: StoredRun, columns: Sequence[str], table: Table, dataset:
         return run
     result = run.run_result
     segments = list(_segments(run, columns, table, dataset, scorer))
-    scores = [score for one in segments for score in _scores(one, scorer, result.plan.alpha / len(segments))]
+    alpha, pairs = result.plan.alpha, sum(a.column == b.column for a, b in combinations(segments, 2))
+    scores = [
+        replace(score, **described(one.rates, score.model, alpha / max(pairs, 1)))
+        for one in segments
+        for score in _scores(one, scorer, alpha / len(segments))
+    ]
     notes = [note for note in result.notes if note.code != SEGMENT_LOSS]
     notes += _losses(segments, result, scorer)
     return run.updated(segments=scores, notes=notes, plan=result.plan.model_copy(update={"by": tuple(columns)}))
@@ -77,10 +86,12 @@ def _primary_metric(stored: StoredPlan) -> Scorer:
 def _segments(
     run: StoredRun, columns: Sequence[str], table: Table, dataset: Dataset, scorer: Scorer
 ) -> Iterator[Segment]:
-    repeats, options = _repeats(run, scorer), run.result.plan
+    repeats, options = _repeats(run, lambda folds: _pooled([one for _, one in folds], scorer)), run.result.plan
     if not repeats[0].by_model:
         return
     tested = np.flatnonzero(np.bincount(np.concatenate([repeat.rows for repeat in repeats])))
+    has_rates = dataset.task in ("binary", "regression")
+    in_use = _repeats(run, partial(as_used, scorer, dataset)) if has_rates else []
     draws = min(max(ROWS_DRAWN // len(tested), FEWEST_DRAWS), MOST_DRAWS)
     for column in columns:
         labels = segments_by(table.frame[column].iloc[tested], options)
@@ -94,10 +105,12 @@ def _segments(
             own = [repeat.among(members) for repeat in repeats]
             y, weights = dataset.y[rows], dataset.weights_of(rows)
             scores = Bootstrap(own, scorer, y, weights, design, options.seed, draws, is_segment=True)
-            yield Segment(column, level, len(rows), scores)
+            calls = [repeat.among(members) for repeat in in_use]
+            rates = rates_of(calls, y, weights, design, options.seed, draws) if has_rates else {}
+            yield Segment(column, level, len(rows), scores, rates)
 
 
-def _repeats(run: StoredRun, scorer: Scorer) -> list[RepeatPredictions]:
+def _repeats(run: StoredRun, pool: Callable[[list[tuple[Fold, Prediction]]], Prediction]) -> list[RepeatPredictions]:
     """Pool the folds of each repeat, for every model that has a verdict, in its last round up to the deciding one."""
     result = run.run_result
     rows = [
@@ -108,7 +121,7 @@ def _repeats(run: StoredRun, scorer: Scorer) -> list[RepeatPredictions]:
         round = min(model.round, result.decision.round)
         if round < model.round or gets_verdict(model.status, allow_unconverged=result.plan.allow_unconverged):
             by_repeat = groupby(run.predictions(model.name, round), lambda pair: pair[0].repeat)
-            pooled[model.name] = [_pooled([one for _, one in pairs], scorer) for _, pairs in by_repeat]
+            pooled[model.name] = [pool(list(pairs)) for _, pairs in by_repeat]
     return [
         RepeatPredictions(tested, {name: each[repeat] for name, each in pooled.items()})
         for repeat, tested in enumerate(rows)

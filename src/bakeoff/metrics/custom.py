@@ -88,7 +88,7 @@ def is_sklearn_scorer(value: object) -> bool:
 
 def as_metric(value: Any) -> Any:
     """Declare a scorer from make_scorer as a Metric, named after its function. Any other value stays as it is."""
-    scorer = value.function if isinstance(value, Metric) else value
+    scorer: Any = value.function if isinstance(value, Metric) else value
     if not is_sklearn_scorer(scorer):
         return value
     function, methods = scorer._score_func, set(np.atleast_1d(scorer._response_method))

@@ -14,6 +14,7 @@ from bakeoff.metrics.top_share import TopShareScorer
 from bakeoff.report.blocks import Block, Paragraph, Plot, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
 from bakeoff.report.plots import of_scores
+from bakeoff.report.sections.groups import rates_by_group
 from bakeoff.report.view import BakeoffView
 from bakeoff.runs.descriptions import Forecast, SegmentScore
 from bakeoff.runs.stored_run import StoredRun
@@ -51,6 +52,9 @@ def segments(view: BakeoffView) -> list[Section]:
         said = _against_overall(view, column, levels)
         blocks: list[Block] = [*map(Paragraph, said), _segment_table(view, column, levels), how_to_read]
         sections.append(Section(f"{view.title} by {column}", blocks, gist=said[0] if said else ""))
+        sections += rates_by_group(
+            [one for scores in levels.values() if (one := scores.get(view.decision.model or ""))]
+        )
     return sections
 
 
