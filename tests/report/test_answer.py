@@ -51,7 +51,7 @@ def test_the_answer_comes_first_in_every_format(sealed):
 
 
 def test_the_next_step_follows_the_holdout(timed, noise):
-    assert timed.result.decision.next_step == "Use ridge regression (ridge) on new rows."
+    assert timed.result.decision.next_step.startswith("Use ridge regression (ridge) on new rows")
     assert "set aside, and it agrees with" in render(timed, "md")
     in_doubt = timed.updated(decision=replace(timed.result.decision, holdout_warning="Worse."))
     assert next_step(in_doubt.result).startswith("Find out why the holdout disagrees")

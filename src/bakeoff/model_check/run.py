@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 import numpy as np
@@ -17,7 +18,7 @@ from bakeoff.model_check.predictions import best_guess, prediction_of, ready_for
 from bakeoff.model_check.rows import LabelledRows
 from bakeoff.model_check.sealed import SealedRows, record_looks
 from bakeoff.model_check.training import drifted_columns, rows_trained_on, training_notes
-from bakeoff.model_check.verdict import ScoredRows, judge_alone, judge_pair
+from bakeoff.model_check.verdict import ScoredRows, judge_alone, judge_pair, judge_segments, next_step
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options, flag_of, options_for
 from bakeoff.plan.metric_choice import choose_metrics
@@ -74,10 +75,13 @@ def run_check(
     scores = tuple(
         replace(_summed_up(model, scored, rows, margin), interval=covered.get(role)) for role, model in models.items()
     )
+    guess = best_guess(scorer, dataset, rows.options.exposure)
+    segments = dict(part for column in options.by for part in _segments(column, rows, used, scored))
     if CANDIDATE in models:
-        check = judge_pair(scored, scores, margin, require)
+        check = replace(judge_pair(scored, scores, margin, require), segments=tuple(judge_segments(segments, margin)))
     else:
-        check = judge_alone(scored, scores[0], margin, best_guess(scorer, dataset, rows.options.exposure))
+        check = judge_alone(scored, scores[0], margin, guess)
+    guessing = scorer.score(scored.y, guess, scored.weights) if guess else None
     if any(map(scored.bootstrap.has_heavy_tail, models)):
         notes.append(heavy_tail_note(scorer.title))
 
@@ -87,9 +91,14 @@ def run_check(
         metrics=(MetricSummary(scorer.name, scorer.title, scorer.higher_is_better),),
         notes=tuple(dict.fromkeys([*notes, *rows.notes])),
         data=_described(rows, used, trained_on, scored.bootstrap.units),
-        check=check,
+        check=replace(check, guessing=guessing, next_step=next_step(check)),
         drift=tuple(drifted_columns(models, typed, used)),
-        segments=tuple(score for column in options.by for score in _by_segment(column, rows, used, scored)),
+        segments=tuple(
+            SegmentScore(column, level, role, len(part.y), value, *part.interval(role))
+            for (column, level), part in segments.items()
+            for role, value in part.bootstrap.values.items()
+        ),
+        judged_on=datetime.now(UTC).date().isoformat(),
     )
     return StoredRun.of(result)
 
@@ -165,10 +174,10 @@ def _described(rows: LabelledRows, used: np.ndarray, trained_on: Mapping[str, np
     )
 
 
-def _by_segment(given: str, rows: LabelledRows, used: np.ndarray, scored: ScoredRows) -> Iterator[SegmentScore]:
+def _segments(
+    given: str, rows: LabelledRows, used: np.ndarray, scored: ScoredRows
+) -> Iterator[tuple[tuple[str, str], ScoredRows]]:
     column = rows.table.column(given, "by")
     segments = segments_by(rows.table.frame[column].iloc[used], rows.options)
     for code, level in enumerate(segments.categories):
-        part = scored.take(np.flatnonzero(segments.codes == code))
-        for role, value in part.bootstrap.values.items():
-            yield SegmentScore(column, level, role, len(part.y), value, *part.interval(role))
+        yield (column, level), scored.take(np.flatnonzero(segments.codes == code))

@@ -1,7 +1,7 @@
 """Read a one-sided verdict off the paired bootstrap, and put it into words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from bakeoff.metrics.counts import UNSEEN_ROWS
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import counted, figure
-from bakeoff.runs.checks import CANDIDATE, CURRENT, Check, CheckOutcome, CheckScore, Requirement
+from bakeoff.runs.checks import CANDIDATE, CURRENT, Check, CheckOutcome, CheckScore, Requirement, SegmentGap
 from bakeoff.splits.design import Design
 from bakeoff.stats.estimate import Estimate, round_up, rows_to_fit
 
@@ -83,12 +83,13 @@ def judge_alone(scored: ScoredRows, score: CheckScore, margin: float, guess: Pre
 
 def judge_pair(scored: ScoredRows, scores: tuple[CheckScore, ...], margin: float, require: Requirement) -> Check:
     found = scored.bootstrap.difference(CANDIDATE, CURRENT, scored.alpha)
-    least = _fewest_rows(scored, found, margin)
-    outcome = "not_shown" if found is None or least > len(scored.y) else _outcome(found, margin, scored.sign)
+    outcome = _outcome(scored, found, margin)
     holds = outcome in ("better", require)
     needed = None
     if found is not None and not holds and outcome != "worse":
-        needed = round_up(max(least, _rows_to_show(scored, found, margin, require))) or None
+        needed = (
+            round_up(max(_fewest_rows(scored, found, margin), _rows_to_show(scored, found, margin, require))) or None
+        )
     check = Check(
         holds=holds,
         outcome=outcome,
@@ -104,13 +105,40 @@ def judge_pair(scored: ScoredRows, scores: tuple[CheckScore, ...], margin: float
     return replace(check, summary=_summary(check, scored))
 
 
+def judge_segments(segments: Mapping[tuple[str, str], ScoredRows], margin: float) -> Iterator[SegmentGap]:
+    """Judge the pair in each level of each column, with Bonferroni's correction for how many there are."""
+    for (column, level), part in segments.items():
+        gap = part.bootstrap.values[CANDIDATE] - part.bootstrap.values[CURRENT]
+        found = part.bootstrap.difference(CANDIDATE, CURRENT, part.alpha / len(segments))
+        low, high = (found.low, found.high) if found else (None, None)
+        difference = gap if math.isfinite(gap) else None
+        yield SegmentGap(column, level, len(part.y), difference, low, high, _outcome(part, found, margin))
+
+
+def next_step(check: Check) -> str:
+    if len(check.scores) == 1:
+        if check.outcome == "not_shown":
+            return "Check the model on more rows before you rely on it."
+        return "Keep using the model." if check.holds else "Retrain the model on recent rows, and check the new one."
+    if check.holds and check.worse_segments:
+        return "Find out why the candidate is worse in those segments, before it replaces the current model."
+    if check.holds:
+        return "Replace the current model with the candidate."
+    if check.outcome == "worse":
+        return "Keep the current model, and find out why the candidate is worse."
+    rows = f"about {check.rows_needed:,}" if check.rows_needed else "more"
+    return f"Keep the current model for now, and check again on {rows} rows."
+
+
 def _gains(found: Estimate, sign: int) -> tuple[float, float]:
     """Give the least and the most that the candidate gains, whichever way the metric runs."""
     return (found.low, found.high) if sign > 0 else (-found.high, -found.low)
 
 
-def _outcome(found: Estimate, margin: float, sign: int) -> CheckOutcome:
-    least, most = _gains(found, sign)
+def _outcome(scored: ScoredRows, found: Estimate | None, margin: float) -> CheckOutcome:
+    if found is None or _fewest_rows(scored, found, margin):
+        return "not_shown"
+    least, most = _gains(found, scored.sign)
     if least > 0:
         return "better"
     if least >= -margin:

@@ -37,6 +37,19 @@ class ColumnDrift:
     beyond_noise: bool
 
 
+@dataclass(frozen=True)
+class SegmentGap:
+    """The candidate minus the current model in one segment. The interval allows for the number of segments."""
+
+    column: str
+    level: str
+    rows: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    outcome: CheckOutcome
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """`difference` is the candidate minus the current model. One model alone has an outcome only if it is worse."""
@@ -52,6 +65,14 @@ class Check:
     high: float | None = None
     # About how many rows would settle a check that is not shown.
     rows_needed: int | None = None
+    # The score of the best answer that is the same for every row, if the metric rates one.
+    guessing: float | None = None
+    segments: tuple[SegmentGap, ...] = ()
+    next_step: str = ""
+
+    @property
+    def worse_segments(self) -> list[SegmentGap]:
+        return [one for one in self.segments if one.outcome == "worse"]
 
 
 @dataclass(frozen=True, kw_only=True)

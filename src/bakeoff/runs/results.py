@@ -209,6 +209,8 @@ class CheckResult(BaseResult):
     check: Check
     drift: tuple[ColumnDrift, ...]
     segments: tuple[SegmentScore, ...]
+    # The day in UTC, as 2026-01-31.
+    judged_on: str | None = None
 
     @property
     def succeeded(self) -> bool:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Self
 
 from bakeoff.metrics.catalogue import stored_metric
@@ -61,9 +62,11 @@ class Scale:
 
 def model_in_words(result: ComparisonResult, name: str) -> str:
     """Name a model in full: what it is, how it varies and what it blends, and then what the tables call it."""
-    source, variant = name, None
+    source, variant = name, ""
     if isinstance(result, RunResult):
-        source, variant = result.model(name).source or "", result.model(name).variant
+        source = result.model(name).source or ""
+        # A variant may list any number of columns.
+        variant = ", with ".join(shorten(part, 70) for part in (result.model(name).variant or "").split(", with "))
         if source == BLEND and (members := _members(result, name)):
             variant = ", ".join(filter(None, [f"of {listed(members)}", variant]))
     if source not in SPELT_OUT:

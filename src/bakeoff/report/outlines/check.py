@@ -1,17 +1,24 @@
 """The report of a check of trained models, which is short enough for a pull request."""
 
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
 from itertools import groupby
 
-from bakeoff.notes import counted, listed
-from bakeoff.report.blocks import Block, Paragraph, Report, Section, TableBlock, TableRow
+from bakeoff.notes import counted, figure, listed
+from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot, Report, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
+from bakeoff.report.outlines.shared import dated
+from bakeoff.report.plots.chart import Axis, Estimate, Figure, IntervalChart
 from bakeoff.report.sections import overview
+from bakeoff.report.sections.answer import heed
 from bakeoff.report.view import ResultView
-from bakeoff.runs.checks import CANDIDATE, CURRENT, Check
+from bakeoff.runs.checks import CANDIDATE, CURRENT, Check, SegmentGap
 from bakeoff.runs.results import CheckResult
 from bakeoff.runs.stored_run import StoredRun
 
 OUTCOMES = {"better": "better", "no_worse": "no worse", "not_shown": "not shown", "worse": "worse"}
+SEGMENTS_NAMED = 5
 AGREEMENT = {"agrees": "agrees", "better": "better here", "worse": "worse here", None: MISSING}
 
 
@@ -26,12 +33,15 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
         Section("Drift", drift, gist=" ".join(one.text for one in drift if one.tone == "plain")),
         overview.remarks(view),
     ]
-    table = f" in {result.data.source}" if result.data.source else ""
+    title = f"Check: {result.plan.target}" + (f" in {result.data.source}" if result.data.source else "")
+    verdict = Paragraph(
+        " ".join([check.summary, *heed(view)]), "verdict" if check.holds else "verdict unmet", _lead(check)
+    )
     return Report(
-        f"Check: {result.plan.target}{table}",
+        dated(title, date.fromisoformat(result.judged_on)) if result.judged_on else title,
         _design(view, result),
         sections,
-        answer=[Paragraph(check.summary, "verdict" if check.holds else "verdict unmet", _lead(check))],
+        answer=[verdict, LabelledValues(list(_findings(view, check, digits))), Plot(partial(_picture, view, check))],
         warnings=overview.warnings(view),
         digest=[scores, *ranges],
         notes=overview.news(view),
@@ -40,9 +50,50 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
 
 def _lead(check: Check) -> str:
     if check.outcome is None:
-        return ""
+        return "Passed."
     outcome = "not shown to be better" if check.outcome == "no_worse" and not check.holds else OUTCOMES[check.outcome]
     return f"{'Passed' if check.holds else 'Failed'}: {outcome}."
+
+
+def _findings(view: ResultView, check: Check, digits: NumberFormat) -> Iterator[tuple[str, str]]:
+    each = [f"{digits.plain(one.value)} for the {one.model} model ({one.source})" for one in check.scores]
+    guess = "" if check.guessing is None else f", against {digits.plain(check.guessing)} for guessing"
+    yield "How good", f"{view.title} is {listed(each)}{guess}."
+    if check.low is not None:
+        gap, interval = _gap_cells(check, check, digits)
+        said = f"{CANDIDATE} − {CURRENT} is {gap}, with a {view.level} interval of {interval}"
+        yield "How sure", f"{said}. The margin is {figure(check.margin)}."
+    if check.segments:
+        worse = [f"{one.column} is {one.level}" for one in check.worse_segments]
+        named = [
+            *worse[:SEGMENTS_NAMED],
+            *([f"in {len(worse) - SEGMENTS_NAMED} more"] if worse[SEGMENTS_NAMED:] else []),
+        ]
+        where = f"where {listed(named)}" if worse else f"in none of the {len(check.segments)}"
+        yield "Segments", f"The candidate is clearly worse {where}."
+    if check.next_step:
+        yield "Next", check.next_step
+
+
+def _gap_cells(gap: Check | SegmentGap, check: Check, digits: NumberFormat) -> list[str]:
+    fine = digits.for_interval(gap.low or 0, gap.high or 0, check.margin)
+    return [fine.signed(gap.difference), fine.interval(gap.low, gap.high)]
+
+
+def _picture(view: ResultView, check: Check) -> Figure | None:
+    gaps: dict[str, Check | SegmentGap] = {"all rows": check}
+    gaps |= {f"{one.column} is {one.level}": one for one in check.segments}
+    bars = [
+        Estimate(label, one.difference, one.low, one.high, 0 if one is check else None, OUTCOMES[one.outcome])
+        for label, one in gaps.items()
+        if one.outcome and one.difference is not None and one.low is not None and one.high is not None
+    ]
+    caption = (
+        f"Each line is a {view.level} interval; the {'right' if view.metric.higher_is_better else 'left'} favours the "
+        "candidate. The shaded band is the margin: a gap too small to matter."
+    )
+    chart = IntervalChart("", Axis(f"difference in {view.title}"), bars, check.margin)
+    return Figure("The candidate against the current model", caption, [chart]) if bars else None
 
 
 def _design(view: ResultView, result: CheckResult) -> str:
@@ -52,6 +103,8 @@ def _design(view: ResultView, result: CheckResult) -> str:
         parts.append(f"{counted(data.units, 'group')} of {listed(plan.group)}")
     elif plan.time and data.units < data.rows_used:
         parts.append(f"{counted(data.units, 'block')} of {plan.time}")
+    if left_out := sum(data.rows_left_out.values()):
+        parts[0] += f", after leaving out {left_out:,}"
     if plan.weight:
         parts.append(f"weighted by {plan.weight}")
     if plan.positive:
@@ -72,23 +125,24 @@ def _scores(view: ResultView, check: Check, digits: NumberFormat) -> TableBlock:
         for score in check.scores
     ]
     if check.difference is not None:
-        fine = digits.for_interval(check.low or 0, check.high or 0, check.margin)
-        gap = [fine.signed(check.difference), fine.interval(check.low, check.high)]
-        rows.append([f"{CANDIDATE} − {CURRENT}", *gap, "", ""])
+        rows.append([f"{CANDIDATE} − {CURRENT}", *_gap_cells(check, check, digits), "", ""])
     shown = len(header) if any(score.holdout is not None for score in check.scores) else 3
     return TableBlock(header[:shown], [TableRow(cells[:shown]) for cells in rows], words=(0, 4) if shown > 3 else (0,))
 
 
 def _segments(view: ResultView, result: CheckResult, digits: NumberFormat) -> list[Block]:
-    rows = []
+    check, rows = result.check, []
+    gaps = {(one.column, one.level): one for one in check.segments}
     for (column, level, count), scores in groupby(result.segments, lambda one: (one.column, one.level, one.rows)):
-        cells = (f"{digits.plain(one.value)} {digits.interval(one.low, one.high, sign='')}" for one in scores)
+        cells = [f"{digits.plain(one.value)} {digits.interval(one.low, one.high, sign='')}" for one in scores]
+        if gap := gaps.get((column, level)):
+            cells += [" ".join(_gap_cells(gap, check, digits)), OUTCOMES[gap.outcome]]
         rows.append(TableRow([level, f"{count:,}", *cells], group=column))
-    if not rows:
-        return []
-    header = ["segment", "rows", *(score.model for score in result.check.scores)]
+    header = ["segment", "rows", *(score.model for score in check.scores), *(["difference", "outcome"] if gaps else [])]
     aside = f"{view.title} with its {view.level} interval. Segments do not change the verdict."
-    return [TableBlock(header, rows), Paragraph(aside, "aside")]
+    if gaps:
+        aside += f" The intervals of the differences allow for all {len(gaps)} segments."
+    return [TableBlock(header, rows, words=(0, 5)), Paragraph(aside, "aside")] if rows else []
 
 
 def _drift(result: CheckResult) -> list[Paragraph]:
