@@ -43,8 +43,9 @@ def test_other_exports_give_the_same_table(read, content, target):
 
 
 @pytest.mark.parametrize("name", ["license-plates.csv", "README.csv", "license.txt", ".table.csv", "table.md"])
-def test_a_table_in_a_zip_is_not_passed_over_for_its_name(read, name):
-    table = {name: FRAME.to_csv(index=False)}
+@pytest.mark.parametrize("title", ["", "Export\n\n"])
+def test_a_table_in_a_zip_is_not_passed_over_for_its_name(read, name, title):
+    table = {name: title + FRAME.to_csv(index=False)}
     assert len(read(zipped(table | {"about.pdf": ""}), target="y")) == 3
     with pytest.raises(InputError, match=f"holds 2 files, such as '{name}'"):
         read(zipped(table | {"codebook.txt": "y,meaning\na,stayed\n"}), target="y")

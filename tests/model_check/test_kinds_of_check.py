@@ -42,6 +42,12 @@ def test_regression():
     assert result.scores["value"][1] == pytest.approx(root_mean_squared_error(new, sound.predict(NEW[FEATURES])))
 
 
+def test_a_class_that_the_model_does_not_know_is_named():
+    model = LogisticRegression().fit(OLD[FEATURES], OLD["churned"])
+    rows = NEW.assign(churned=NEW["churned"].mask(NEW.index < 30, "paused"))
+    assert "unknown_class" in note_codes(bakeoff.check(rows, "churned", model, metric="accuracy"))
+
+
 def test_several_classes():
     old, new = (np.array(["low", "mid", "high"])[np.digitize(table["spend"], [-0.5, 0.5])] for table in (OLD, NEW))
     sound, shuffled = sound_and_shuffled(LogisticRegression, old)

@@ -24,7 +24,7 @@ BATCH = 100_000
 
 
 def ask(model: TrainedModel, rows: pd.DataFrame, task: Task, labels: Sequence[Any]) -> tuple[Prediction, list[Note]]:
-    """Predict rows that are typed for the model. Class i is `labels[i]`, and a note tells if that match is a guess."""
+    """Predict rows that are typed for the model. Class i is `labels[i]`, and notes tell of a doubtful match."""
     if model.task and (model.task == "regression") != (task == "regression"):
         kind = "numbers" if model.task == "regression" else "classes"
         raise InputError(f"{model.title} predicts {kind}, and the task is {task}.", "Check the model, and --task.")
@@ -111,7 +111,9 @@ def _codes_of(model: TrainedModel, own: list[str], labels: Sequence[Any]) -> tup
     names, title = list(map(str, labels)), model.title
     found = [matching_labels(label, names) for label in own]
     if all(len(one) == 1 for one in found) and len({one[0] for one in found}) == len(own):
-        return np.array([names.index(one[0]) for one in found]), []
+        unknown = [name for name in names if [name] not in found]
+        told = [f"{title} does not know the class {name!r}, and gives it no chance." for name in unknown[:3]]
+        return np.array([names.index(one[0]) for one in found]), [Note.warning("unknown_class", one) for one in told]
     if len(own) != len(names) or not is_numbered(own):
         cause = f"{title} has the classes {listed(map(repr, own[:8]))}, and the table {listed(map(repr, names[:8]))}."
         raise InputError(cause, "Check --target, or write the labels as the model knows them.")

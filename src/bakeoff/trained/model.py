@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,9 +65,8 @@ class Confirmation:
 
     def is_of(self, metric: str, positive: str | None) -> bool:
         """Tell whether its threshold and its holdout score speak of this metric and this positive class."""
-        is_flipped = (
-            self.positive and positive and self.positive not in matching_labels(positive, [*map(str, self.labels)])
-        )
+        names = list(map(str, self.labels))
+        is_flipped = self.positive and positive and self.positive not in matching_labels(positive, names)
         return self.holdout.metric == metric and not is_flipped
 
     def read(
@@ -135,7 +135,11 @@ class TrainedModel:
     def reading(self) -> Reading:
         """How the features of a served model's training table were read."""
         separator = self.confirmation.separator if self.confirmation else None
-        return Reading.from_dict({"separator": separator, "columns": self.estimator["read"].columns_})
+        read = self.estimator["read"]
+        # Up to release 0.2 only the step's function held the keys, in a table by their value as numbers.
+        by_value = {name: how.get("by_value", {}) for name, how in read.func.arguments[0].items()}
+        columns = {name: {"keys": [*chain(*by_value[name].values())], **how} for name, how in read.columns_.items()}
+        return Reading.from_dict({"separator": separator, "columns": columns})
 
     def having_learnt(self, rows: Dataset, held_out: pd.DataFrame) -> Self:
         """Give a confirmed model with a summary of its training rows and its holdout, and the latest time it saw."""

@@ -42,6 +42,8 @@ JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?P<array>\[\s*)?\{\s*"')
 VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4, "INT64": 8, "DOUBLE": 8, "INT96": 8}
 HIDDEN = re.compile(r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db)$")
 DOCUMENTATION = re.compile(r"(?i)(readme|licen[cs]e)(\.txt)?|.*\.(md|pdf|names)")
+# A header may stand under a title. Further down, documentation too may list the columns.
+TITLE_LINES = 4
 
 
 def open_source(source: object, options: Options, wanted: WantedNames) -> Cells | Table:
@@ -112,7 +114,8 @@ def _is_documentation(archive: zipfile.ZipFile, member: zipfile.ZipInfo, wanted:
     if not DOCUMENTATION.fullmatch(PurePosixPath(member.filename).name):
         return False
     with archive.open(member) as file:
-        return not wanted.is_in(re.split(r'[,;\t|"]', file.readline(2**16).decode(errors="replace")))
+        top = file.read(2**16).decode(errors="replace").splitlines()[:TITLE_LINES]
+    return not wanted.is_in(re.split(r'[,;\t|"]', ",".join(top)))
 
 
 def _unpacked(data: bytes) -> bytes:
