@@ -182,36 +182,25 @@ def _lost_by_read_csv(features: Mapping[str, ColumnReading]) -> Iterator[Note]:
 
 def _own_code(confirmed: ConfirmedModel, modules: set[str]) -> tuple[dict[str, Any] | None, set[str], list[Note]]:
     """Describe the user's code, and list the libraries that it imports anywhere, inside its methods too."""
-    codes, imported, notes = [], set(), []
-    for name in confirmed.estimators:
-        code, libraries, warnings = _code_of(confirmed, name, modules)
-        if code:
-            codes.append(code)
-        imported |= libraries
-        notes += warnings
+    codes: list[dict[str, Any]] = []
+    imported, notes = set(), []
+    for name, estimator in confirmed.estimators.items():
+        ran, source = confirmed.result.environment.code.get(name), confirmed.result.model(name).source
+        if ran and source and source not in RECIPES:
+            codes.append({"object": source, "files": [ran.file], "commit": ran.commit, "dirty": ran.dirty})
+            try:
+                loaded = StoredPlan.of(confirmed.run).load(name)
+                codes[-1]["files"] = list(map(str, loaded.files))
+                imported |= set(loaded.code.libraries) - {"bakeoff", ""}
+            except InputError as error:
+                unseen = "Libraries that it imports inside its methods are not pinned."
+                notes.append(Note.warning("own_code", f"{str(error).splitlines()[0]} {unseen}"))
+        elif source not in RECIPES and "cloudpickle" in modules:
+            codes.append({"object": f"{type(estimator).__module__}.{type(estimator).__qualname__}", "files": []})
     if len(codes) < 2:
         return next(iter(codes), None), imported, notes
     files = list(dict.fromkeys(file for code in codes for file in code["files"]))
     return {"object": listed(code["object"] for code in codes), "files": files}, imported, notes
-
-
-def _code_of(
-    confirmed: ConfirmedModel, name: str, modules: set[str]
-) -> tuple[dict[str, Any] | None, set[str], list[Note]]:
-    ran, source = confirmed.result.environment.code.get(name), confirmed.result.model(name).source
-    if source in RECIPES:
-        return None, set(), []
-    if not ran or not source:
-        final = type(confirmed.estimators[name])
-        unfiled = {"object": f"{final.__module__}.{final.__qualname__}", "files": []}
-        return unfiled if "cloudpickle" in modules else None, set(), []
-    code = {"object": source, "files": [ran.file], "commit": ran.commit, "dirty": ran.dirty}
-    try:
-        loaded = StoredPlan.of(confirmed.run).load(name)
-    except InputError as error:
-        unseen = "Libraries that it imports inside its methods are not pinned."
-        return code, set(), [Note.warning("own_code", f"{str(error).splitlines()[0]} {unseen}")]
-    return code | {"files": list(map(str, loaded.files))}, set(loaded.code.libraries - {"bakeoff", ""}), []
 
 
 def _requirements(pinned: Mapping[str, str], unknown: list[str], python: str, code: Mapping[str, Any] | None) -> str:

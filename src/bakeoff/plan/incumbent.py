@@ -58,10 +58,8 @@ def with_trained_incumbent(
     if name in sources.table.kinds:
         raise InputError(f"{name!r} names both the incumbent and a column.", "Rename it: --incumbent NAME=FOLDER.")
 
-    model, target = (
-        replace(model, role="incumbent"),
-        target_for(sources.together, options, objects.metrics, objects.models),
-    )
+    model = replace(model, role="incumbent")
+    target = target_for(sources.together, options, objects.metrics, objects.models)
     sources = replace(sources, table=_scored(model, name, RowSource(data, sources.table, options), target))
     if sources.holdout_table is not None:
         source = options.holdout_file if objects.holdout_table is None else objects.holdout_table
@@ -124,9 +122,8 @@ def recorded_prediction(table: Table, name: str, target: Target, role: str = "in
     if blanks := int(column.isna().to_numpy()[target.usable].sum()):
         remedy = "Every model must be scored on the same rows: fill them in, or remove those rows from the table."
         raise InputError(f"The {role} {name!r} is blank or infinite in {counted(blanks, 'row')}.", remedy)
-    if target.task == "multiclass" and len(each := columns_beside(table, name, *target.class_names)) == len(
-        target.labels
-    ):
+    each = columns_beside(table, name, *target.class_names)
+    if target.task == "multiclass" and len(each) == len(target.labels):
         chances = table.frame[each].to_numpy(float)
         return Prediction("probability", chances, chances.argmax(axis=1))
     is_number = table.kinds[name] == "number"
