@@ -60,6 +60,7 @@ def test_the_report_has_the_totals_and_the_multipliers(priced):
     [totals] = [[float(cell.replace(",", "")) for cell in row[2:6]] for row in rows if row[1:2] == ["all"]]
     assert totals == pytest.approx([table.years.sum(), table.claims.sum(), table.claims.sum(), 1], rel=0.01)
     [city] = [row[3] for row in rows if row[1:3] == ["area", "city"]]
+    assert not any(row[1:2] == ["years"] and row[3].startswith("×") for row in rows)
     assert float(city.removeprefix("×")) == pytest.approx(2, rel=0.15)
 
 
@@ -163,6 +164,7 @@ def test_the_plan_suggests_the_loss(change, advice):
         ({"monotone": ["age=up", "age=down"]}, "one direction"),
         ({"monotone": "age"}, "age=up or age=down"),
         ({"monotone": "years=up", "exposure": "years"}, "not a feature: the --exposure column"),
+        ({"folds": 200}, "If the target is a count, give --metric poisson_deviance"),
         ({"exposure": "area"}, "not a number"),
         ({"exposure": "years", "weight": "years"}, "cannot be both"),
         ({"metric": "gamma_deviance"}, "needs a target above 0"),

@@ -28,7 +28,8 @@ def curves_of(fitted: FittedModel, dataset: Dataset, fold: Fold) -> list[dict[st
     rows and values on the same fold, so a blend's curves are the weighted average of its members'.
     """
     sample = dataset.features.iloc[_sample(fold.test)]
-    names = [name for name in sample if dataset.kinds[name] != "text"]
+    read_by_steps = {name for step in fitted.steps for name in step.reads}
+    names = [name for name in sample if dataset.kinds[name] != "text" and name not in read_by_steps]
     if len(names) > MOST_COLUMNS:
         names = _most_related(names, dataset.take(_sample(fold.train)))
     grids = {name: grid for name in names if len(grid := _grid(sample[name], dataset.kinds[name])) > 1}

@@ -88,9 +88,11 @@ def coverage_of(
 def heavy_tail_note(metric: str) -> Note:
     message = (
         f"A few huge errors decide {metric} on these rows. The intervals are widened for that, but cannot allow for "
-        "rarer errors that these rows happen to lack. MAE or RMSLE depends less on them."
+        "rarer errors that these rows happen to lack."
     )
-    return Note.warning("heavy_tails", message)
+    # Where most claims are 0, either of those would reward a model that predicts none.
+    advice = "" if "deviance" in metric else " MAE or RMSLE depends less on them."
+    return Note.warning("heavy_tails", message + advice)
 
 
 def _score(name: str, bootstrap: Bootstrap, standings: Standings) -> HoldoutScore:

@@ -80,11 +80,11 @@ class Blend(Candidate):
 
 
 def can_be_member(candidate: Candidate) -> bool:
-    """Tell whether a candidate learns probabilities or values, and from nothing but a fold's training rows."""
+    """Tell whether a candidate may be chosen, and learns probabilities or values from a fold's training rows alone."""
     if candidate.is_dummy or isinstance(candidate, Blend) or candidate.output not in ("probability", "value"):
         return False
     training = prior_training(candidate)
-    return training is None or not training.is_kept
+    return not candidate.breach and (training is None or not training.is_kept)
 
 
 def with_weight(weights: Weights) -> dict[str, float]:

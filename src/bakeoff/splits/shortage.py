@@ -49,7 +49,9 @@ def drop_classes(design: Design, codes: Sequence[int] | np.ndarray) -> str:
         return "More such rows are needed, since --drop-class would not leave two classes to tell apart."
     flags = " ".join(flag("drop-class", design.class_name(code)) for code in codes)
     them = "it" if len(codes) == 1 else "them"
-    return f"Merge {them} into another class, or leave {them} out with {flags}."
+    remedy = f"Merge {them} into another class, or leave {them} out with {flags}."
+    may_be_counts = design.class_names[:3] == ("0", "1", "2")
+    return f"{remedy} If the target is a count, give --metric poisson_deviance." if may_be_counts else remedy
 
 
 def unit_shortage(design: Design, rows: np.ndarray, composition: UnitComposition, count: int) -> Shortage:

@@ -1,5 +1,6 @@
 """CatBoost, with fewer and larger steps than its own defaults."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,6 +53,11 @@ class CatBoost(Booster):
     is_random = True
     # With a log link it starts from a prediction of 1, so its target is scaled instead.
     dispersion_as = None
+
+    @staticmethod
+    def directions_as(directions: Iterable[int]) -> str:
+        # It copies a list, and scikit-learn then refuses to clone it.
+        return f"({','.join(map(str, directions))})"
 
     def library_settings(self, task: Task) -> dict[str, str]:
         return super().library_settings(task) | OTHER_NAMES
