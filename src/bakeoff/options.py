@@ -147,6 +147,9 @@ class Options(BaseModel):
         "Keep rows that share this column's value together. Repeat it to group by a combination of columns.",
         (),
     )
+    also_group: Texts = _option(
+        Usage("Split", "COL"), "A second key beside --group: groups that share one of its values become one.", ()
+    )
     group_duplicates: bool = _option(Usage("Split"), "Keep identical rows together.", False)
     time: Text = _option(
         Usage("Split", "COL", SCORING), "The time column: always train on the past and test on what follows."

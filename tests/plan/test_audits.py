@@ -99,11 +99,6 @@ def test_an_oversampled_rare_class_is_found_though_it_adds_few_rows():
     assert len(rare) < 40 and "of class '1'" in said(pd.concat([table, rare, rare]), "duplicates")
 
 
-def test_copies_that_differ_in_a_dropped_column_are_not_said_to_be_mended(rng):
-    table = pd.concat([honest(), honest()]).assign(noise=rng.random(2 * N))
-    assert "differ in 'noise'" in said(table, "duplicates", drop="noise", group_duplicates=True)
-
-
 def test_coarse_columns_repeat_by_chance(rng):
     table = honest(rows=3_000)
     one_hot = pd.get_dummies(table.assign(**table[list("abcd")].round().astype(str)), dtype=int)

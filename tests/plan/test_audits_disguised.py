@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 from bakeoff.findings.near_perfect import all_but_perfect
 from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.options import Options
-from bakeoff.plan.audits.levels import RepeatedValues
+from bakeoff.plan.audits.values import RepeatedValues
 from bakeoff.plan.build import make_plan
 
 N = 400

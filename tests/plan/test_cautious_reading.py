@@ -214,8 +214,40 @@ def test_a_code_is_blank_in_its_own_column_in_training_and_in_the_model(rng, tmp
     rows = table.iloc[[1, 1, 1, 1]].assign(area=[-999, np.nan, 50, 50], balance=[0, 0, -999, np.nan])
     coded, blank, overdrawn, unknown = model.predict(rows)
     assert coded == blank and overdrawn != unknown and abs(coded - 50) < 5
-    with pytest.raises(InputError, match="source file with --keep area"):
-        workflow.plan_for(Request.of(tmp_path, {"keep": "area"}))
+
+
+@pytest.mark.parametrize("overruling", [{"keep": ["y", "area"]}, {"as_is": True}, {"ignore": "suspected_missing_code"}])
+def test_a_guessed_code_is_overruled_alike_on_the_source_and_on_the_stored_run(rng, tmp_path, overruling):
+    with_codes(rng).to_csv(tmp_path / "t.csv", index=False)
+    with_codes(rng).to_csv(tmp_path / "more.csv", index=False)
+    values = {"target": "y", "holdout_file": str(tmp_path / "more.csv"), "out": str(tmp_path / "run")}
+
+    def planned(data, values):
+        workflow.plan_only(plan := workflow.plan_for(Request.of(data, values)))
+        return plan.digest, plan.options.missing, warnings(plan), plan.sources.table.reading.columns
+
+    guessed = planned(tmp_path / "t.csv", values)
+    assert guessed[1] == ("y=-999", "area=-999") and planned(tmp_path / "run", {}) == guessed
+    overruled = planned(tmp_path / "run", overruling)
+    assert not overruled[1] and planned(tmp_path / "t.csv", values | overruling) == overruled
+
+
+def test_copies_that_differ_only_in_a_dropped_column_are_kept_on_one_side(rng):
+    table = pd.concat([plain(rng)] * 2, ignore_index=True).assign(exported=rng.random(2 * N))
+    plan = plan_of(table, drop="exported")
+    assert all(set(train % N).isdisjoint(test % N) for train, test in parts(plan))
+
+
+def test_a_second_entity_is_kept_together_beside_the_declared_group_unless_the_two_cross(rng, tmp_path):
+    table = patients(rng, each=6).assign(stay=np.arange(480) // 2, rater=np.arange(480) % 37)
+    plan = plan_of(table, group="stay")
+    assert "--also-group patient" in warnings(plan)["repeated_entity"] and "patient" in plan.left_out
+    assert all(set(table.patient[train]).isdisjoint(table.patient[test]) for train, test in parts(plan))
+    assert not plan_of(table, group="rater").options.also_group
+    bakeoff.compare(table, "y", group="stay", models=["logreg"], jobs=1, out=tmp_path, **QUICK)
+    assert not workflow.plan_for(Request.of(tmp_path, {"keep": "patient"})).options.also_group
+    confirmed = bakeoff.load(tmp_path).add({"other": "logreg"}).confirm().to_dict()["plan"]
+    assert (confirmed["group"], confirmed["also_group"]) == (["stay"], ["patient"])
 
 
 def test_a_stored_plan_keeps_its_reading_when_run_again_added_to_and_confirmed(rng, tmp_path):

@@ -114,10 +114,10 @@ def test_rows_that_are_not_in_use_may_have_blanks(option):
     assert sorted([*holdout.development, *holdout.sealed]) == list(range(117))
 
 
-def test_copies_share_a_group_whatever_their_id_or_target_and_whatever_is_dropped():
+def test_copies_share_a_group_whatever_their_id_or_target_and_dropping_makes_no_large_groups():
     frame = pd.concat([sales(), sales(y=1 - sales().y).head(40)]).assign(serial=np.arange(160))
-    for dropped in ([], ["x", "day"]):
-        groups = declared(frame, group_duplicates=True, drop=dropped).design.groups
+    for options in ({}, {"drop": ["x", "day"], "as_is": True}, {"drop": list(frame.columns.drop(["y", "serial"]))}):
+        groups = declared(frame, group_duplicates=True, **options).design.groups
         assert np.array_equal(groups[:40], groups[120:]) and len(set(groups)) == 120
 
 

@@ -84,7 +84,9 @@ def extend(
         options = options.model_copy(update={"by": tuple(dict.fromkeys((*options.by, *since)))})
     notes = tuple(note for note in plan.notes if note.code not in OF_THE_SHORTLIST)
     guesses: dict[str, Any] = {
-        name: getattr(plan.options, name) for name in ("group", "group_duplicates") if name in plan.guessed
+        name: getattr(plan.options, name)
+        for name in ("group", "also_group", "group_duplicates")
+        if name in plan.guessed
     }
     layout = RowsAndColumns(plan.development, plan.folds, plan.left_out, notes, guesses, plan.is_large)
     # The table is not read again, since its file or frame may have changed.

@@ -65,6 +65,7 @@ class FittingKeywords(TableKeywords, FoldKeywords, total=False):
 
     keep: Names | None
     text: Names | None
+    also_group: Names | None
     group_duplicates: bool
     period: Period | None
     gap: str | float | None

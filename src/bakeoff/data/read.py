@@ -60,7 +60,8 @@ def read_like(source: object, reading: Reading, required: Sequence[str], options
             date_format=(options.date_format or like.date_format) if like.kind == "date" else None,
             missing_codes=like.missing_codes + codes[name],
         )
-    return _typed(cells, hints_by_name, options)
+    table = _typed(cells, hints_by_name, options)
+    return replace(table, guessed_codes=opened.guessed_codes) if isinstance(opened, Table) else table
 
 
 def read_cells(source: object, options: Options, required: Sequence[str] = ()) -> pd.DataFrame:
@@ -168,7 +169,7 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
         given = getattr(options, option)
         return {find_column(name, names, option) for name in ([given] if isinstance(given, str) else given or ())}
 
-    target, time, group, kept = named("target"), named("time"), named("group"), named("keep")
+    target, time, group, kept = named("target"), named("time"), named("group") | named("also_group"), named("keep")
     quantities = named("weight") | named("exposure") | named("incumbent_column")
     quantities |= target if options.task == "regression" else set()
     unused = named("drop") - target - time - quantities

@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from bakeoff.data.columns.labels import categorical
+from bakeoff.data.columns.missing_codes import SUSPECTED
 from bakeoff.data.reading import Kind, Reading
 from bakeoff.data.words import find_column
 from bakeoff.notes import Note
@@ -25,6 +29,8 @@ class Table:
     reading: Reading
     notes: tuple[Note, ...] = ()
     column_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)
+    # By column and code, the rows in which a guess made that code blank, as packed bits, so that it can be undone.
+    guessed_codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -51,7 +57,34 @@ class Table:
             self.notes_about(self.kinds.keys() - other.kinds.keys()) + other.notes,
             {name: notes for name, notes in self.column_notes.items() if name not in other.kinds}
             | dict(other.column_notes),
+            self.guessed_codes,
         )
+
+    def guessing_blank(self, name: str, codes: Sequence[str]) -> "Table":
+        """Read these numbers as blank in one column, in new rows too, and remember where they stood."""
+        column, earlier = self.frame[name], self.reading.columns[name].missing_codes
+        rows = {code: b64encode(zlib.compress(np.packbits(column == float(code)).data)).decode() for code in codes}
+        table = self._with_numbers(name, column.mask(column.isin(list(map(float, codes)))), (*earlier, *codes))
+        return replace(table, guessed_codes={**self.guessed_codes, name: {**self.guessed_codes.get(name, {}), **rows}})
+
+    def as_written(self) -> "Table":
+        """Undo every `guessing_blank`."""
+        table = self
+        for name, codes in self.guessed_codes.items():
+            if self.kinds.get(name) == "number":
+                column = self.frame[name]
+                for code, rows in codes.items():
+                    bits = np.unpackbits(np.frombuffer(zlib.decompress(b64decode(rows)), np.uint8), count=len(self))
+                    column = column.mask(bits.astype(bool), float(code))
+                declared = tuple(code for code in self.reading.columns[name].missing_codes if code not in codes)
+                table = table._with_numbers(name, column, declared)
+        return replace(table, guessed_codes={})
+
+    def _with_numbers(self, name: str, column: pd.Series, missing_codes: tuple[str, ...]) -> "Table":
+        how = replace(self.reading.columns[name], missing_codes=missing_codes)
+        notes = tuple(note for note in self.column_notes.get(name, ()) if note.code != SUSPECTED)
+        reading = replace(self.reading, columns={name: how})
+        return self.with_columns(Table(column.to_frame(), {name: "number"}, reading, notes, {name: notes}))
 
 
 def save_table(table: Table, path: str | os.PathLike[str]) -> None:
@@ -65,6 +98,7 @@ def save_table(table: Table, path: str | os.PathLike[str]) -> None:
         "reading": table.reading.to_dict(),
         "notes": [asdict(note) for note in table.notes],
         "column_notes": {name: [position[note] for note in notes] for name, notes in table.column_notes.items()},
+        "guessed_codes": table.guessed_codes,
     }
     arrow = pa.Table.from_pandas(table.frame, preserve_index=False, nthreads=1)
     metadata = {**arrow.schema.metadata, METADATA_KEY: json.dumps(record).encode()}
@@ -79,7 +113,8 @@ def saved_table(arrow: pa.Table) -> Table | None:
     columns = {name: _restored(arrow[name], kind) for name, kind in record["kinds"].items()}
     notes = tuple(Note(**note) for note in record["notes"])
     column_notes = {name: tuple(notes[index] for index in found) for name, found in record["column_notes"].items()}
-    return Table(pd.DataFrame(columns), record["kinds"], Reading.from_dict(record["reading"]), notes, column_notes)
+    reading, guessed_codes = Reading.from_dict(record["reading"]), record.get("guessed_codes", {})
+    return Table(pd.DataFrame(columns), record["kinds"], reading, notes, column_notes, guessed_codes)
 
 
 def _restored(column: pa.ChunkedArray, kind: Kind) -> object:

@@ -13,10 +13,12 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed
 from bakeoff.options import CLASSIFICATION, Options
 from bakeoff.plan.audits.columns import record_columns
-from bakeoff.plan.gap import read_gap
 from bakeoff.plan.incumbent import TRAINED_ON, columns_beside, unseen_rows
-from bakeoff.splits.composition import numbered_by_appearance
 from bakeoff.splits.design import Design
+from bakeoff.splits.periods import read_gap
+
+# Rows that agree more often than this, on average, are a coarse table and not copies.
+MOST_COPIES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,10 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
     roles = {"group": group_names, "time": [time_name], "weight": [weight_name], "exposure": [options.exposure]}
     reserved = _reserved(roles, target)
 
+    second_names = [table.column(name, "also-group") for name in options.also_group]
+    if second_names and not group_names:
+        raise InputError("--also-group adds a second key, and there is no first.", "Name that one with --group.")
+    reserved = _reserved({"also-group": second_names}, target) | reserved
     beside = columns_beside(table, options.incumbent_column, TRAINED_ON, *target.class_names)
     reserved |= dict.fromkeys(beside, "the incumbent's scores")
 
@@ -62,11 +68,12 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
         _require_exposure(table, options.exposure, usable, target)
     times = None if time_name is None else _times(table, time_name, usable, options)
     groups, group_name = _groups(table, group_names, usable, allow_blank_groups), " + ".join(group_names)
+    if groups is not None and (second := _groups(table, second_names, usable, allow_blanks=True)) is not None:
+        groups, group_name = _connected(groups, second, usable), listed([group_name, " + ".join(second_names)])
     if times is not None:
         notes += _notes_under_time(group_name, options)
     elif options.group_duplicates:
-        names = [name for name in table.kinds if name not in (target.name, *group_names)]
-        keys = row_keys(table.frame, record_columns(table, np.flatnonzero(usable), names), exact=True)[usable]
+        keys = _record_keys(table, (target.name, *group_names, *second_names), usable, options)
         groups, group_name = _with_copies_together(groups, group_name, keys, usable, notes)
 
     design = Design(
@@ -177,30 +184,35 @@ def _notes_under_time(group_name: str, options: Options) -> list[Note]:
     return notes
 
 
+def _record_keys(table: Table, apart: Sequence[str | None], usable: np.ndarray, options: Options) -> np.ndarray:
+    """Give copies one key. They may differ in a dropped column, unless the other columns hardly tell rows apart."""
+    names = record_columns(table, np.flatnonzero(usable), [name for name in table.kinds if name not in apart])
+    keys = row_keys(table.frame, [name for name in names if options.as_is or name not in options.drop], exact=True)
+    is_fine_enough = len(pd.unique(keys[usable])) * MOST_COPIES >= usable.sum()
+    return keys if is_fine_enough else row_keys(table.frame, names, exact=True)
+
+
 def _with_copies_together(
     groups: np.ndarray | None, group_name: str, keys: np.ndarray, usable: np.ndarray, notes: list[Note]
 ) -> tuple[np.ndarray | None, str]:
-    records, distinct = pd.factorize(keys)
-    if not (copies := len(keys) - len(distinct)):
+    if not (copies := int(pd.Series(keys[usable]).duplicated().sum())):
         notes.append(Note.info("group_duplicates", "--group-duplicates found no identical rows."))
         return groups, group_name
     message = f"--group-duplicates keeps {counted(copies, 'copy', 'copies')} with the rows that they repeat"
+    joined = _connected(keys if groups is None else groups, keys, usable)
     if groups is not None:
-        declared = numbered_by_appearance(groups[usable])
-        records = _connected(declared, records)
-        message += f", which makes {records.max() + 1:,} of the {declared.max() + 1:,} groups of {group_name!r}"
+        message += f", which makes {joined.max() + 1:,} of the {len(set(groups[usable])):,} groups of {group_name!r}"
     notes.append(Note.info("group_duplicates", f"{message}. The target and identifiers are not compared."))
-    joined = np.full(len(usable), -1)
-    joined[usable] = records
     return joined, listed([group_name, "identical rows"] if group_name else ["identical rows"])
 
 
-def _connected(groups: np.ndarray, records: np.ndarray) -> np.ndarray:
-    """Merge the groups that share a record, and return each row's merged group."""
+def _connected(groups: np.ndarray, keys: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Merge the groups that share a key, and return each usable row's merged group, with -1 for the other rows."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    first_record = groups.max() + 1
-    nodes = first_record + records.max() + 1
-    links = coo_array((np.ones(len(groups), bool), (groups, first_record + records)), shape=(nodes, nodes))
-    return numbered_by_appearance(connected_components(links, directed=False)[1][groups])
+    groups, keys, count = pd.factorize(groups[usable])[0], pd.factorize(keys[usable])[0], int(usable.sum())
+    links = coo_array((np.ones(count, bool), (groups, count + keys)), shape=(2 * count, 2 * count))
+    joined = np.full(len(usable), -1)
+    joined[usable] = pd.factorize(connected_components(links, directed=False)[1][groups])[0]
+    return joined

@@ -4,22 +4,18 @@ import json
 import os
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import tomli_w
+from pydantic import TypeAdapter, ValidationError
 
 from bakeoff.errors import InputError
 from bakeoff.options import Options
 
 if TYPE_CHECKING:
     from bakeoff.plan.plan import Plan, Purpose
-
-from dataclasses import field
-from typing import Self
-
-from pydantic import TypeAdapter, ValidationError
 
 STORE_FILE = "store.sqlite"
 PLAN_FILE = "plan.toml"
@@ -33,7 +29,7 @@ HEADER = """\
 """
 # These say where and how to run, and change no score.
 OF_THE_CALL = ("jobs", "scheduler")
-OPEN_UNDER_CV = {"folds": True, "repeats": True, "group": False, "group_duplicates": False}
+OPEN_UNDER_CV = {"folds": True, "repeats": True, "group": False, "also_group": False, "group_duplicates": False}
 
 
 @dataclass(frozen=True)

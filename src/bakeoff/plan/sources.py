@@ -63,14 +63,22 @@ def read_sources(data: Any, options: Options, objects: PythonObjects) -> tuple[S
         options = options.model_copy(update={option: (name,) if option == "group" else name})
     options = _with_real_names(table, options)
     holdout = options.holdout_file if objects.holdout_table is None else objects.holdout_table
-    more = None if holdout is None else _read_holdout(holdout, table, options)
+    more = None if holdout is None else _read_holdout(holdout, *without_guessed_codes(table, options))
     file_name = Path(data).name if isinstance(data, str | os.PathLike) else None
     return Sources(file_name, table, more, options.target), options
+
+
+def without_guessed_codes(table: Table, options: Options) -> tuple[Table, Options]:
+    """Give a run's copy of a table back the codes for missing that an audit made blank."""
+    guesses = {f"{name}={code}" for name, codes in table.guessed_codes.items() for code in codes}
+    missing = tuple(text for text in options.missing if text not in guesses)
+    return table.as_written(), options.model_copy(update={"missing": missing})
 
 
 def _read_holdout(source: Any, table: Table, options: Options) -> Table:
     """Read the holdout file as the table was read. It may lack columns that no model sees, such as identifiers."""
     roles = (options.target, options.time, options.weight, options.exposure, options.incumbent_column, *options.group)
+    roles += options.also_group
     features = [name for name in table.kinds if name not in (*roles, *options.drop)]
     unusable, _ = unusable_columns(table, features, np.arange(len(table)), options)
     needed = [name for name in table.kinds if name in roles or not (name in options.drop or name in unusable)]
@@ -85,7 +93,7 @@ def _with_real_names(table: Table, options: Options) -> Options:
         "monotone": {table.column(one, "monotone"): way for one, way in options.monotone.items()}
     }
     of_one_column = ("target", "weight", "exposure", "time", "incumbent_column")
-    for option in (*of_one_column, "drop", "keep", "categorical", "text", "group", "by"):
+    for option in (*of_one_column, "drop", "keep", "categorical", "text", "group", "also_group", "by"):
         given, word = getattr(options, option), option.replace("_", "-")
         if isinstance(given, tuple):
             real[option] = tuple(dict.fromkeys(table.column(name, word) for name in given))

@@ -1,8 +1,8 @@
 """How the holdout's rows are resampled, and how they are shown by period."""
 
 import numpy as np
+import pandas as pd
 
-from bakeoff.splits.composition import numbered_by_appearance
 from bakeoff.splits.design import Design
 from bakeoff.splits.timeline import Timeline
 
@@ -29,7 +29,7 @@ def bootstrap_units(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.nd
     """For each row, its unit (numbered from 0 with no holes) and the stratum inside which units are drawn."""
     one_stratum = np.zeros(len(rows), np.intp)
     if design.groups is not None:
-        return numbered_by_appearance(design.groups[rows]), one_stratum
+        return pd.factorize(design.groups[rows])[0], one_stratum
     if design.times is not None:
         timeline = Timeline.of(design, rows, by_period=False)
         # Rows of one single time show no drift to resample, and are drawn as independent rows are.

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.splits.design import Design
 
@@ -33,7 +34,7 @@ class UnitComposition:
             units = np.arange(len(rows))
             cell_unit, cell_code, cell_rows = units, classes, np.ones(len(rows), np.intp)
         else:
-            units = numbered_by_appearance(design.groups[rows])
+            units = pd.factorize(design.groups[rows])[0]
             cells, cell_rows = np.unique(units * width + classes, return_counts=True)
             cell_unit, cell_code = np.divmod(cells, width)
         holders = np.bincount(cell_code, minlength=width)
@@ -81,11 +82,3 @@ def first_positions(codes: np.ndarray, count: int) -> np.ndarray:
     first = np.full(count, len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     return first
-
-
-def numbered_by_appearance(values: np.ndarray) -> np.ndarray:
-    """Codes 0, 1, 2... in the order in which the values first occur."""
-    if values.dtype.kind != "i" or values.min() < 0 or values.max() > 8 * len(values):
-        values = np.unique(values, return_inverse=True)[1]
-    first = first_positions(values, int(values.max()) + 1)[values]
-    return np.cumsum(first == np.arange(len(values)))[first] - 1

@@ -7,11 +7,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.splits.assignment import deal_every_class
-from bakeoff.splits.composition import UnitComposition, numbered_by_appearance
+from bakeoff.splits.composition import UnitComposition
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import OuterFolds, folds_of_parts
 from bakeoff.splits.given import checked_folds
@@ -88,10 +89,10 @@ def _distinct_deals(
     """Draw repeats that all differ, since the same folds again would count the same evidence twice."""
     if repeats == 1:
         return [first]
-    deals, misses = {numbered_by_appearance(first).tobytes(): first}, 0
+    deals, misses = {pd.factorize(first)[0].tobytes(): first}, 0
     while len(deals) < repeats and misses < REDRAWS:
         parts = deal_every_class(composition, count, rng)
-        if parts is None or deals.setdefault(numbered_by_appearance(parts).tobytes(), parts) is not parts:
+        if parts is None or deals.setdefault(pd.factorize(parts)[0].tobytes(), parts) is not parts:
             misses += 1
     return list(deals.values())
 

@@ -1,25 +1,34 @@
-"""Calendar periods, with very short ones (stubs) joined to a neighbour, and times in words."""
+"""Calendar periods, with very short ones (stubs) joined to a neighbour; and times and gaps in words."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
+from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.options import Period
 
 # A period with under a tenth of the median period's rows is a stub.
 STUB = 0.1
 STUBS_NAMED = 5
-
-
-@dataclass(frozen=True)
-class ShortPeriod:
-    """A period with too few rows to stand alone, and the step that it was joined to."""
-
-    name: str
-    rows: int
-    step: int
+SECONDS = {
+    word: seconds
+    for seconds, words in {
+        1: "s sec secs second seconds",
+        60: "min mins minute minutes",
+        3_600: "h hr hrs hour hours",
+        86_400: "d day days",
+        604_800: "w wk wks week weeks",
+    }.items()
+    for word in words.split()
+}
+NUMBER = r"\d+(?:\.\d*)?|\.\d+"
+TERM = re.compile(rf"({NUMBER})\s*([a-z]+)[\s,]*", re.ASCII)
+# How Python's and pandas' own durations end when they are written out: "30 days, 0:00:00".
+CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)$", re.ASCII)
+DURATIONS = "Write a duration in weeks, days, hours, minutes or seconds, such as 2w, 30d, 12h or 15min."
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +37,12 @@ class Periods:
 
     steps: np.ndarray
     names: list[str]
-    stubs: list[ShortPeriod]
+    # For each stub: the step that it joined, and its name and size in words.
+    stubs: list[tuple[int, str]]
 
     def notes(self, time_name: str, first_step: int = 0) -> list[Note]:
-        stubs = [stub for stub in self.stubs if stub.step >= first_step]
-        if not stubs:
+        if not (said := [f"{stub} joins {self.names[step]}" for step, stub in self.stubs if step >= first_step]):
             return []
-        said = [f"{stub.name} ({counted(stub.rows, 'row')}) joins {self.names[stub.step]}" for stub in stubs]
         if len(said) > STUBS_NAMED + 1:
             said[STUBS_NAMED:] = [f"{len(said) - STUBS_NAMED:,} more do likewise"]
         return [Note.info("stub_period", f"A period of {time_name!r} too small to stand alone: {listed(said)}.")]
@@ -45,7 +53,7 @@ def calendar_periods(times: np.ndarray, period: Period) -> Periods:
     whole = sizes >= STUB * np.sort(sizes)[len(sizes) // 2]
     step = np.maximum(np.cumsum(whole) - 1, 0)
     names = [_period_name(start, period) for start in starts]
-    stubs = [ShortPeriod(names[at], int(sizes[at]), int(step[at])) for at in np.flatnonzero(~whole)]
+    stubs = [(int(step[at]), f"{names[at]} ({counted(int(sizes[at]), 'row')})") for at in np.flatnonzero(~whole)]
     return Periods(step[of_row], [names[at] for at in np.flatnonzero(whole)], stubs)
 
 
@@ -87,3 +95,41 @@ def gap_in_words(gap: np.timedelta64 | float) -> str:
     seconds = gap / np.timedelta64(1, "s")
     units = (("d", 86_400), ("h", 3_600), ("min", 60))
     return next((f"{seconds / size:.0f}{unit}" for unit, size in units if seconds % size == 0), f"{seconds:g}s")
+
+
+def read_gap(text: str, times: np.ndarray, name: str) -> np.timedelta64 | float | None:
+    """Convert --gap to the units of `times`, which are those of the rows in use. A gap of zero gives None."""
+    written = text.strip().lower()
+    if written.startswith("-"):
+        raise InputError(f"--gap {text!r} is negative, which would train on the future.", "Give a gap of 0 or more.")
+    plain = re.fullmatch(NUMBER, written, re.ASCII)
+    span = times.max() - times.min()
+    if times.dtype.kind != "M":
+        if not plain:
+            cause = f"--gap {text!r} is not a plain number, and {name!r} holds numbers with no unit, not dates."
+            raise InputError(cause, "Give the gap in the column's own units, such as --gap 2.")
+        size = float(written)
+    elif plain and float(written):
+        raise InputError(f"--gap {text!r} has no unit, and {name!r} holds dates.", f"For days, write --gap {written}d.")
+    else:
+        size, span = 0.0 if plain else _seconds(written, text), span / np.timedelta64(1, "s")
+    if size > span:
+        whole = f"{span / 86_400:,.6g} days" if times.dtype.kind == "M" else f"{span:g}"
+        raise InputError(f"--gap {text!r} is longer than all of {name!r}, which spans {whole}.", "Use a shorter --gap.")
+    return (np.timedelta64(round(size * 1e6), "us") if times.dtype.kind == "M" else size) or None
+
+
+def _seconds(written: str, text: str) -> float:
+    spelt_out = CLOCK.sub(r"\1h \2min \3s", written)
+    terms = TERM.findall(spelt_out)
+    if not terms or TERM.sub("", spelt_out):
+        raise InputError(f"--gap {text!r} is not a duration.", DURATIONS)
+    for number, unit in terms:
+        if unit == "m":
+            remedy = f"Write {number}min for minutes, or count the months in days: {float(number) * 30:g}d."
+            raise InputError(f"--gap {text!r} could mean minutes or months.", remedy)
+        if re.fullmatch(r"(mo|mon|month|q|quarter|y|yr|year)s?", unit):
+            raise InputError(f"--gap {text!r} has no fixed length.", "Count it in days or weeks, such as 30d or 52w.")
+        if unit not in SECONDS:
+            raise InputError(f"--gap {text!r} has the unknown unit {unit!r}.", DURATIONS)
+    return sum(float(number) * SECONDS[unit] for number, unit in terms)

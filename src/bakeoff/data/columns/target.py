@@ -78,7 +78,7 @@ def resolve_target(table: Table, options: Options, needs_numbers: str | None = N
 
 def target_hash(table: Table, name: str | None) -> str:
     """Hash the column's values in order, or the whole table, in a way that does not depend on how it was saved."""
-    digest = hashlib.sha256()
+    digest, table = hashlib.sha256(), table.as_written()
     for column in table.kinds if name is None else [name]:
         digest.update(_canonical_bytes(table.frame[column], exact=name is None))
     return digest.hexdigest()

@@ -1,7 +1,8 @@
 """The list of audits, and the one place where their findings are acted on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bakeoff.data.columns.missing_codes import SUSPECTED, suspected
 from bakeoff.errors import InputError, nearest
@@ -9,30 +10,34 @@ from bakeoff.notes import Note
 from bakeoff.plan.audits.advice import scarcity_notes
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.drift import find_drift
-from bakeoff.plan.audits.finding import Finding, ReadAsBlank, Stop, overruled_by, overruled_note
+from bakeoff.plan.audits.finding import Finding, Remedy, Stop, overruled_by, overruled_note
 from bakeoff.plan.audits.formulas import find_formula
 from bakeoff.plan.audits.holdout_file import find_overlap, holdout_file_notes
 from bakeoff.plan.audits.leaks import find_leaks
 from bakeoff.plan.audits.oversampling import find_oversampling
 from bakeoff.plan.audits.repeats import find_copies, find_entity
+from bakeoff.plan.sources import without_guessed_codes
 
 
 def find_missing_codes(draft: Draft) -> list[Finding]:
     """Find codes such as -9999 in the target and the features. Like a column's type, they are judged on every row."""
     table, options, found = draft.table, draft.options, []
+    # Whether a number is real is the user's to know, so --keep leaves no doubt about it.
+    spared = (*options.keep, *options.drop, *options.group, *options.also_group, options.time)
     for name, kind in table.kinds.items():
-        if kind != "number" or name in (*options.drop, *options.group, options.time):
-            continue
-        codes = suspected(name, table.frame[name].to_numpy())
-        was_blanked = not codes and any(note.code == SUSPECTED for note in table.column_notes.get(name, ()))
-        # Whether a number is real is the user's to know, so --keep leaves no doubt about it.
-        if codes and name not in options.keep:
-            remedy = ReadAsBlank(name, codes.texts)
+        if kind == "number" and name not in spared and (codes := suspected(name, table.frame[name].to_numpy())):
+            done = "it is read as blank in this column;"
+            remedy = Remedy(partial(_read_as_blank, name, codes.texts), done, "reads it as a number")
             found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy, (name,)))
-        elif was_blanked and (by := overruled_by(SUSPECTED, options, [name])):
-            cause = f"{by} cannot bring back the codes of {name!r}, which are blank in the run's copy of the table."
-            raise InputError(cause, f"Run the source file with {by}.")
     return found
+
+
+def _read_as_blank(name: str, codes: Sequence[str], draft: Draft) -> Draft:
+    table, more = draft.sources.table.guessing_blank(name, codes), draft.sources.holdout_table
+    more = more.guessing_blank(name, codes) if more is not None and name in more.kinds else more
+    missing = (*draft.options.missing, *(f"{name}={code}" for code in codes))
+    options = draft.options.model_copy(update={"missing": missing})
+    return replace(draft, sources=replace(draft.sources, table=table, holdout_table=more), options=options)
 
 
 # Those that move the holdout come first, so that the others read only the final development rows.
@@ -78,7 +83,10 @@ def audit(draft: Draft) -> Audited:
     for code in draft.options.ignore:
         if code not in CODES:
             raise InputError(f"--ignore names {code!r}, which is no audit that acts.", nearest(code, CODES))
-    audited = Audited(draft)
+    # A stored run is guessed about afresh, so that its guesses can be overruled like those of a new one.
+    (table, options), more = without_guessed_codes(draft.sources.table, draft.options), draft.sources.holdout_table
+    sources = replace(draft.sources, table=table, holdout_table=None if more is None else more.as_written())
+    audited = Audited(replace(draft, sources=sources, options=options))
     try:
         for check in AUDITS:
             while _acted_on(check(audited.draft), audited):
@@ -102,8 +110,9 @@ def _acted_on(found: Sequence[Finding | Note], audited: Audited) -> bool:
             regardless = f"To run regardless, give {finding.other_reading(options)} or --as-is."
             raise InputError(finding.evidence, f"{finding.advice} {regardless}")
         else:
-            audited.draft = finding.remedy.apply(audited.draft, finding)
-            audited.changes.append(finding.remedied(options))
+            audited.draft = finding.remedy.apply(audited.draft)
+            change = f"So {finding.remedy.done} {finding.other_reading(options)} {finding.remedy.otherwise}."
+            audited.changes.append(Note.warning(finding.code, f"{finding.evidence} {change}"))
     if audited.draft is before:
         audited.notes += notes
     return audited.draft is not before

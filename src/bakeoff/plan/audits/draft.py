@@ -1,9 +1,10 @@
 """The plan's rows and columns while the audits may still change them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,9 @@ class Draft:
     @property
     def has_target(self) -> bool:
         return self.target.task not in UNSUPERVISED
+
+    def guessing(self, **guesses: object) -> Self:
+        return replace(self, options=self.options.model_copy(update=guesses), guessed=(*self.guessed, *guesses))
 
     @cached_property
     def target(self) -> Target:
@@ -142,7 +146,7 @@ class Draft:
             repeats |= pd.Series(dataset.design.groups).duplicated().to_numpy()
         # Leaving out an id does not stop a model from recognising the entity, so those columns are searched too.
         names = dict.fromkeys([*dataset.kinds, *options.drop, *filter(named_like_a_key, self.table.kinds)])
-        searched = [name for name in names if name not in (self.target.name, *options.group)]
+        searched = [name for name in names if name not in (self.target.name, *options.group, *options.also_group)]
         rows = self.holdout.development[~repeats]
         y, is_numeric = dataset.y[~repeats], dataset.design.classes is None
         return EntitySearch(self.table, searched, rows, y, is_numeric, mostly_copies).entities()

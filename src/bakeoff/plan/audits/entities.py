@@ -10,8 +10,16 @@ import numpy as np
 from bakeoff.data.row_keys import row_keys
 from bakeoff.data.table import Table
 from bakeoff.plan.audits.columns import KEY_WORDS, identifier_evidence, named_like_a_key, named_like_a_period, words_of
-from bakeoff.plan.audits.levels import CHANCE, RepeatedValues
-from bakeoff.plan.audits.values import GLANCE_ROWS, SAMPLE_ROWS, as_numbers, means_by, ranks, sample_of
+from bakeoff.plan.audits.values import (
+    CHANCE,
+    GLANCE_ROWS,
+    SAMPLE_ROWS,
+    RepeatedValues,
+    as_numbers,
+    means_by,
+    ranks,
+    sample_of,
+)
 
 FEWEST_LEVELS = 10
 MANY_LEVELS = 20
@@ -41,6 +49,7 @@ ENTITY_WORDS = {"subject", "subj", "patient", "participant", "respondent", "pers
 ENTITY_WORDS |= {"client", "student", "employee", "player", "speaker", "pid", "mrn", "child", "household", "donor"}
 # New rows come from the same places, so a place is an ordinary feature unless it is a panel's member.
 PLACE_WORDS = {"zip", "zipcode", "postcode", "postal", "city", "neighborhood", "neighbourhood", "suburb", "borough"}
+PLACE_WORDS |= {"county", "district", "province", "region"}
 TIME_WORDS = {"time", "day", "days", "date", "hour", "age", "visit", "wave", "occasion", "session"}
 
 
@@ -239,7 +248,7 @@ class EntitySearch:
         name = suspect.columns[0]
         if _named_like_an_entity(name):
             return self._occasion(suspect, self.names) or self._companion(suspect, self.names, rough=True)
-        if _tells_time(name) or (self._is_ordered(name) and not self._counts_from_one(name)):
+        if _tells_time(name) or (suspect.faint and self._is_ordered(name) and not self._counts_from_one(name)):
             return None
         return self._occasion(suspect, list(filter(_tells_time, self.names)))
 

@@ -1,24 +1,21 @@
 """What an audit found, and the remedies with which a plan takes the cautious reading of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
-import numpy as np
-
-from bakeoff.data.read import with_missing_codes
-from bakeoff.notes import AUDIT_OVERRULED, Note, counted, flag, listed
+from bakeoff.notes import AUDIT_OVERRULED, Note, flag, listed
 from bakeoff.options import Options
 from bakeoff.plan.audits.draft import Draft
 
 
-class Remedy(Protocol):
+@dataclass(frozen=True)
+class Remedy:
     """A change to the draft after which the audit no longer finds the same trouble."""
 
-    def apply(self, draft: Draft, finding: "Finding") -> Draft: ...
-
-    def in_words(self, other_reading: str) -> str:
-        """Say what was done, and what the flag `other_reading` does instead."""
+    apply: Callable[[Draft], Draft]
+    # The words before and after the flag that takes the other reading.
+    done: str
+    otherwise: str
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,6 @@ class Finding:
             return flags("keep", self.columns)
         return flag("ignore", self.code)
 
-    def remedied(self, options: Options) -> Note:
-        """Say in one line what was found, what was done, and which flag takes the other reading."""
-        assert self.remedy is not None and not isinstance(self.remedy, Stop)
-        return Note.warning(self.code, f"{self.evidence} {self.remedy.in_words(self.other_reading(options))}")
-
 
 def overruled_by(code: str, options: Options, columns: Sequence[str] = ()) -> str | None:
     """Give the flag with which the user overruled an audit's guess about these columns, or None if it may act."""
@@ -75,76 +67,8 @@ def flags(option: str, values: Sequence[str]) -> str:
     return " ".join(flag(option, value) for value in values)
 
 
-@dataclass(frozen=True)
-class LeaveOut:
-    columns: tuple[str, ...]
-
-    def apply(self, draft: Draft, finding: Finding) -> Draft:
-        return replace(draft, leaks={**draft.leaks, **dict.fromkeys(self.columns, "gives the target away")})
-
-    def in_words(self, other_reading: str) -> str:
-        verb, pronoun = ("is", "it") if len(self.columns) == 1 else ("are", "them")
-        return (
-            f"So {listed(map(repr, self.columns))} {verb} left out; if known when the prediction is made, "
-            f"{other_reading} brings {pronoun} back."
-        )
-
-
-@dataclass(frozen=True)
-class KeepTogether:
-    """Put the rows of one entity, or without `columns` the copies of one row, on one side of every split."""
-
-    columns: tuple[str, ...] = ()
-    are_measurements: bool = False
-
-    def apply(self, draft: Draft, finding: Finding) -> Draft:
-        guess = {"group": self.columns} if self.columns else {"group_duplicates": True}
-        draft = replace(draft, options=draft.options.model_copy(update=guess), guessed=(*draft.guessed, *guess))
-        return replace(draft, measured_keys=self.columns) if self.are_measurements else draft
-
-    def in_words(self, other_reading: str) -> str:
-        if not self.columns:
-            return f"So copies stay within one fold, as with --group-duplicates; {other_reading} splits by row."
-        return (
-            f"So each stays within one fold, as with {flags('group', self.columns)}; if the model will meet the same "
-            f"ones again, {other_reading} splits by row."
-        )
-
-
-@dataclass(frozen=True)
-class ReadAsBlank:
-    column: str
-    codes: tuple[str, ...]
-
-    def apply(self, draft: Draft, finding: Finding) -> Draft:
-        # The note goes with the table, since the run's copy no longer shows the codes.
-        codes, note = {self.column: self.codes}, finding.remedied(draft.options)
-        table, more = draft.sources.table, draft.sources.holdout_table
-        notes = (*(one for one in table.column_notes.get(self.column, ()) if one.code != finding.code), note)
-        table = with_missing_codes(table, codes)
-        table = replace(
-            table,
-            notes=(*table.notes_about(table.kinds.keys() - {self.column}), *notes),
-            column_notes={**table.column_notes, self.column: notes},
-        )
-        if more is not None and self.column in more.kinds:
-            more = with_missing_codes(more, codes)
-        missing = (*draft.options.missing, *(f"{self.column}={code}" for code in self.codes))
-        sources = replace(draft.sources, table=table, holdout_table=more)
-        return replace(draft, sources=sources, options=draft.options.model_copy(update={"missing": missing}))
-
-    def in_words(self, other_reading: str) -> str:
-        return f"So it is read as blank in this column; {other_reading} reads it as a number."
-
-
-@dataclass(frozen=True, eq=False)
-class Withhold:
-    """Neither train on these rows of the table, nor score them."""
-
-    rows: np.ndarray
-
-    def apply(self, draft: Draft, finding: Finding) -> Draft:
-        return replace(draft, withheld=np.union1d(draft.withheld, self.rows))
-
-    def in_words(self, other_reading: str) -> str:
-        return f"So no model learns from {counted(len(self.rows), 'row')} of the table; {other_reading} uses them."
+def leave_out(columns: Sequence[str]) -> Remedy:
+    leaks = dict.fromkeys(columns, "gives the target away")
+    verb, pronoun = ("is", "it") if len(columns) == 1 else ("are", "them")
+    done = f"{listed(map(repr, columns))} {verb} left out; if known when the prediction is made,"
+    return Remedy(lambda draft: replace(draft, leaks={**draft.leaks, **leaks}), done, f"brings {pronoun} back")

@@ -9,7 +9,7 @@ from bakeoff.data.dataset import Kind
 from bakeoff.notes import listed
 from bakeoff.plan.audits.columns import named_as_earlier
 from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, LeaveOut, flags
+from bakeoff.plan.audits.finding import Finding, flags, leave_out
 from bakeoff.plan.audits.strength import TargetSample
 from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, unremarkable
 
@@ -39,7 +39,7 @@ def _leak(code: str, evidence: str, terms: list[str], draft: Draft) -> list[Find
     terms = [name for name in terms if not named_as_earlier(name, draft.target.name)]
     suspects = tuple(name for name in terms if name not in draft.options.keep) or tuple(terms)
     advice = f"Leave out what is not known when the prediction is made, with {flags('drop', terms)}."
-    return [Finding(code, evidence, advice, LeaveOut(suspects), suspects)] if terms else []
+    return [Finding(code, evidence, advice, leave_out(suspects), suspects)] if terms else []
 
 
 def _find_pair(draft: Draft) -> list[Finding]:

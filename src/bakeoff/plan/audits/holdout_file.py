@@ -1,5 +1,7 @@
 """What a holdout that came as a file of its own shares with the table, and should not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.plan.audits.columns import record_columns
 from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, Stop, Withhold, flags
+from bakeoff.plan.audits.finding import Finding, Remedy, Stop, flags
 from bakeoff.splits.periods import gap_in_words, time_in_words
 from bakeoff.splits.shortage import absent_classes, classes_in_words, drop_classes
 
@@ -49,7 +51,10 @@ def holdout_file_notes(draft: Draft) -> list[Note]:
 
 def _overlap(code: str, evidence: str, in_table: np.ndarray, draft: Draft) -> Finding:
     """`in_table` marks the development rows that are to blame."""
-    remedy = Stop() if in_table.mean() > MOST_WITHHELD else Withhold(draft.holdout.development[in_table])
+    rows = draft.holdout.development[in_table]
+    done = f"no model learns from {counted(len(rows), 'row')} of the table;"
+    withhold = Remedy(lambda draft: replace(draft, withheld=np.union1d(draft.withheld, rows)), done, "uses them")
+    remedy = Stop() if in_table.mean() > MOST_WITHHELD else withhold
     return Finding(code, evidence, "Remove those rows from one of the files, or leave out --holdout-file.", remedy)
 
 

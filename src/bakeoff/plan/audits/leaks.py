@@ -12,7 +12,7 @@ from bakeoff.notes import Note, counted, flag
 from bakeoff.plan.audits.columns import named_as_earlier, words_of
 from bakeoff.plan.audits.draft import Draft
 from bakeoff.plan.audits.drift import holds_the_past, observation_times
-from bakeoff.plan.audits.finding import Finding, LeaveOut
+from bakeoff.plan.audits.finding import Finding, leave_out
 from bakeoff.plan.audits.strength import TargetSample, are_bands, only_share_a_trend, sets_apart
 from bakeoff.plan.audits.values import as_numbers
 
@@ -35,9 +35,11 @@ SOME_OF_A_CLASS, MUCH_OF_A_CLASS = 0.2, 0.5
 STRAYS = 0.01
 # Where a class is nearly all of the table, honest values miss the few other rows.
 LARGEST_CLASS = 0.85
-# A label that a third of the table has may be a trait that settles the outcome, as a party settles a vote. It takes a
-# name that says otherwise, or 300 rows, which by the rule of three put its exceptions under 1%.
+# A label may be a trait that settles the outcome, as a party settles a vote, if a third of the table has it. It then
+# takes 300 rows, which by the rule of three put its exceptions under 1%, or a name that says otherwise.
 COMMON_LABEL, ROWS_OF_A_COMMON_LABEL = 1 / 3, 300
+# Among this many classes some have a trait of their own, as one species has needles.
+MANY_CLASSES = 10
 OUTCOME_WORDS = {"status", "stat", "state", "outcome", "result", "reason", "cause", "after", "final"}
 
 
@@ -90,7 +92,7 @@ def _can_tell(sample: TargetSample, surprise: float) -> bool:
 
 def _leak(code: str, name: str, evidence: str) -> Finding:
     advice = f"If it is not known when the prediction is made, leave it out with {flag('drop', name)}."
-    return Finding(code, f"{name!r} gives the target away: {evidence}.", advice, LeaveOut((name,)), (name,))
+    return Finding(code, f"{name!r} gives the target away: {evidence}.", advice, leave_out([name]), (name,))
 
 
 def _by_values(values: np.ndarray, ordered: bool, strength: float, sample: TargetSample) -> str | None:
@@ -176,8 +178,9 @@ def _in_one_class(
         if evidence > surprise and np.mean(dataset.y == sample.classes[code]) <= LARGEST_CLASS:
             label = dataset.design.class_name(sample.classes[code])
             found = f"it {what} in {share:.0%} of the rows of class {label!r}, and in {counted(strays, 'other row')}"
-            is_common_label = marked.mean() > COMMON_LABEL and column[marked].nunique() == 1 and column.nunique() > 1
-            if is_common_label and counts[code] < ROWS_OF_A_COMMON_LABEL and OUTCOME_WORDS.isdisjoint(words_of(name)):
+            is_common = marked.mean() > COMMON_LABEL and counts[code] < ROWS_OF_A_COMMON_LABEL
+            is_label = column[marked].nunique() == 1 < column.nunique() and OUTCOME_WORDS.isdisjoint(words_of(name))
+            if is_label and (is_common or len(sizes) >= MANY_CLASSES):
                 return _question(name, "all but settles the class", found)
             return _leak("leak_by_value", name, found)
     return None

@@ -1,14 +1,17 @@
 """Rows of one entity, or copies of one row, on both sides of a split. Both reward a model for remembering."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.row_keys import row_keys
 from bakeoff.notes import Note, listed
-from bakeoff.options import Options
+from bakeoff.plan.audits.advice import FEWEST_GROUPS
 from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, KeepTogether, flags
+from bakeoff.plan.audits.entities import LARGEST_LEVEL
+from bakeoff.plan.audits.finding import Finding, Remedy, flags
 from bakeoff.plan.audits.values import GLANCE_ROWS, copy_count, sample_of
 
 # The share of copies, beyond chance, that draws a warning: in all rows, and within one class.
@@ -32,16 +35,31 @@ def find_entity(draft: Draft) -> list[Finding | Note]:
         f"{entity.rows:,} rows, with a similar target in the rows of each (intraclass correlation "
         f"{entity.likeness:.2f}{allowing}){sign}."
     )
+    option = "also_group" if draft.options.group else "group"
+    grouping = flags(option.replace("_", "-"), entity.columns)
     advice = (
         "Folds that part them reward a model for recognising them. If it will be used on new ones, keep each on one "
-        f"side with {flags('group', entity.columns)}."
+        f"side with {grouping}."
     )
     if not entity.is_certain:
         return [Note.info("possible_entity", f"{evidence} Will the model meet new ones? {advice}")]
+    measured = (*draft.measured_keys, *(entity.columns if entity.is_measurement else ()))
+    grouped = replace(draft, measured_keys=measured).guessing(**{option: entity.columns})
+    done = f"each stays within one fold, as with {grouping}; if the model will meet the same ones again,"
     is_in_every_file = more is None or more.kinds.keys() >= set(entity.columns)
-    can_group = is_in_every_file and not (draft.options.group or draft.has_own_folds)
-    remedy = KeepTogether(entity.columns, entity.is_measurement) if can_group else None
-    return [Finding("repeated_entity", evidence, advice, remedy, entity.columns)]
+    # A second guess would rest on the first, so only a group that the user declared is added to.
+    is_open = not (draft.has_own_folds or draft.options.also_group or "group" in draft.guessed)
+    can_group = is_in_every_file and is_open and (option == "group" or _has_groups_to_spare(grouped))
+    remedy = Remedy(lambda _: grouped, done, "splits by row" if option == "group" else "lets them part")
+    return [Finding("repeated_entity", evidence, advice, remedy if can_group else None, entity.columns)]
+
+
+def _has_groups_to_spare(draft: Draft) -> bool:
+    """Two keys that cross, as raters and items do, tie all the rows into one group."""
+    groups = draft.declared.design.groups
+    assert groups is not None
+    sizes = np.bincount(groups[draft.declared.usable])
+    return bool(np.count_nonzero(sizes) >= FEWEST_GROUPS and sizes.max() <= LARGEST_LEVEL * sizes.sum())
 
 
 def find_copies(draft: Draft) -> list[Finding]:
@@ -74,17 +92,12 @@ def find_copies(draft: Draft) -> list[Finding]:
                 f"{copies:,} of {len(subset):,} {what} ({copies / len(subset):.0%}) duplicate another row in every "
                 f"feature, where chance would give {chance / len(subset):.0%}."
             )
-            advice = f"A model that remembers rows will look better than it is. {_advice_on_copies(draft.options)}"
+            advice = "A model that remembers rows will look better than it is. Remove them, or give --group-duplicates."
+            done = "copies stay within one fold, as with --group-duplicates;"
+            remedy = Remedy(lambda draft: draft.guessing(group_duplicates=True), done, "splits by row")
             can_group = not (draft.options.group_duplicates or draft.has_own_folds)
-            return [Finding("duplicates", evidence, advice, KeepTogether() if can_group else None)]
+            return [Finding("duplicates", evidence, advice, remedy if can_group else None)]
     return []
-
-
-def _advice_on_copies(options: Options) -> str:
-    if not options.group_duplicates:
-        return "Keep the copies together with --group-duplicates, or remove them."
-    differ = f", and these differ in {listed(map(repr, options.drop))}" if options.drop else ""
-    return f"--group-duplicates compares the table as read{differ}: remove the copies, or tie them with --group."
 
 
 def _beyond_chance(dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess: float) -> tuple[int, int] | None:

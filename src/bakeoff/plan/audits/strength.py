@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.plan.audits.levels import RepeatedValues
-from bakeoff.plan.audits.values import SAMPLE_ROWS, ranks, sample_of, unremarkable
+from bakeoff.plan.audits.values import SAMPLE_ROWS, RepeatedValues, ranks, sample_of, unremarkable
 
 BINS = 32
 ROWS_PER_BIN = 8
