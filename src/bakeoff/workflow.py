@@ -46,9 +46,11 @@ def plan_for(request: Request) -> Plan:
         out = str(request.default_folder(plan.target.name, plan.sources.target_hash))
     sources = replace(plan.sources, name=request.source or None) if request.source is not None else plan.sources
     notes = (*plan.notes, *request.notes_for(plan))
-    if (request.options.time_limit or plan.is_large) and "trials" not in request.options.model_fields_set:
+    if (
+        request.options.time_limit or plan.is_large or plan.is_wide
+    ) and "trials" not in request.options.model_fields_set:
         plan = replace(plan, guessed=(*plan.guessed, "trials"))
-        # On a large table a search costs more than it gains, so it gets only the time that a limit leaves over.
+        # On a large or wide table a search costs more than it gains, so it gets only the time that a limit leaves over.
         plan = plan if request.options.time_limit else plan.with_options(trials=0)
     return replace(plan, sources=sources, notes=notes, options=plan.options.model_copy(update={"out": out}))
 

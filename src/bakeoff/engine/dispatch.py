@@ -6,16 +6,18 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from types import ModuleType
 
 import cloudpickle
 
-from bakeoff.engine.job import Job, PendingJob, Submit
+from bakeoff.engine.context import WorkerContext
+from bakeoff.engine.job import Job, PendingJob, Submit, Work
 from bakeoff.engine.pace import Pace
 from bakeoff.errors import InputError
+from bakeoff.models.builtin.recipe import THREADS
 from bakeoff.runs.outcome import Outcome
 
 # A job that costs this many times another is worth preparing a fold again for.
@@ -25,7 +27,9 @@ LONG_JOB = 3
 class Dispatcher:
     """Serves one dataset, and remembers from round to round which worker has prepared which fold."""
 
-    def __init__(self, submit: Submit, worker_count: int) -> None:
+    def __init__(self, submit: Submit, worker_count: int, cores: int = 1) -> None:
+        # The cores that jobs may share out as threads.
+        self._cores = cores
         self._submit = submit
         self._worker_count = worker_count
         self._worker_of: dict[Hashable, int] = {}
@@ -39,12 +43,14 @@ class Dispatcher:
         """
         waiting = _longest_first(jobs)
         idle = list(range(self._worker_count))
+        undone = {job: job.cost for job in jobs}
         ended: SimpleQueue[tuple[int, Job, PendingJob]] = SimpleQueue()
 
         def start(worker: int, job: Job) -> None:
             waiting.remove(job)
             self._worker_of[job.affinity] = worker
-            pending = self._submit(worker, ship(job, self._modules), pace.allowance(job))
+            threads = max(round(self._cores * job.cost / (sum(undone.values()) or 1)), 1)
+            pending = self._submit(worker, ship(job, self._modules, threads), pace.allowance(job))
             pending.add_done_callback(lambda _: ended.put((worker, job, pending)))
 
         def feed() -> None:
@@ -62,6 +68,7 @@ class Dispatcher:
             outcome = pending.result()
             pace.record(job, outcome)
             idle.append(worker)
+            undone.pop(job, None)
             if outcome.stopped:
                 waiting.append(job)
                 feed()
@@ -95,19 +102,27 @@ def users_modules() -> list[ModuleType]:
     return [module for name, module in list(sys.modules.items()) if name not in by_value and _is_users(name, module)]
 
 
-def ship(job: Job, modules: Sequence[ModuleType]) -> bytes:
+def ship(job: Job, modules: Sequence[ModuleType], threads: int = 1) -> bytes:
     """
     Pickle a job for a worker, with the code of the user's own modules.
 
     Sent by name, a module is not found on a cluster, and a local worker that outlived an edit would run the old code.
     """
-    work = job.make_work()
+    work = job.make_work() if threads == 1 else partial(_on_threads, job.make_work(), threads)
     try:
         with _pickled_by_value(modules):
             return cloudpickle.dumps(work)
     except Exception as error:
         remedy = "Open files, connections and locks cannot be sent: create them, or import their module, inside fit."
         raise InputError(f"{job.model!r} or the metric cannot be sent to a worker: {error}.", remedy) from None
+
+
+def _on_threads(work: Work, threads: int, context: WorkerContext) -> Outcome:
+    token = THREADS.set(threads)
+    try:
+        return work(context)
+    finally:
+        THREADS.reset(token)
 
 
 @contextmanager

@@ -26,6 +26,9 @@ ONE_THREAD = dict.fromkeys(
 WORKER_VARIABLES = ONE_THREAD | {
     # A model that asks joblib for every core gets the one that is its share.
     "LOKY_MAX_CPU_COUNT": "1",
+    # A thread that spins while it waits would take a core from another worker.
+    "OMP_WAIT_POLICY": "passive",
+    "GOMP_SPINCOUNT": "10000",
     # loky would take the prepared folds for a leak, and restart the worker.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
     # Otherwise loky points the crash handler at standard error, where it prints a stack dump.

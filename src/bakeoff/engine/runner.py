@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Self
 
+from loky import cpu_count
+
 from bakeoff.data.dataset import Dataset
 from bakeoff.engine.dispatch import Dispatcher
 from bakeoff.engine.job import Job, Pool
@@ -14,6 +16,7 @@ from bakeoff.engine.progress import progress
 from bakeoff.notes import Note
 from bakeoff.runs.outcome import FitFacts, Outcome
 from bakeoff.runs.store import Store
+from bakeoff.splits.large import LARGE_ROWS
 
 STOPPED = Outcome("timed_out", "The time limit ended it.", stopped=True)
 
@@ -35,7 +38,9 @@ class Engine:
 
             @cache
             def dispatcher() -> Dispatcher:
-                return Dispatcher(stack.enter_context(self.pool.sharing(dataset, self.timeout)), self.pool.worker_count)
+                submit = stack.enter_context(self.pool.sharing(dataset, self.timeout))
+                cores = min(self.pool.worker_count, cpu_count()) if len(dataset) >= LARGE_ROWS else 1
+                return Dispatcher(submit, self.pool.worker_count, 1 if self.pool.is_remote else cores)
 
             yield Runner(self.store, self.pool, self.clock, self.log, dispatcher, version_warnings)
 

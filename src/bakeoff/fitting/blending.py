@@ -58,14 +58,18 @@ def blend_folds(plan: Plan, store: Store, blend: Candidate, members: Sequence[Mo
         facts = blend_facts(plan, store, blend, fits, threshold_metrics)
         weights, steps = with_weight(facts.params), from_records(facts.steps)
         used, costs = [store.facts(fits[name]) for name in weights], dict[str, Any]()
-        for cost in COST_COLUMNS:
-            measured = [getattr(member, cost) for member in used]
-            costs[cost] = None if None in measured else sum(measured)
+        costs |= _summed_costs(used)
+        costs["when_shipped"] = _summed_costs([replace(member, **member.when_shipped) for member in used])
         blended = average([store.prediction(fits[name]) for name in weights], list(weights.values()))
         blended = finished(steps, blended, columns_for(steps, plan.dataset.features, fold.test), _coding(plan))
         prediction = replace(blended, thresholds=facts.thresholds)
         store.add_outcome(key, Outcome(facts=replace(facts, member_rounds=rounds, **costs), prediction=prediction))
     return keys
+
+
+def _summed_costs(members: Sequence[FitFacts]) -> dict[str, Any]:
+    measured = {cost: [getattr(member, cost) for member in members] for cost in COST_COLUMNS}
+    return {cost: None if None in each else sum(each) for cost, each in measured.items()}
 
 
 def blend_facts(

@@ -13,6 +13,7 @@ from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
 from bakeoff.models.builtin.dummy import needs_own_constant
 from bakeoff.models.candidate import Learner
+from bakeoff.options import Options
 from bakeoff.plan.plan import Plan
 from bakeoff.splits.folds import Fold
 from bakeoff.version import __version__
@@ -44,6 +45,10 @@ def look_job(plan: Plan, candidate: Learner, sample: Fold) -> Job:
 def on_fold(plan: Plan, fold: Fold, kind: Callable[..., Work], trainer: Trainer, *more: object) -> Callable[[], Work]:
     """Put off numbering the fold's rows for a worker until the job is sent: a million rows are megabytes a job."""
     return lambda: kind(trainer, plan.in_development_set(fold), *more)
+
+
+def limits_costs(options: Options) -> bool:
+    return any(limit is not None for limit in (options.max_latency, options.max_size, options.max_fit_seconds))
 
 
 def seed_of(plan: Plan, fold: Fold | None) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.engine.runner import Runner
 from bakeoff.fitting.blending import blend_folds, is_member, why_no_blend
-from bakeoff.fitting.jobs import fold_jobs, job_key
+from bakeoff.fitting.jobs import fold_jobs, job_key, limits_costs
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.training import choose_thresholds
 from bakeoff.metrics.metric import COST_COLUMNS
@@ -127,6 +127,8 @@ def _result(
     plan: Plan, store: Store, name: str, round: Round, keys: Sequence[str], metrics: Sequence[dict[str, float | None]]
 ) -> ModelResult:
     candidate, facts = plan.candidate(name), tuple(map(store.facts, keys))
+    if plan.purpose == "run" and not (plan.is_large or limits_costs(plan.options)):
+        facts = tuple(replace(fold, **fold.when_shipped) for fold in facts)
     calibration = np.array([fold.get("brier") for fold in metrics], dtype=float)
     costs: dict[str, Any] = {cost: [getattr(fold, cost) for fold in facts] for cost in COST_COLUMNS}
     wrong_ways = [clause for fold in facts for clause in fold.wrong_ways]

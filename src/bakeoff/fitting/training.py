@@ -20,7 +20,7 @@ from bakeoff.hashing import digest, jsonable
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import InnerPredictions, Prediction, pool_predictions
 from bakeoff.models.builtin.dummy import best_constant, needs_own_constant
-from bakeoff.models.candidate import Candidate, Learner
+from bakeoff.models.candidate import ROWS_TO_FIT_ONCE, Candidate, Learner
 from bakeoff.models.demands import wrong_ways
 from bakeoff.models.fitted import FittedModel, finished, learnt
 from bakeoff.models.steps import as_records, before_fit, columns_for
@@ -81,8 +81,8 @@ class Trainer:
         """Fit the settings that `settle` gave, and learn from the inner folds what else the model needs."""
         candidate, context, dataset, fold = self.candidate, trials.context, trials.context.dataset, trials.outer
         watched = folds_to_watch(len(trials.folds), len(fold.train))
-        if self.takes_smaller_steps:
-            settings = candidate.in_smaller_steps(settings)
+        if self.takes_smaller_steps or (len(fold.train) >= ROWS_TO_FIT_ONCE and not self.stored):
+            settings = candidate.in_smaller_steps(settings, len(fold.train))
         fitted, seconds = self.fit(context, fold, settings)
         thresholds, kept = {}, None
         if self.threshold_metrics:
@@ -250,12 +250,18 @@ class FoldWork:
         X, columns = prepared_fold.test, columns_for(fitted.steps, context.dataset.features, self.fold.test)
         with context.time_limit():
             prediction = replace(fitted.predict_prepared(X, columns), thresholds=facts.thresholds)
-        size = pickled_size(fitted.estimator)
+        size, seconds = pickled_size(fitted.estimator), _latency(context, fitted, prepared_fold)
+        trees, held = fitted.candidate.growth(fitted.params, len(self.fold.train), len(context.dataset))
+
+        def costs(slower: float, larger: float) -> dict[str, Any]:
+            whole = None if size is None or prepared_fold.size is None else round(larger * size) + prepared_fold.size
+            return {"ms_per_1k_rows": 1000 * (prepared_fold.latency_probe[1] + slower * seconds), "model_bytes": whole}
+
         facts = replace(
             facts,
             fit_seconds=self._fit_seconds(context, trained),
-            ms_per_1k_rows=1000 * _latency(context, fitted, prepared_fold),
-            model_bytes=None if size is None or prepared_fold.size is None else size + prepared_fold.size,
+            **costs(1, 1),
+            when_shipped=costs(trees, trees * held),
             width=prepared_fold.prepared.X.shape[1],
             signs=prepared_fold.prepared.signs,
             curves=self._curves(context, fitted),
@@ -279,14 +285,14 @@ class FoldWork:
 
 def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: PreparedFold) -> float:
     # Predicting the test rows was the warm-up.
-    probe, preparing = prepared_fold.latency_probe
+    probe, _ = prepared_fold.latency_probe
     columns = columns_for(fitted.steps, context.dataset.features, prepared_fold.latency_rows)
 
     def seconds() -> float:
         with context.time_limit():
             return timed(lambda: fitted.answer_once(probe, columns))[1]
 
-    return preparing + median(seconds() for _ in range(LATENCY_RUNS))
+    return median(seconds() for _ in range(LATENCY_RUNS))
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,6 +76,7 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
         writer.name(path)
     versions = {name: one for name, one in result.environment.versions.items() if name != "bakeoff"}
     constants = {"MADE_WITH": versions, **_about_the_table(stored_plan)}
+    constants["FOLDS_OF_A_FIT"] = len(run.folds) if result.design.is_one_split else 1
     if "group_folds(" in code or "groups_as=" in code or "(GROUPS)" in code:
         constants["GROUPS"] = _groups(stored_plan)
     if dataset.design.times is not None and "(TIMES)" in code:

@@ -24,6 +24,8 @@ from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCodi
 from bakeoff.preprocessing.treatments import Preparation
 
 Params = Mapping[str, Any]
+# From this many training rows, a fold's model is already as fine as the one that ships.
+ROWS_TO_FIT_ONCE = 15_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +122,13 @@ class Candidate(ABC):
         """List ladders of changes to round 1's depth, given what its first pilot found. Only one is climbed."""
         return []
 
-    def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
+    def in_smaller_steps(self, settings: Params, rows: int = 0) -> dict[str, Any]:
         """Give the settings of the same model in smaller steps, such as more trees at a lower rate."""
         return dict(settings)
+
+    def growth(self, settings: Params, rows: int, all_rows: int) -> tuple[float, float]:
+        """Say how many times the trees of this fit, and the rows that it holds, the final fit will have."""
+        return 1.0, 1.0
 
     def as_reference(self) -> Self:
         """Give the model as a parity check needs it: with its library's defaults, and none of our choices."""
@@ -173,6 +179,14 @@ class Candidate(ABC):
         preparation = preparation.with_derived_columns() if variant.derive else preparation
         varied = replace(self, variant=variant, fingerprint=fingerprint, output=output, preparation=preparation)
         return varied.with_steps(*variant.steps)
+
+    def for_large_table(self) -> Self:
+        """Give the model with the preparation that suits tens of thousands of rows."""
+        if (preparation := self.preparation.with_level_counts()) == self.preparation:
+            return self
+        return replace(
+            self, preparation=preparation, fingerprint=self.fingerprint and digest(self.fingerprint, "large")
+        )
 
     def with_steps(self, *steps: Step) -> Self:
         """Give the model with these steps around those that it has."""

@@ -89,6 +89,8 @@ def make_plan(
     if purpose == "parity":
         _refuse_blend(candidates)
         candidates = tuple(candidate.as_reference() for candidate in candidates)
+    if chosen.is_large:
+        candidates = tuple(candidate.for_large_table() for candidate in candidates)
     candidates = _with_room_to_blend(candidates, declared.design, chosen.folds, options)
 
     for candidate in candidates:

@@ -19,6 +19,7 @@ from bakeoff.options import Options, group_of
 from bakeoff.plan.metric_choice import PlanMetrics
 from bakeoff.plan.saved import Allotment
 from bakeoff.plan.sources import Sources
+from bakeoff.preprocessing.preparation import is_wide
 from bakeoff.splits.folds import Fold, Folds
 from bakeoff.splits.shares import training_share
 
@@ -69,6 +70,10 @@ class Plan:
     def rows_used(self) -> int:
         """Count the usable rows of the table, without those of a holdout file."""
         return int(self.target.usable[: len(self.sources.table)].sum())
+
+    @property
+    def is_wide(self) -> bool:
+        return is_wide(len(self.development), len(self.dataset.kinds))
 
     def candidate(self, name: str) -> Candidate | None:
         return next((candidate for candidate in self.candidates if candidate.name == name), None)

@@ -15,6 +15,8 @@ from bakeoff.preprocessing.treatments import NUMERIC, TEXT_COLUMNS, Preparation,
 from bakeoff.quiet import quietly
 from bakeoff.splits.design import Design
 
+WIDE_COLUMNS = 500
+
 
 @dataclass(frozen=True)
 class TrainingShape:
@@ -31,6 +33,15 @@ class TrainingShape:
     places: Mapping[str, int | None] = field(default_factory=dict)
     # Under --monotone: for each prepared column, the way that a prediction may move with it, or 0 for either.
     signs: Sequence[int] = ()
+
+    @property
+    def is_wide(self) -> bool:
+        return is_wide(self.rows, self.columns)
+
+
+def is_wide(rows: int, columns: int) -> bool:
+    """Tell whether a table has so many columns that they, and not its rows, set the cost of a fit."""
+    return columns > max(rows, WIDE_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)

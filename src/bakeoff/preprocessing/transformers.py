@@ -26,6 +26,7 @@ from sklearn.preprocessing import (
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.preprocessing.derived import DerivedColumns
+from bakeoff.preprocessing.level_counts import LevelCounts
 from bakeoff.preprocessing.treatments import CLIP_WIDTHS, MIDDLE, TEXT_COLUMNS, WORD, ColumnTreatments, Preparation
 
 DATE_PARTS = ("dt.year", "dt.month", "dt.day", "dt.day_of_week", "dt.hour")
@@ -56,6 +57,9 @@ def build_transformer(preparation: Preparation, treatments: ColumnTreatments, tr
                 list(treatments.target_encoded),
             )
         )
+    # Where groups are kept apart, a new group's levels may all be new, and their counts would mislead.
+    if preparation.counts_levels and training.design.groups is None:
+        encoded.append(("counts", [*_level_steps(treatments), LevelCounts()], list(treatments.target_encoded)))
     pooling = {"max_categories": treatments.most_levels, "min_frequency": FEWEST_ROWS_IN_A_LEVEL}
     encoder = _code_encoder if preparation.gives_codes else _one_hot_encoder
     levels = [

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -34,6 +35,8 @@ class Preparation:
     clips_every_tail: bool = False
     # Whether columns derived from pairs of the others come last.
     derives: bool = False
+    # Whether a level that becomes its mean target also gets its number of rows.
+    counts_levels: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -56,6 +59,9 @@ class Preparation:
     def with_derived_columns(self) -> "Preparation":
         return self if self.derives else replace(self, name=f"{self.name}_derived", derives=True)
 
+    def with_level_counts(self) -> "Preparation":
+        return replace(self, name=f"{self.name}_counted", counts_levels=True) if self.gives_codes else self
+
 
 NUMERIC = Preparation("numeric", "indicators", scales_numbers=True)
 UNSCALED = Preparation("unscaled", "indicators")
@@ -69,7 +75,8 @@ PREPARATIONS = {
     one.name: one
     for plain in (NUMERIC, UNSCALED, RAW, CODES, CODE_FRAME, LINEAR, DENSE_LINEAR, SPLINES)
     for base in (plain, plain.for_log_target())
-    for one in (base, base.with_derived_columns())
+    for wider in (base, base.with_derived_columns())
+    for one in (wider, wider.with_level_counts())
 }
 
 MOST_ONE_HOT_LEVELS = 100
@@ -149,7 +156,9 @@ def choose_treatments(preparation: Preparation, training: Dataset) -> ColumnTrea
 
 def _for_linear(treatments: ColumnTreatments, training: Dataset, preparation: Preparation) -> ColumnTreatments:
     frame = training.features
-    values = {name: frame[name].nunique() for name in treatments.numbers}
+    # All at once, since a call for each of thousands of columns takes longer than the fit. Blanks sort last.
+    ordered = np.sort(frame[list(treatments.numbers)].to_numpy(float), axis=0)
+    values = dict(zip(treatments.numbers, 1 + (ordered[1:] > ordered[:-1]).sum(axis=0), strict=True))
     may_keep_tails = training.task == "regression" and not preparation.clips_every_tail
     tailed = (name for name in values if may_keep_tails and values[name] > 2 and _follows_tail(training.y, frame[name]))
     curved = tuple(name for name in values if preparation.has_splines and values[name] >= FEWEST_VALUES_FOR_A_CURVE)
@@ -157,7 +166,7 @@ def _for_linear(treatments: ColumnTreatments, training: Dataset, preparation: Pr
     affordable = MOST_ONE_HOT_CELLS // max(len(frame) * len(curved), 1) - 2
     return replace(
         treatments,
-        with_blanks=tuple(name for name in values if frame[name].hasnans),
+        with_blanks=tuple(compress(values, np.isnan(ordered[-1]))),
         flags=tuple(name for name in values if values[name] <= 2),
         tailed=tuple(tailed),
         curved=curved,

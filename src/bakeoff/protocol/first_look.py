@@ -17,6 +17,7 @@ from bakeoff.runs.store import Store
 # On the tuning tables of benchmarks/choice, a smaller saving left the true loss as it was.
 LEAST_SAVING, LUCKY_ROWS = 0.005, 6
 ADDS_NOTHING = Outcome("left_early", "On one fold it added too little to the others. A --models list can keep it in.")
+TOO_WIDE = Outcome("left_early", "It needs more rows than the table has columns. A --models list can keep it in.")
 
 
 def first_look(plan: Plan, runner: Runner, entrants: Sequence[Candidate]) -> dict[str, Outcome]:
@@ -24,6 +25,9 @@ def first_look(plan: Plan, runner: Runner, entrants: Sequence[Candidate]) -> dic
     members = [one for one in entrants if is_member(plan, one)]
     if not (on_trial := [one.name for one in members if one.is_on_trial]):
         return {}
+    if plan.is_wide:
+        curved = [one.name for one in members if one.name == "gam" and not one.fixed and one.name != plan.incumbent]
+        return dict.fromkeys([*curved, *on_trial], TOO_WIDE)
     sizes = [len(fold.train) for fold in plan.folds.fits]
     fits = fit_round(plan, runner, "First look", members, Round.DEFAULTS, only_fold=int(np.argmax(sizes)))
     keys = {name: key for name, [key] in fits.keys.items() if name not in fits.failures}

@@ -42,7 +42,7 @@ KEPT_SHARE = 0.1
 # The share of the limit within which the first look must end, or else the models on trial are cut.
 FIRST_LOOK_SHARE = 0.3
 # A job of round 1, with its pilots and its refit, takes about as long as this many looks of a race on the same rows.
-LOOKS_IN_A_JOB = 4
+LOOKS_IN_A_JOB, LOOKS_IN_A_BOOSTER = 2, 5
 # However short the time, a large table's models train on this many rows.
 FEWEST_ROWS = 5_000
 # What follows round 2 takes up to this many times as long as it took to judge round 1: scoring, judging and reports.
@@ -128,8 +128,9 @@ def _for_likely_winner(
     seconds_left = replace(clock, confirms=False).seconds_left((KEPT_SHARE + clock.confirms * FINAL_SHARE) * limit)
     required = [*required, next(iter(rates))]
     linear = [one.name for one in plan.candidates if one.simplicity == "linear"]
+    looks = {one.name: LOOKS_IN_A_BOOSTER for one in plan.candidates if one.simplicity == "trees" and one.has_pilot}
     order = dict.fromkeys([*required, *linear, *rates, *(one.name for one in plan.candidates)])
-    seconds = {name: LOOKS_IN_A_JOB * rates.get(name, 0) * sum(sizes) for name in order}
+    seconds = {name: looks.get(name, LOOKS_IN_A_JOB) * rates.get(name, 0) * sum(sizes) for name in order}
     share = min(PLANNED_SHARE * seconds_left() / sum(seconds[name] for name in set(required)), 1)
     rows = max(round(share * max(sizes)), FEWEST_ROWS)
     forecasts = {name: whole * rows / max(sizes) for name, whole in seconds.items()}

@@ -47,6 +47,8 @@ class FitFacts:
     fit_seconds: float | None = None
     ms_per_1k_rows: float | None = None
     model_bytes: int | None = None
+    # The latency and the size that the final fit is expected to have, where it takes smaller steps or holds more rows.
+    when_shipped: Mapping[str, Any] = field(default_factory=dict)
     # The wall time of the whole job.
     job_seconds: float = 0.0
 

@@ -90,7 +90,8 @@ class StoredPlan:
     def rebuild(self, options: Options, objects: PythonObjects) -> Plan:
         """Make the whole plan again on the run's own rows, columns and folds, unless its table or code has changed."""
         run = self.run
-        layout = RowsAndColumns(run.rows["development"], run.folds, run.run_result.data.left_out)
+        data, design = run.run_result.data, run.run_result.design
+        layout = RowsAndColumns(run.rows["development"], run.folds, data.left_out, is_large=design.is_large)
         plan = make_plan(self.saved.data, options, objects, self.saved.purpose, layout)
         self._require_same_rows(plan.data_digest)
         for candidate in plan.candidates:

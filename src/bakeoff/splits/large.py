@@ -1,5 +1,6 @@
 """A large table's folds: one split, whose test rows are cut into blocks so that their scores show the noise."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,9 @@ from bakeoff.options import Options
 from bakeoff.splits.assignment import assign_folds
 from bakeoff.splits.composition import UnitComposition
 from bakeoff.splits.design import Design
-from bakeoff.splits.folds import Fold, OuterFolds
+from bakeoff.splits.folds import Fold, Folds, OuterFolds
 from bakeoff.splits.outer import draw_folds
+from bakeoff.splits.shares import training_share
 from bakeoff.splits.timeline import Timeline
 
 # A fifth of these rows tests as many as the cross-validation of a table of 4,000 does.
@@ -21,6 +23,9 @@ TIME_BLOCKS, TIME_PARTS = 5, 4
 FEWEST_UNITS = 4 * BLOCKS * PARTS
 # These average over rows, so a block need not hold every rare class. None is the default, log loss.
 ROW_MEANS = (None, "log_loss", "brier", "accuracy")
+# A race's samples grow about fourfold, up to a quarter of the rows, and so cost a third of one fit on them all.
+FIRST_SAMPLE, GROWTH = 1_500, 4
+MOST_SCORED_ROWS = 20_000
 
 
 def is_large(rows: int, options: Options) -> bool:
@@ -55,3 +60,17 @@ def one_split(design: Design, rows: np.ndarray, seed: int, count: int = BLOCKS) 
         return ()
     is_mixed = all(np.count_nonzero(design.class_counts(one.test)) >= min(classes, 2) for one in blocks)
     return blocks if is_mixed and np.count_nonzero(design.class_counts(blocks[0].train)) == classes else ()
+
+
+def growing_samples(design: Design, folds: Folds, seed: int) -> list[Folds]:
+    """Split the first fold's training rows as the table was split, and give that split with each size of sample."""
+    rows, last = folds.folds[0].train, folds.most_rows / GROWTH
+    if not (blocks := one_split(design, rows, seed) or one_split(design, rows, seed, count=3)):
+        return []
+    share = MOST_SCORED_ROWS / sum(len(block.test) for block in blocks)
+    tests = [training_share(design, block.test, share, seed) for block in blocks]
+    blocks = tuple(one if test is None else replace(one, test=test) for one, test in zip(blocks, tests, strict=True))
+    sizes = np.geomspace(FIRST_SAMPLE, last, max(2, 1 + round(math.log(last / FIRST_SAMPLE, GROWTH))))
+    drawn = (training_share(design, blocks[0].train, size / len(blocks[0].train), seed) for size in sizes)
+    distinct = {len(train): train for train in drawn if train is not None}
+    return [replace(folds, folds=tuple(replace(one, train=train) for one in blocks)) for train in distinct.values()]

@@ -22,7 +22,7 @@ from bakeoff.models.builtin.recipe import (
     ValidationSplit,
     for_the_library,
 )
-from bakeoff.models.candidate import Learner, Params, Trial, TrialRunner
+from bakeoff.models.candidate import ROWS_TO_FIT_ONCE, Learner, Params, Trial, TrialRunner
 from bakeoff.models.convergence import Convergence, check_convergence
 from bakeoff.models.fitted import FittedModel
 from bakeoff.models.outputs import as_numbers, from_values
@@ -100,8 +100,17 @@ class BuiltinCandidate(Learner):
             return super().refit_settings(params, found)
         return {**params, **self.recipe.settle({**params, **self.fixed}, found, self.fixed), **self.fixed}
 
-    def in_smaller_steps(self, settings: Params) -> dict[str, Any]:
-        return {**settings, **(self.recipe.in_smaller_steps(settings, self.fixed) if self._has_our_choices else {})}
+    def in_smaller_steps(self, settings: Params, rows: int = 0) -> dict[str, Any]:
+        changes = self.recipe.on_many_rows if rows >= ROWS_TO_FIT_ONCE else self.recipe.in_smaller_steps
+        return {**settings, **(changes(settings, self.fixed) if self._has_our_choices else {})}
+
+    def growth(self, settings: Params, rows: int, all_rows: int) -> tuple[float, float]:
+        final, key, most = (
+            self.in_smaller_steps(settings, all_rows),
+            self.recipe.rounds or "n_estimators",
+            self.recipe.rows_held,
+        )
+        return final.get(key, 1) / settings.get(key, 1), min(all_rows, most) / min(rows, most)
 
     def as_reference(self) -> Self:
         recipe = self.recipe

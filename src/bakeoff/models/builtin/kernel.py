@@ -35,6 +35,7 @@ class Kernel(Recipe):
     is_random = False
     penalty = "alpha"
     has_pilot = True
+    rows_held = MOST_ROWS
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         return [{"power": 1.0, "bandwidth": 3.0}, {"power": 1.5, "bandwidth": 1.0}, {"mixing": 0.0}]

@@ -8,12 +8,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bakeoff.models.builtin.booster import PATIENCE, PILOT_RATE, SMALL_TABLE, Booster, leaves_for, levels_in_a_split
-from bakeoff.models.builtin.recipe import Attempt, Library, ValidationSplit, best_round
+from bakeoff.models.builtin.booster import (
+    LARGE_LEAVES,
+    LARGE_TABLE,
+    PATIENCE,
+    PILOT_RATE,
+    SMALL_TABLE,
+    Booster,
+    leaves_for,
+    levels_in_a_split,
+)
+from bakeoff.models.builtin.recipe import THREADS, Attempt, Library, ValidationSplit, best_round
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 from bakeoff.preprocessing.treatments import CODES
 
 # Looking at the loss costs as much as growing a small tree.
@@ -40,6 +49,14 @@ RANDOM_SPLITS: dict[str, Any] = {
 }
 # Deep trees are for tables with little noise, which smoothing would only blur.
 DEEP_SPLITS: dict[str, Any] = {"reg_lambda": 1.0, "path_smooth": 0.0, "colsample_bytree": 0.6, "min_child_samples": 3}
+# What goes with deep trees and with small ones on a large table.
+RICH: dict[str, Any] = {"reg_lambda": 1.0, "path_smooth": 0.0, "colsample_bytree": 1.0, "subsample": 1.0}
+NOISY: dict[str, Any] = {"reg_lambda": 20.0, "colsample_bytree": 0.6, "max_cat_threshold": 8}
+NOISY |= {"min_data_per_group": 100, "cat_smooth": 50, "cat_l2": 50}
+# Column by column, it skips those that a tree did not draw, and its sums are the same on any number of threads.
+BY_COLUMN: dict[str, Any] = {"force_row_wise": False, "force_col_wise": True, "deterministic": True}
+# On fewer rows, threads spend their time waiting for each other.
+ROWS_FOR_THREADS = 50_000
 
 
 class LightGbm(Booster):
@@ -90,10 +107,14 @@ class LightGbm(Booster):
 
     def suited_to(self, settings: Params, shape: TrainingShape) -> Params:
         # With smoothed paths it may take a split that goes against a column's direction.
+        if shape.is_wide or shape.rows >= ROWS_FOR_THREADS:
+            settings = {**BY_COLUMN, **settings}
         return super().suited_to({**settings, "path_smooth": 0.0} if shape.signs else settings, shape)
 
     def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
         own = super().with_leaves(count, rows)
+        if rows >= LARGE_TABLE:
+            return own | (RICH if count > leaves_for(rows) else NOISY)
         return own | BEST_SPLITS | DEEP_SPLITS | own if count > leaves_for(rows) else own
 
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
@@ -124,6 +145,13 @@ class LightGbm(Booster):
     def fit_keywords(self, shape: TrainingShape) -> dict[str, Any]:
         return {"categorical_feature": list(range(shape.categories))} if shape.categories else {}
 
+    def fit(self, settings: Params, rows: LabelledRows, shape: TrainingShape, seed: int, **keywords: Any) -> Any:
+        estimator = super().fit({**settings, **_threads(settings)}, rows, shape, seed, **keywords)
+        for part in (estimator, getattr(estimator, "regressor", None), getattr(estimator, "regressor_", None)):
+            if hasattr(part, "n_jobs") and _threads(settings):
+                part.n_jobs = 1
+        return estimator
+
     def values(self, estimator: Any, X: Any, task: Task) -> np.ndarray:
         return estimator.booster_.predict(X, num_threads=1)
 
@@ -148,7 +176,7 @@ class LightGbm(Booster):
             return binned[key]
 
         def attempt(settings: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
-            params = objective | dict(self.blueprint(settings, shape, split.seed).arguments)
+            params = objective | dict(self.blueprint(settings, shape, split.seed).arguments) | _threads(settings)
             rounds = params.pop("n_estimators", None)
             fitting, stopping = datasets(params)
             booster: Any = lightgbm.Booster(params, fitting)
@@ -188,7 +216,11 @@ class DerivedLightGbm(LightGbm):
     cost = 20.0
 
     def starting_settings(self, task: Task, rows: int) -> dict[str, Any]:
-        own = {"num_leaves": 2 * leaves_for(rows), "colsample_bytree": 0.6, "learning_rate": PILOT_RATE}
+        own = {
+            "num_leaves": min(2 * leaves_for(rows), LARGE_LEAVES),
+            "colsample_bytree": 0.6,
+            "learning_rate": PILOT_RATE,
+        }
         return super().starting_settings(task, rows) | RANDOM_SPLITS | own
 
     def depths(self, task: Task, rows: int, found: Params) -> list[list[dict[str, Any]]]:
@@ -197,6 +229,10 @@ class DerivedLightGbm(LightGbm):
     def portfolio(self, task: Task, rows: int) -> list[dict[str, Any]]:
         best_splits = {"extra_trees": False, "colsample_bytree": 0.25, "reg_lambda": 3.0}
         return [best_splits, {"num_leaves": leaves_for(rows) // 2, "learning_rate": 0.25}, {"colsample_bytree": 0.3}]
+
+
+def _threads(settings: Params) -> dict[str, int]:
+    return {"n_jobs": THREADS.get()} if BY_COLUMN.items() <= settings.items() else {}
 
 
 def _suits_random_splits(task: Task, rows: int) -> bool:

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -25,6 +26,8 @@ UNCENTRED = "uncentred"
 # The libraries' names for a direction in each column, which a user gives for the table's own columns.
 MONOTONE = ("monotone_constraints", "monotonic_cst")
 SIGNS = "signs"
+# The cores that the job in hand may use. Only a fit whose result does not depend on their number takes more than one.
+THREADS = ContextVar("threads", default=1)
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,8 @@ class Recipe:
     # Whether round 1 finds it on the inner folds. If not, a fit that lacks it finds it on a slice of its rows.
     has_pilot: ClassVar[bool] = False
     most_rounds: ClassVar[int] = 1_000
+    # The most training rows with which the fitted model's size grows.
+    rows_held: ClassVar[int] = 1
     # The setting that is raised when a fit does not converge.
     limit: ClassVar[str | None] = None
 
@@ -199,6 +204,10 @@ class Recipe:
 
     def in_smaller_steps(self, settings: Params, fixed: Params) -> dict[str, Any]:
         """Give the changes that make the same model in smaller steps, for the one final fit."""
+        return {}
+
+    def on_many_rows(self, settings: Params, fixed: Params) -> dict[str, Any]:
+        """Give the changes that take the place of those on a large table, for the folds and the final fit alike."""
         return {}
 
     def idle_settings(self, task: Task, fixed: Params) -> dict[str, str]:

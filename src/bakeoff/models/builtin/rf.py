@@ -3,11 +3,11 @@
 from typing import Any, ClassVar
 
 from bakeoff.metrics.losses import DEVIANCES
-from bakeoff.models.builtin.recipe import STANDARDISE_TARGET, Blueprint, Recipe
+from bakeoff.models.builtin.recipe import STANDARDISE_TARGET, THREADS, Blueprint, Recipe
 from bakeoff.models.candidate import Params
 from bakeoff.models.space import Range
 from bakeoff.options import Task
-from bakeoff.preprocessing.preparation import TrainingShape
+from bakeoff.preprocessing.preparation import LabelledRows, TrainingShape
 
 MOST_ROWS_PER_TREE = 50_000
 TRIAL_TREES, REFIT_TREES, FINAL_TREES = 25, 60, 300
@@ -20,6 +20,7 @@ class Forest(Recipe):
     regressor = "sklearn.ensemble.RandomForestRegressor"
     simplicity = "trees"
     cost = 20.0
+    rows_held = MOST_ROWS_PER_TREE
     monotone = "monotonic_cst"
     defaults: ClassVar = {"n_estimators": REFIT_TREES}
     reference: ClassVar = {}
@@ -60,6 +61,12 @@ class Forest(Recipe):
         path = plain.path.replace("RandomForest", "ExtraTrees") if settings.get(EXTRA_TREES) else plain.path
         forest = Blueprint(path, plain.arguments)
         return forest.on_standardised_target(how) if (how := settings.get(STANDARDISE_TARGET)) else forest
+
+    def fit(self, settings: Params, rows: LabelledRows, shape: TrainingShape, seed: int, **keywords: Any) -> Any:
+        from joblib import parallel_config
+
+        with parallel_config("threading", n_jobs=THREADS.get()):
+            return super().fit(settings, rows, shape, seed, **keywords)
 
     def tuning_note(self, fixed: Params) -> str | None:
         if "n_estimators" in fixed:
