@@ -136,9 +136,10 @@ class TrainedModel:
         """How the features of a served model's training table were read."""
         separator = self.confirmation.separator if self.confirmation else None
         read = self.estimator["read"]
-        # Up to release 0.2 only the step's function held the keys, in a table by their value as numbers.
-        by_value = {name: how.get("by_value", {}) for name, how in read.func.arguments[0].items()}
-        columns = {name: {"keys": [*chain(*by_value[name].values())], **how} for name, how in read.columns_.items()}
+        # In release 0.2 only the step's function held the keys, in a table by their value as numbers.
+        own = getattr(read.func, "arguments", [{}])[0]
+        keys = {name: [*chain(*how.get("by_value", {}).values())] for name, how in own.items()}
+        columns = {name: {"keys": keys.get(name, ()), **how} for name, how in read.columns_.items()}
         return Reading.from_dict({"separator": separator, "columns": columns})
 
     def having_learnt(self, rows: Dataset, held_out: pd.DataFrame) -> Self:
