@@ -114,11 +114,16 @@ def test_a_model_that_cannot_stay_positive_is_never_chosen_or_blended():
     assert all("ridge" not in score["params"] for score in result.to_dict()["scores"] if score["model"] == "blend")
 
 
-def test_own_models_are_probed_and_a_built_in_that_cannot_obey_is_set_aside():
+def test_own_models_are_probed_and_a_built_in_that_cannot_obey_is_set_aside(tmp_path):
     models = {"line": LinearRegression(), "tree": DecisionTreeRegressor(max_depth=6), "kernel": "kernel"}
-    aside = compare(claims(400)[0], models, task="regression", monotone="age=down").decision.set_aside
+    result = compare(claims(400)[0], models, task="regression", monotone="age=down", out=tmp_path / "run")
+    aside = result.decision.set_aside
     assert aside.keys() == {"tree", "kernel"}
     assert "predicts higher for some rows when 'age' goes from" in aside["tree"]
+    result.confirm(choose="tree", reason="to test it")
+    assert main(["export", str(tmp_path / "run"), str(tmp_path / "export")]) == 0
+    described = json.loads((tmp_path / "export/model.json").read_text())
+    assert not described["monotone"] and "final fit of 'tree' predicts higher" in str(described["warnings"])
 
 
 def test_a_calibrated_blend_keeps_to_a_direction_that_the_rows_deny():
@@ -164,7 +169,7 @@ def test_the_plan_suggests_the_loss(change, advice):
         ({"monotone": ["age=up", "age=down"]}, "one direction"),
         ({"monotone": "age"}, "age=up or age=down"),
         ({"monotone": "years=up", "exposure": "years"}, "not a feature: the --exposure column"),
-        ({"folds": 200}, "If the target is a count, give --metric poisson_deviance"),
+        ({"folds": 10}, "If the target is a count, give --metric poisson_deviance"),
         ({"exposure": "area"}, "not a number"),
         ({"exposure": "years", "weight": "years"}, "cannot be both"),
         ({"metric": "gamma_deviance"}, "needs a target above 0"),

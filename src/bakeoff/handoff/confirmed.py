@@ -188,8 +188,14 @@ class ConfirmedModel:
             group=plan.group,
             options=plan.model_dump(include=inherited, exclude_defaults=True),
             identifiers=(*keys, *filter(None, [plan.time])),
-            doubts=tuple(doubts(result)),
+            doubts=(*doubts(result), *self.wrong_ways),
         )
+
+    @property
+    def wrong_ways(self) -> list[Note]:
+        """Warn where the very fit that is served went against --monotone, though the folds' fits may not have."""
+        found = ((name, way) for name in self.weights or [self.name] for way in self.fits[name].wrong_ways)
+        return [Note.warning("not_monotone", f"The final fit of {name!r} {way}.") for name, way in found]
 
     def trained(self, dataset: Dataset | None = None) -> TrainedModel:
         """Give the model as an export of it would load. `dataset` is the table of a run that has no folder."""

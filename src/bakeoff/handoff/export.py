@@ -103,7 +103,7 @@ def _description(confirmed: ConfirmedModel, confirmation: dict[str, Any]) -> dic
         "target": plan.target,
         "columns": {name: how.kind for name, how in confirmed.reading.columns.items()},
         "exposure": plan.exposure,
-        "monotone": plan.monotone,
+        "monotone": {} if confirmed.wrong_ways or confirmed.name in result.decision.set_aside else plan.monotone,
         "spelling": {name: told for name, how in confirmed.reading.columns.items() if (told := _spelling(how))},
         "read_csv": as_written,
         "positive": data.labels[1] if plan.task == "binary" else None,

@@ -21,6 +21,7 @@ from bakeoff.fitting.ranges import learnt_ranges
 from bakeoff.fitting.training import Trainer, settings_from
 from bakeoff.fitting.tuning import Budget
 from bakeoff.handoff.confirmed import ConfirmedModel, Refit
+from bakeoff.holdout.confirmation import about_fit
 from bakeoff.holdout.final_fit import FinalFit, HoldoutWork, final_threshold_metrics, stored_preparation
 from bakeoff.models.blend import with_weight
 from bakeoff.models.candidate import Learner
@@ -30,7 +31,6 @@ from bakeoff.options import Options
 from bakeoff.plan.declaration import declare
 from bakeoff.plan.plan import Plan
 from bakeoff.runs import migrations
-from bakeoff.runs.evidence import FinalFitInfo
 from bakeoff.runs.store import Store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.serving.pipeline import Serving, complete_columns
@@ -124,7 +124,7 @@ def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_tabl
     ranges = learnt_ranges(plan, engine, chosen.name, by_model, chosen.name)
     work = partial(HoldoutWork, pickles, weights, facts, serving, ranges)
     run_jobs("Saving", rows.take(plan.development[:TRIAL_ROWS]), [Job("", chosen.name, work)])
-    fits = {name: FinalFitInfo(dict(one.params), one.seed, one.converged) for name, one in by_model.items()}
+    fits = {name: about_fit(one) for name, one in by_model.items()}
     libraries = versions() | {key: value for one in trainers.values() for key, value in one.candidate.versions.items()}
     return replace(confirmed, refit=Refit(store.pickled_model(""), fits, threshold, rows, libraries, is_new_table))
 

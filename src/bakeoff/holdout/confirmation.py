@@ -85,7 +85,7 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
         confirmation = StoredConfirmation(
             **vars(scores),
             operating_point=_operating_point(plan.metric.name, chosen, sealed.y, sealed.weights),
-            fits={name: _about_fit(facts) for name, facts in final.items()},
+            fits={name: about_fit(facts) for name, facts in final.items()},
             identities={name: run.keys.identities[name] for name in names},
             interval=ranges and coverage_of(ranges, chosen.values, sealed.features, sealed.y, sealed.weights),
         )
@@ -270,8 +270,8 @@ def _standings(plan: Plan, result: RunResult) -> Standings:
     return Standings(entries, plan.metric, resampling_of(plan), rules)
 
 
-def _about_fit(facts: FitFacts) -> FinalFitInfo:
-    return FinalFitInfo(dict(facts.params), facts.seed, facts.converged)
+def about_fit(facts: FitFacts) -> FinalFitInfo:
+    return FinalFitInfo(dict(facts.params), facts.seed, facts.converged, tuple(facts.wrong_ways))
 
 
 def _operating_point(

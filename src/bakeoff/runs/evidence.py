@@ -200,6 +200,8 @@ class FinalFitInfo:
     params: dict[str, Any]
     seed: int
     converged: bool | None
+    # How a probe found it to go against --monotone.
+    wrong_ways: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
