@@ -15,7 +15,6 @@ from bakeoff.runs.stored_run import StoredRun
 MOST_COLUMNS = 6
 MOST_CLASSES = 8
 MOST_LEVELS = 12
-LINE_POINTS = 30
 
 Curve = Mapping[str, Any]
 
@@ -82,12 +81,10 @@ def _chart(folds: Sequence[Curve], axis: Axis, labels: Sequence[object]) -> Char
         if (count := folds[0].get("levels", 0)) > len(levels):
             title += f" (the {len(levels)} commonest of {count:,} levels)"
     else:
-        # Each fold has values of its own, so its line is read off at common ones, as far as it reaches.
+        # Each fold has values of its own, so its line is read off at common ones.
         across = np.unique(np.concatenate([table.index for table in tables]))
-        across = np.unique(np.quantile(across, np.linspace(0, 1, LINE_POINTS), method="nearest"))
-        spread = (table.groupby(level=0).mean().reindex(table.index.unique().union(across)) for table in tables)
-        filled = (table.interpolate("index", limit_area="inside") for table in spread)
-        tables = [pd.concat(filled).groupby(level=0).mean().loc[across], *tables]
+        heights = [[np.interp(across, table.index, table[code]) for code in table] for table in tables]
+        tables = [pd.DataFrame(np.mean(heights, axis=0).T, across), *tables]
     mean, *others = tables
     is_single = len(mean.columns) == 1
     series = [

@@ -1,6 +1,7 @@
 """From the values along an axis to per cent of its length, with round ticks."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -70,7 +71,8 @@ class AxisScale:
 
     @property
     def names_fit_across(self) -> bool:
-        return len(self.axis.names) * (1 + max(map(len, self.axis.names))) <= CHARACTERS_ACROSS
+        words = re.split(r"[\s-]", " ".join(self.axis.names))
+        return len(self.axis.names) * (2 + max(map(len, words))) <= CHARACTERS_ACROSS
 
     def _probabilities(self) -> list[tuple[float, str]]:
         """Take the roundest probabilities first, and then any others that have room between them."""

@@ -112,7 +112,8 @@ def _in_the_targets_unit(view: BakeoffView, run: StoredRun, model: str) -> str:
     if task == "multiclass":
         return f"{where} labels {figure(100 * ours, 2)}% of rows rightly."
     top, overall, positive = figure(100 * ours, 2), figure(100 * usual[0], 2), repr(view.plan.positive)
-    return f"{where} picks a top tenth of rows in which {top}% are {positive}, against {overall}% overall."
+    where = "There, of" if view.result.confirmation else "Of"
+    return f"{where} the tenth of rows that it ranks highest, {top}% are {positive}, against {overall}% overall."
 
 
 def about_the_metric(view: ComparisonView) -> Paragraph:
