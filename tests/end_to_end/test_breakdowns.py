@@ -31,6 +31,7 @@ def result(tmp_path_factory):
     # The old rule is wrong for most contracts, and right for the rarest.
     table, out = customers().eval("old = 0.5 - spend / 10"), tmp_path_factory.mktemp("run")
     options = {"weight": "w", "drop": "desk", "incumbent_column": "old", "metric": "roc_auc", **QUICK, "repeats": 2}
+    options["ignore"] = "incumbent_reversed"
     return bakeoff.compare(table, "y", models=["logreg"], by=["Contract", "desk"], jobs=1, out=out, **options)
 
 

@@ -184,8 +184,8 @@ class Mean:
     def predict(self, X):
         return np.full(len(X), self.mean)
 
-X = np.random.default_rng(0).normal(size=(60, 2))
-result = bakeoff.compare(X, X[:, 0] * 2, models={"mean": Mean, "ridge": "ridge"}, trials=0, repeats=1, jobs=1)
+X = np.random.default_rng(0).normal(size=(60, 3))
+result = bakeoff.compare(X[:, :2], X @ [2, 0, 1], models={"mean": Mean, "ridge": "ridge"}, trials=0, repeats=1, jobs=1)
 print(result.decision.model)
 """
 
@@ -197,5 +197,5 @@ def test_a_script_needs_no_main_guard(tmp_path):
 
 
 def test_with_three_folds_the_advice_is_more_folds_and_not_more_rows(churn):
-    result = bakeoff.compare(churn, "churned", models=["logreg", "lightgbm"], margin=0, **QUICK)
+    result = bakeoff.compare(churn, "churned", models=["logreg", "gam"], margin=0, **QUICK)
     assert result.decision.next_step.startswith("Run again with --repeats 3") and "Do not rely" not in str(result)

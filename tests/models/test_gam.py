@@ -41,4 +41,5 @@ def test_the_exported_weights_are_named_and_give_the_models_scores(result, tmp_p
     assert {"spend", "spend_sp_0", "calls_is_blank", "joined_month_7", "remark_word3"} <= set(line["weights"])
     model, rows = pickle.loads((tmp_path / "model.pkl").read_bytes()), table_for("binary", 20)
     scores = model[:-1].transform(rows) @ np.array(list(line["weights"].values())) + line["intercept"]
-    np.testing.assert_allclose(scores, model.decision_function(rows))
+    chances = model.predict_proba(rows)[:, list(model.classes_).index(line["label"])]
+    np.testing.assert_allclose(1 / (1 + np.exp(-scores)), chances)
