@@ -15,7 +15,7 @@ from bakeoff.metrics.catalogue import scorer_for
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.runs.descriptions import CurvePoint
 from bakeoff.splits.design import Design
-from bakeoff.splits.shares import training_share
+from bakeoff.splits.inner import training_share
 
 
 def sizes(values):

@@ -18,7 +18,7 @@ from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import CurvePoint, Forecast, Round
 from bakeoff.runs.results import BakeoffResult
 from bakeoff.splits.folds import Fold, Folds
-from bakeoff.splits.shares import training_share
+from bakeoff.splits.inner import training_share
 
 SHARES = (1 / 2, 1 / 4, 1 / 8)
 

@@ -21,7 +21,7 @@ from bakeoff.plan.saved import Allotment
 from bakeoff.plan.sources import Sources
 from bakeoff.preprocessing.preparation import is_wide
 from bakeoff.splits.folds import Fold, Folds
-from bakeoff.splits.shares import training_share
+from bakeoff.splits.inner import training_share
 
 Purpose = Literal["run", "parity"]
 # To leave out fewer training rows than this does would save no time worth having.

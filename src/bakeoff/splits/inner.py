@@ -1,4 +1,4 @@
-"""Splits inside one training fold, under the same declaration as the outer folds."""
+"""Splits and shares of one training fold, under the same declaration as the outer folds."""
 
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from bakeoff.splits.timeline import FEWEST_ROWS, RequiredRows, Timeline
 # Early stopping watches one part in five.
 STOPPING_PARTS = 5
 NEVER_TESTED = -1
+FEWEST_IN_A_SHARE = 20
 
 
 def inner_folds(design: Design, rows: np.ndarray, count: int, seed: int) -> tuple[Fold, ...]:
@@ -106,3 +107,33 @@ def _no_split(design: Design, rows: np.ndarray) -> InputError:
         why, remedy = "in all", "Add rows"
     cause = f"A training fold has {counted(len(rows), 'row')} {why}, and cannot be split again to tune or stop early."
     return InputError(cause, f"{remedy}, or do without tuning: --trials 0.")
+
+
+def training_share(design: Design, rows: np.ndarray, share: float, seed: int) -> np.ndarray | None:
+    """
+    Take about this share of the rows: the latest under --time, or else whole groups or rows, class by class.
+
+    With one seed, a smaller share lies inside a larger one. Return None if it is too small to train on, lacks a class,
+    or would be all the rows.
+    """
+    turn = _latest_first(design.times[rows]) if design.times is not None else _in_random_order(design, rows, seed)
+    rows_up_to = np.bincount(turn).cumsum()
+    taken = rows[turn <= np.abs(rows_up_to - share * len(rows)).argmin()]
+    has_every_class = np.array_equal(design.class_counts(taken) > 0, design.class_counts(rows) > 0)
+    return taken if FEWEST_IN_A_SHARE <= len(taken) < len(rows) and has_every_class else None
+
+
+def _latest_first(times: np.ndarray) -> np.ndarray:
+    """Give each row its turn to be taken. Rows of the same time share one."""
+    distinct, position = np.unique(times, return_inverse=True)
+    return len(distinct) - 1 - position
+
+
+def _in_random_order(design: Design, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Give each row the turn of its unit, in a random order along which each class is evenly spread."""
+    composition, random = UnitComposition.of(design, rows), np.random.default_rng(seed)
+    place = np.empty(composition.unit_count)
+    for stratum in np.unique(composition.strata):
+        members = np.flatnonzero(composition.strata == stratum)
+        place[members] = random.permutation(len(members)) / len(members)
+    return place.argsort(kind="stable").argsort()[composition.unit_of_row]

@@ -10,8 +10,8 @@ from bakeoff.splits.assignment import assign_folds
 from bakeoff.splits.composition import UnitComposition
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold, Folds, OuterFolds
+from bakeoff.splits.inner import training_share
 from bakeoff.splits.outer import draw_folds
-from bakeoff.splits.shares import training_share
 from bakeoff.splits.timeline import Timeline
 
 # A fifth of these rows tests as many as the cross-validation of a table of 4,000 does.

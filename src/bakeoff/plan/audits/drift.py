@@ -24,7 +24,18 @@ EVENT_WORDS = {"observed", "observation", "obs", "measured", "measurement", "rec
 EVENT_WORDS |= {"sale", "sold", "order", "ordered", "transaction", "trade", "invoice", "snapshot", "report", "sample"}
 EVENT_WORDS |= {"visit", "purchase", "trading", "collected", "collection", "reporting"}
 # The starts of words for when a person or thing began or will end. Such a date stays true of new rows.
-DESCRIBING = ("birth", "born", "dob", "geburt", "naissance", "nacimiento", "buil", "construct", "found", "establish")
+DESCRIBING: tuple[str, ...] = (
+    "birth",
+    "born",
+    "dob",
+    "geburt",
+    "naissance",
+    "nacimiento",
+    "buil",
+    "construct",
+    "found",
+    "establish",
+)
 DESCRIBING += ("manufact", "made", "model", "releas", "hire", "join", "sign", "regist", "since", "first", "last")
 DESCRIBING += ("expir", "matur", "due", "renov", "remod", "vintage", "graduat", "install", "open")
 # Twice the error is far beyond chance: without drift the ratio is 1, give or take 0.1 from 50 rows.
