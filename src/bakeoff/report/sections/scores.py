@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from bakeoff.notes import counted, figure, size_in_words
 from bakeoff.report.blocks import USUAL_WIDTH, Block, Paragraph, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING
@@ -57,8 +55,7 @@ def column_name(view: ComparisonView, name: str, round: Round) -> str:
     if name in view.tuned:
         return f"{name} (tuned)"
     # An incumbent repeats its scores of round 1, but a blend of tuned members has new ones.
-    is_repeated = np.array_equal(view.values(name, round), view.values(name, Round.DEFAULTS))
-    return name if is_repeated else f"{name} (round 2)"
+    return name if view.models[name].role == "incumbent" else f"{name} (round 2)"
 
 
 def fold_table(view: ComparisonView, columns: Mapping[str, Sequence[str]]) -> list[Block]:
