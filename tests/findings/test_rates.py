@@ -45,7 +45,8 @@ def test_a_threshold_that_is_set_for_a_recall_is_one_for_all_groups():
     table = applicants().drop(columns="w").eval("y = y > 0.3")
     result = bakeoff.compare(table, "y", models=["logreg"], metric="precision@recall=0.8", **QUICK)
     rates = result.segments.query("model == 'logreg' and column == 'sex'").set_index("level")
-    assert np.average(rates["tpr"], weights=rates["rows"] * rates["mean_actual"]) == pytest.approx(0.8, abs=0.01)
+    # The best precision may come at a little more recall than was asked for.
+    assert 0.8 <= np.average(rates["tpr"], weights=rates["rows"] * rates["mean_actual"]) < 0.83
     assert rates.loc["m", "tpr"] > rates.loc["f", "tpr"] + 0.2
 
 

@@ -16,7 +16,7 @@ from bakeoff import Model
 from bakeoff.models.builtin.catalogue import RECIPES
 from tests.handoff.customers import ODD_NAME, TINY, cli, table_for
 
-pytestmark = pytest.mark.filterwarnings("ignore:The choice of")
+pytestmark = pytest.mark.filterwarnings("ignore:The choice of", "ignore:.*training range")
 
 LINKS = {"value": np.asarray, "probability": np.asarray, "log_odds": logit, "log": np.log}
 EXACT = {"logreg", "ridge", "glm", "gam", "lightgbm", "xgboost", "catboost", "ebm"}
@@ -103,7 +103,7 @@ def test_an_exposure_counts_in_the_base_and_a_floor_or_a_shift_still_adds_up(nam
     table["years"] = random.uniform(0.5, 2, len(table))
     table["y"] = random.poisson(table["years"] * np.exp(table["y"] / 3 - 3))
     param = {"it.n_estimators": 20} if name == "rf" else {}
-    result = confirmed(table, name, exposure="years", metric=metric, task="regression", param=param)
+    result = confirmed(table, name, exposure="years", metric=metric, task="regression", interval=0.8, param=param)
     effects, doubled = (checked_effects(result, rows[:60]) for rows in (table, table.eval("years = 2 * years")))
     assert (effects.attrs["scale"], largest(effects)) == (scale, {"dose", "plan"})
     np.testing.assert_allclose(doubled["dose"], effects["dose"] * (1 if scale == "log" else 2))

@@ -115,13 +115,17 @@ def test_a_python_object_is_fitted_again_in_python():
     )
 
 
-def test_an_exposure_and_a_monotone_column_carry_over_and_a_negative_amount_is_refused(tmp_path):
+def test_an_exposure_and_a_constraint_carry_over_ranges_are_learnt_again_and_negatives_refused(tmp_path):
     table = months(1, 6, seed=0).eval("years = 1 + b.abs()").eval("y = years * (9 + a + b.round())")
-    options = {"exposure": "years", "monotone": {"a": "up"}, "drop": "day", "as_is": True, **TINY}
+    options = {"exposure": "years", "monotone": {"a": "up"}, "interval": 0.9, "drop": "day", "as_is": True, **TINY}
     bakeoff.compare(table, "y", models=["ridge"], out=tmp_path, **options).confirm()
     result = bakeoff.load(tmp_path)
     model = result.refit(table.eval("y = years * (9 - a)"))
     np.testing.assert_allclose(model.predict(table), 9 * table["years"], rtol=0.05)
+    newer = table.eval("y = years * (9 + a)")
+    newer["y"] += 4 * np.random.default_rng(0).normal(size=len(table)).clip(-1.5, 1.5)
+    low, high = result.refit(newer).predict_interval(newer).T
+    assert 0.85 < newer["y"].between(low, high).mean() < 0.95
     with pytest.raises(bakeoff.InputError, match="below 0"):
         result.refit(table.eval("y = -y"))
 

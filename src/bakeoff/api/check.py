@@ -77,4 +77,4 @@ def check(
 def _trained(result: Result) -> object:
     if result._run.pickled_model is None:
         raise InputError("This result has no confirmed model to check.", "Pass result.confirm().")
-    return result._trained()
+    return result._trained

@@ -331,7 +331,7 @@ class Result:
         >>> list(result.confirm().predict(X, reasons=1).columns)
         ['row', 'prediction', 'probability', 'reason_1']
         """
-        scored = score_new_rows(self._trained(), rows, {}, top=top, reasons=reasons)
+        scored = score_new_rows(self._trained, rows, {}, top=top, reasons=reasons)
         _warn_of(scored.notes)
         return scored.frame
 
@@ -355,7 +355,7 @@ class Result:
         >>> list(result.confirm().explain(X).columns)
         ['base', 'x0', 'x1', 'x2', 'x3', 'x4']
         """
-        scored = score_new_rows(self._trained(), rows, {}, reasons=1)
+        scored = score_new_rows(self._trained, rows, {}, reasons=1)
         _warn_of(scored.notes)
         assert scored.contributions is not None
         # A variant leaves out some of the features, which then contribute nothing.
@@ -467,6 +467,7 @@ class Result:
             raise InputError("The decision is to keep the incumbent, of which only the scores are known.")
         raise InputError("There is no model until the decision is confirmed.", "Use result.confirm().model.")
 
+    @cached_property
     def _trained(self) -> TrainedModel:
         return self._confirmed.trained(None if self.folder else self._request_and_plan()[1].dataset)
 
