@@ -178,3 +178,8 @@ def test_the_plan_suggests_the_loss(change, advice):
 def test_what_cannot_be_done_is_refused(options, cause):
     with pytest.raises(bakeoff.InputError, match=cause):
         compare(claims(300)[0].replace({"claims": {4: 3}}), **options)
+
+
+def test_a_large_table_of_few_claims_has_every_row_tested():
+    plan = make_plan(claims(26_000)[0], Options(target="claims", exposure="years", as_is=True))
+    assert sorted(np.concatenate([fold.test for fold in plan.folds.folds])) == sorted(plan.development)

@@ -32,7 +32,7 @@ from bakeoff.preprocessing.preparation import preparation_notes
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Folds
 from bakeoff.splits.inner import inner_folds
-from bakeoff.splits.large import is_large, large_folds
+from bakeoff.splits.large import LARGE_ROWS, is_large, large_folds
 from bakeoff.splits.outer import draw_folds, given_folds
 
 PARITY_TIMING_RUNS = 5
@@ -177,11 +177,13 @@ def _rows_and_columns(audited: Audited, cv: Any, purpose: Purpose) -> RowsAndCol
     if cv is not None and (options.folds or options.repeats):
         raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
     large = cv is None and purpose == "run" and is_large(len(rows), options)
+    # Where the target is mostly 0, as claims are, one split would test too few of the other rows.
+    is_sparse = design.classes is None and 0 < np.count_nonzero(draft.target.y[rows]) < min(len(rows) / 2, LARGE_ROWS)
     try:
-        if large:
+        if large and not is_sparse:
             drawn = large_folds(design, rows, options)
         elif cv is None:
-            drawn = draw_folds(design, rows, options.folds, options.repeats, options.seed)
+            drawn = draw_folds(design, rows, options.folds, 1 if large else options.repeats, options.seed)
         else:
             drawn = given_folds(cv, design, rows, draft.dataset.features, draft.dataset.y, options.seed)
     except InputError as error:

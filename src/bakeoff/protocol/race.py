@@ -158,4 +158,5 @@ def _is_fitted(plan: Plan, one: Candidate) -> bool:
 
 
 def _is_eligible(plan: Plan, one: Candidate) -> bool:
-    return not (one.is_dummy or one.breach) and (one.explainable or not plan.options.explainable)
+    may_fail_probe = plan.options.monotone and one.source not in RECIPES
+    return not (one.is_dummy or one.breach or may_fail_probe) and (one.explainable or not plan.options.explainable)

@@ -133,8 +133,8 @@ class Recipe:
     takes_seed: ClassVar[bool] = True
     # Whether another seed gives another model at the defaults.
     is_random: ClassVar[bool] = True
-    # The kind of sequence in which the library takes monotone directions.
-    directions_as: ClassVar[type] = list
+    # The form in which the library takes monotone directions.
+    directions_as: ClassVar[Callable[..., Any]] = list
     # The setting that early stopping finds, or else the one that a path of penalties finds.
     rounds: ClassVar[str | None] = None
     penalty: ClassVar[str | None] = None
