@@ -1,5 +1,6 @@
-"""What reasons cost beside LightGBM's own call, and how near a sampled estimate comes: python -m benchmarks.reasons"""
+"""What reasons cost beside LightGBM's own call, and how near a sampled estimate comes. An argument fixes the trees."""
 
+import sys
 import time
 from pathlib import Path
 from unittest.mock import patch
@@ -21,7 +22,8 @@ def cpu_seconds(work):
 
 
 def confirmed(table, model):
-    return bakeoff.compare(table, "y", models=[model], **QUICK).confirm(choose=model, reason="To measure it.")
+    param = {f"{model}.n_estimators": int(trees) for trees in sys.argv[1:]}
+    return bakeoff.compare(table, "y", models=[model], param=param, **QUICK).confirm(choose=model, reason="A test.")
 
 
 def main():
@@ -33,14 +35,14 @@ def main():
     print(f"explain: {cpu_seconds(lambda: result.explain(rows)) / own:.2f} times that")
     print(f"predict with 3 reasons: {cpu_seconds(lambda: result.predict(rows, reasons=3)) / own:.2f} times that")
 
-    forest, rows = confirmed(table, "rf"), table.sample(50, random_state=0)
+    forest, rows = confirmed(table, "rf"), table.sample(40, random_state=0)
     print(f"A forest: {cpu_seconds(lambda: forest.explain(rows)) / len(rows):.3f} CPU s a row")
     usual = forest.explain(rows).drop(columns="base")
-    with patch.object(reasons, "WALKS", 16 * reasons.WALKS):
+    with patch.object(reasons, "WALKS", 8 * reasons.WALKS):
         careful = forest.explain(rows).drop(columns="base")
     error = np.abs(usual - careful).to_numpy().mean() / np.abs(careful).to_numpy().mean()
     same = (usual.abs().idxmax(axis=1) == careful.abs().idxmax(axis=1)).mean()
-    print(f"Against 16 times the walks: off by {error:.0%} of the mean effect; the same first reason in {same:.0%}")
+    print(f"Against 8 times the walks: off by {error:.0%} of the mean effect; the same first reason in {same:.0%}")
 
 
 if __name__ == "__main__":

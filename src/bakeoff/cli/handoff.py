@@ -1,6 +1,7 @@
 """The commands that put a finished run to use: score new rows, export or check the model, and log the run."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,7 +67,7 @@ def export(subject: str, destination: str, all_rows: bool = False, with_rows: bo
     from bakeoff.handoff.refit import on_all_rows
 
     confirmed = ConfirmedModel.latest_in(Path(subject))
-    refitted = "It was fitted again on all rows: the holdout score belongs to the earlier fit." if all_rows else None
+    refitted = "It has now seen the holdout, whose score belongs to the earlier fit." if all_rows else None
     return _export(confirmed, destination, with_rows, on_all_rows if all_rows else None, refitted)
 
 
@@ -90,7 +91,13 @@ def refit(subject: str, rows: str, out: str, with_rows: bool = False, **options:
     return _export(confirmed, out, with_rows, partial(on_new_table, source=rows, given=options), untested)
 
 
-def _export(confirmed: "ConfirmedModel", destination: str, with_rows: bool, fit_again: Any, caution: str | None) -> int:
+def _export(
+    confirmed: "ConfirmedModel",
+    destination: str,
+    with_rows: bool,
+    fit_again: Callable[..., Any] | None,
+    caution: str | None,
+) -> int:
     from bakeoff.handoff.export import EXPORTED_FILES, export_model, require_ours
 
     folder = Path(destination).expanduser()
@@ -98,7 +105,8 @@ def _export(confirmed: "ConfirmedModel", destination: str, with_rows: bool, fit_
     require_ours(folder)
     confirmed = fit_again(confirmed) if fit_again else confirmed
     notes = export_model(confirmed, folder)
-    done = f"Exported {confirmed.name!r} to {destination}: {listed(EXPORTED_FILES)}."
+    again = f", fitted again on {counted(len(confirmed.refit.rows), 'row')}," if confirmed.refit else ""
+    done = f"Exported {confirmed.name!r}{again} to {destination}: {listed(EXPORTED_FILES)}."
     tell((*confirmed.notes, *notes), done, confirmed.rule, caution)
     return 0
 

@@ -26,7 +26,7 @@ from bakeoff.holdout.final_fit import FinalFit, HoldoutWork, final_threshold_met
 from bakeoff.models.blend import with_weight
 from bakeoff.models.candidate import Learner
 from bakeoff.models.steps import AtLeastZero
-from bakeoff.notes import Note, counted, listed
+from bakeoff.notes import Note, listed
 from bakeoff.options import Options
 from bakeoff.plan.declaration import declare
 from bakeoff.plan.plan import Plan
@@ -52,13 +52,13 @@ def on_new_table(
     """Learn all but the settings from a newer table. `given` holds the reading options that the user typed."""
     plan, features = plan or _stored_plan(confirmed), list(confirmed.reading.columns)
     options = plan.options.model_copy(update={"incumbent_column": None})
-    roles = filter(None, (options.target, options.time, options.weight, *options.group))
+    roles = filter(None, (options.target, options.time, options.weight, *options.group, *options.also_group))
     needed, reading = list(dict.fromkeys([*features, *roles])), plan.sources.table.reading
+    reading = replace(reading, columns={**reading.columns, **confirmed.reading.columns})
     table, _ = confirmed.confirmation.read(source, reading, needed, {"target": options.target, **given})
     rows, notes = _rows_like(plan, table, options, features)
-    learnt = Note.info("refitted", f"Fitted again on {counted(len(rows), 'row')}, with the confirmed settings.")
     warnings = [note for note in (*table.notes_about(needed), *notes) if note.level == "warning"]
-    confirmed = replace(confirmed, notes=(*confirmed.notes, *warnings, learnt))
+    confirmed = replace(confirmed, notes=(*confirmed.notes, *warnings))
     return _fitted(confirmed, plan, rows, is_new_table=True)
 
 
@@ -73,7 +73,7 @@ def _rows_like(plan: Plan, table: Table, options: Options, features: list[str]) 
     still_there = tuple(name for name in options.drop_class if matching_labels(name, values))
     try:
         target = resolve_target(table, options.model_copy(update={"drop_class": still_there}))
-        declared = declare(table, target, options, allow_blank_groups="group" in plan.guessed)
+        declared = declare(table, target, options, allow_blank_groups=True)
     except InputError as refusal:
         # Its remedy names options of a run.
         raise InputError(str(refusal).splitlines()[0], NEW_RUN) from None
