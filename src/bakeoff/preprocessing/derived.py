@@ -40,8 +40,8 @@ class DerivedColumns(CarriesSource, BaseEstimator):
 
     def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
         self.n_features_in_, random = X.shape[1], np.random.default_rng(self.random_state)
-        commonest = np.argsort(-np.bincount(y), kind="stable")[:MOST_CLASSES] if self.classes else []
-        self.outputs_ = [1] if len(self.classes) == 2 else list(commonest)
+        commonest = np.argsort(-np.bincount(y), kind="stable")[:MOST_CLASSES].tolist() if self.classes else []
+        self.outputs_ = [1] if len(self.classes) == 2 else commonest
         Y = (y[:, None] == self.outputs_ if self.classes else y[:, None]).astype(float)
         self._choose(X, Y, random.permutation(len(y))[:RANKING_ROWS])
         cells = self._cells(X)
