@@ -92,7 +92,7 @@ def stack(table: Table, more: Table) -> Table:
         for name in table.kinds
         if name in table.column_notes or name in more.column_notes
     }
-    return Table(pd.DataFrame(columns), table.kinds, table.reading, (*table.notes, *told.values()), column_notes)
+    return Table(pd.DataFrame(columns), table.reading, (*table.notes, *told.values()), column_notes)
 
 
 def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
@@ -124,7 +124,6 @@ def _typed(cells: Cells, hints: Mapping[str, ColumnHints], options: Options) -> 
 def _table(typed: Mapping[str, TypedColumn], reading: Reading, notes: Sequence[Note] = ()) -> Table:
     return Table(
         pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
-        {name: column.reading.kind for name, column in typed.items()},
         replace(reading, columns={name: column.reading for name, column in typed.items()}),
         (*notes, *(note for column in typed.values() for note in column.notes)),
         {name: tuple(column.notes) for name, column in typed.items() if column.notes},
@@ -184,7 +183,7 @@ def _column_hints(names: Collection[str], options: Options) -> dict[str, ColumnH
         kinds[name] = "text"
     if time:
         # A series' id may be a feature, and shop 7 is not between shops 6 and 8.
-        kinds = dict.fromkeys(group - time - kept - unused, "category") | kinds
+        kinds |= dict.fromkeys(group - time - kept - unused - kinds.keys(), "category")
     return {
         name: ColumnHints(
             kinds.get(name),
@@ -207,12 +206,12 @@ def _revised(saved: Table, options: Options) -> Table:
     hints_by_name = _column_hints(saved.kinds, options)
 
     def is_stale(name: str, hints: ColumnHints) -> bool:
-        how = saved.reading.columns.get(name)
+        how = saved.reading.columns[name]
         if hints.kind is not None:
-            return hints.kind != saved.kinds[name]
+            return hints.kind != how.kind
         if hints.is_time:
-            return saved.kinds[name] != "date" and (saved.kinds[name] != "number" or bool(hints.date_format))
-        return how is not None and how.unsettled and hints.is_used and not hints.is_group
+            return how.kind != "date" and (how.kind != "number" or bool(hints.date_format))
+        return how.unsettled and hints.is_used and not hints.is_group
 
     if stale := [name for name, hints in hints_by_name.items() if is_stale(name, hints)]:
         cells = _as_cells(replace(saved, frame=saved.frame[stale]))
@@ -237,13 +236,8 @@ def _with_known_names(cells: Cells, known: Collection[str], required: Sequence[s
     }
     columns = {renamed.get(name, name): column for name, column in cells.columns.items()}
     if missing := [name for name in required if name not in columns]:
-        shown = listed([*map(repr, missing[:10]), *([f"{len(missing) - 10:,} more"] if len(missing) > 10 else [])])
-        spare = [name for name in unknown if name not in renamed]
-        hint = nearest(missing[0], spare)
+        hint = nearest(missing[0], [name for name in unknown if name not in renamed])
         remedy = "Add or rename columns to match the training table."
-        noun = "columns" if len(missing) > 1 else "column"
-        raise InputError(
-            f"The new rows lack the {noun} {shown}.",
-            f"{remedy} {hint}" if hint.startswith("Did") else remedy,
-        )
+        cause = f"The new rows lack the column{'s' if len(missing) > 1 else ''} {listed(map(repr, missing), most=10)}."
+        raise InputError(cause, f"{remedy} {hint}" if hint.startswith("Did") else remedy)
     return replace(cells, columns=columns)

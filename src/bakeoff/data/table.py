@@ -6,6 +6,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,6 @@ class Table:
     """A table with every column, the target included, typed as in a Dataset. `notes` includes the `column_notes`."""
 
     frame: pd.DataFrame
-    kinds: dict[str, Kind]
     reading: Reading
     notes: tuple[Note, ...] = ()
     column_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)
@@ -34,6 +34,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {name: how.kind for name, how in self.reading.columns.items()}
 
     def column(self, name: str, option: str) -> str:
         """Return the real name of the column that the user typed for `option`."""
@@ -52,7 +56,6 @@ class Table:
             frame[name] = other.frame[name]
         return Table(
             frame,
-            self.kinds | other.kinds,
             replace(self.reading, columns={**self.reading.columns, **other.reading.columns}),
             self.notes_about(self.kinds.keys() - other.kinds.keys()) + other.notes,
             {name: notes for name, notes in self.column_notes.items() if name not in other.kinds}
@@ -84,7 +87,7 @@ class Table:
         how = replace(self.reading.columns[name], missing_codes=missing_codes)
         notes = tuple(note for note in self.column_notes.get(name, ()) if note.code != SUSPECTED)
         reading = replace(self.reading, columns={name: how})
-        return self.with_columns(Table(column.to_frame(), {name: "number"}, reading, notes, {name: notes}))
+        return self.with_columns(Table(column.to_frame(), reading, notes, {name: notes}))
 
 
 def save_table(table: Table, path: str | os.PathLike[str]) -> None:
@@ -94,7 +97,6 @@ def save_table(table: Table, path: str | os.PathLike[str]) -> None:
     position = {note: index for index, note in enumerate(table.notes)}
     record = {
         "rows": len(table),
-        "kinds": table.kinds,
         "reading": table.reading.to_dict(),
         "notes": [asdict(note) for note in table.notes],
         "column_notes": {name: [position[note] for note in notes] for name, notes in table.column_notes.items()},
@@ -108,13 +110,13 @@ def save_table(table: Table, path: str | os.PathLike[str]) -> None:
 def saved_table(arrow: pa.Table) -> Table | None:
     """Restore a table that `save_table` wrote. Return None for other Parquet, and for a copy that was changed."""
     record = json.loads((arrow.schema.metadata or {}).get(METADATA_KEY, b"{}"))
-    if not record or record["rows"] != arrow.num_rows or list(record["kinds"]) != arrow.column_names:
+    if not record or record["rows"] != arrow.num_rows or list(record["reading"]["columns"]) != arrow.column_names:
         return None
-    columns = {name: _restored(arrow[name], kind) for name, kind in record["kinds"].items()}
+    reading = Reading.from_dict(record["reading"])
+    columns = {name: _restored(arrow[name], how.kind) for name, how in reading.columns.items()}
     notes = tuple(Note(**note) for note in record["notes"])
     column_notes = {name: tuple(notes[index] for index in found) for name, found in record["column_notes"].items()}
-    reading, guessed_codes = Reading.from_dict(record["reading"]), record.get("guessed_codes", {})
-    return Table(pd.DataFrame(columns), record["kinds"], reading, notes, column_notes, guessed_codes)
+    return Table(pd.DataFrame(columns), reading, notes, column_notes, record.get("guessed_codes", {}))
 
 
 def _restored(column: pa.ChunkedArray, kind: Kind) -> object:

@@ -1,5 +1,6 @@
 """Pairing every model's scores fold by fold, and settling how many folds make one repeat."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from bakeoff.score_import.columns import natural, parts_of
 # More labels than this are as likely to count through the repeats as to be folds.
 MOST_USUAL_FOLDS = 10
 # A bootstrap leaves out 1/e of the rows, and trains on the distinct others.
-BOOTSTRAP_RATIO = 1 / (np.e - 1)
+BOOTSTRAP_RATIO = 1 / (math.e - 1)
 SAME_FOLDS = "Score every model on the same folds, once each"
 
 
