@@ -62,7 +62,7 @@ def assert_parity(
     found = result._run.result
     assert isinstance(found, ParityResult)
     if not found.succeeded:
-        raise AssertionError(f"{found.parity.summary}\n\n{result}")
+        raise AssertionError(f"{found.parity.summary}\n\n{result.report()}")
     for note in found.notes:
         if note.code in CAVEATS:
             warnings.warn(note.message, stacklevel=2)

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -137,6 +138,13 @@ def test_a_column_that_only_describes_the_folds_is_no_obstacle():
     assert bakeoff.compare_scores(long.assign(dataset="iris", task_id=range(15)), True).decision.model == "top"
     sites = demsar().head(5).rename(columns={"dataset": "site"})
     assert "scores_datasets" in note_codes(bakeoff.compare_scores(sites, True, drop="site", folds=5))
+
+
+def test_an_undecided_pair_is_joined_although_a_model_between_them_differs_from_one():
+    across = judged(ladder(12, "abc"))._run.result.across
+    outer = {across.models[0].name, across.models[2].name}
+    pairs = [replace(pair, verdict="inconclusive" if {pair.a, pair.b} == outer else "better") for pair in across.pairs]
+    assert RankDiagram.of(replace(across, pairs=pairs)).bars == [(0, 2)]
 
 
 def test_bars_join_only_models_that_no_test_tells_apart():

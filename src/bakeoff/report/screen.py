@@ -32,7 +32,7 @@ def _ever_shorter(report: Report) -> Iterator[Report]:
     said = [(lead, *kind) for lead, messages in texts.items() for kind in _by_kind(messages)]
     notes = [f"{text}{others}" for text, others in _by_kind(report.notes)]
     gists = [section.gist for section in report.sections if section.gist]
-    answer, digest, shown = list(report.answer), report.digest, notes[:MOST_NOTES]
+    answer, digest, shown = list(report.answer), list(report.digest), notes[:MOST_NOTES]
 
     def screen() -> Report:
         rest = f", and {counted(unseen, 'more note')}" if (unseen := len(notes) - len(shown)) else ""
@@ -49,22 +49,17 @@ def _ever_shorter(report: Report) -> Iterator[Report]:
     while shown:
         shown.pop()
         yield screen()
-    for aside in filter(_is_aside, report.answer):
-        answer.remove(aside)
-        yield screen()
+    for part in (answer, digest):
+        for aside in [block for block in part if isinstance(block, Paragraph) and block.tone == "aside"]:
+            part.remove(aside)
+            yield screen()
     for place in sorted(range(len(said)), key=lambda place: -len(said[place][1])):
         lead, text, others = said[place]
         said[place] = lead, first[0] if (first := FIRST_SENTENCE.match(text)) else text, others
         yield screen()
-    digest = [block for block in digest if not _is_aside(block)]
-    yield screen()
     while gists:
         gists.pop()
         yield screen()
-
-
-def _is_aside(block: Block) -> bool:
-    return isinstance(block, Paragraph) and block.tone == "aside"
 
 
 def _by_kind(messages: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -106,14 +106,16 @@ def why_in_brief(result: ComparisonResult) -> Iterator[str]:
 
 def how_sure_in_brief(result: ComparisonResult) -> Iterator[str]:
     decision, scale = result.decision, Scale.of(result)
-    yield "In doubt." if decision.holdout_warning else "Settled." if decision.settled else "Provisional."
+    if decision.holdout_warning:
+        yield "In doubt: whatever cross-validation showed, the final check speaks against it."
+        return
+    yield "Settled." if decision.settled else "Provisional."
     yield from _flaws(decision)
     if decision.chance is not None:
         others = "that meets your constraints" if "constraint" in decision.set_aside_for.values() else "model"
         matters = f"by enough to matter ({scale.gap(scale.margin)})" if scale.margin else "at all"
-        chance = "On the folds alone, the chance was" if decision.holdout_warning else "The chance is"
-        yield f"{chance} {chance_in_words(decision.chance)} that no other {others} is better {matters}."
-    if decision.gives_up is not None and not decision.holdout_warning:
+        yield f"The chance is {chance_in_words(decision.chance)} that no other {others} is better {matters}."
+    if decision.gives_up is not None:
         yield f"It may be giving up as much as {scale.gap(decision.gives_up)} to {decision.gives_up_to}."
     if decision.beats_dummy is False or (decision.grounds and decision.grounds.skill == "fragile"):
         yield "Its lead over guessing, if any, may be luck."

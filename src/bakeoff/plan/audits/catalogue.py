@@ -26,7 +26,7 @@ def find_missing_codes(draft: Draft) -> list[Finding]:
     spared = (*options.keep, *options.drop, *options.group, *options.also_group, options.time)
     for name, kind in table.kinds.items():
         if kind == "number" and name not in spared and (codes := suspected(name, table.frame[name].to_numpy())):
-            done = "it is read as blank in this column;"
+            done = f"In {name!r}, {' or '.join(codes.texts)} is read as blank;"
             remedy = Remedy(partial(_read_as_blank, name, codes.texts), done, "reads it as a number")
             found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy, (name,)))
     return found
@@ -111,8 +111,9 @@ def _acted_on(found: Sequence[Finding | Note], audited: Audited) -> bool:
             raise InputError(finding.evidence, f"{finding.advice} {regardless}")
         else:
             audited.draft = finding.remedy.apply(audited.draft)
-            change = f"So {finding.remedy.done} {finding.other_reading(options)} {finding.remedy.otherwise}."
-            audited.changes.append(Note.warning(finding.code, f"{finding.evidence} {change}"))
+            # The change comes first, since a crowded screen keeps only a warning's first sentence.
+            change = f"{finding.remedy.done} {finding.other_reading(options)} {finding.remedy.otherwise}."
+            audited.changes.append(Note.warning(finding.code, f"{change} {finding.evidence}"))
     if audited.draft is before:
         audited.notes += notes
     return audited.draft is not before

@@ -70,5 +70,5 @@ def flags(option: str, values: Sequence[str]) -> str:
 def leave_out(columns: Sequence[str]) -> Remedy:
     leaks = dict.fromkeys(columns, "gives the target away")
     verb, pronoun = ("is", "it") if len(columns) == 1 else ("are", "them")
-    done = f"{listed(map(repr, columns))} {verb} left out; if known when the prediction is made,"
+    done = f"{listed(map(repr, columns))} {verb} left out as a leak; if known when the prediction is made,"
     return Remedy(lambda draft: replace(draft, leaks={**draft.leaks, **leaks}), done, f"brings {pronoun} back")

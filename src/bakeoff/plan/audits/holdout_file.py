@@ -52,7 +52,7 @@ def holdout_file_notes(draft: Draft) -> list[Note]:
 def _overlap(code: str, evidence: str, in_table: np.ndarray, draft: Draft) -> Finding:
     """`in_table` marks the development rows that are to blame."""
     rows = draft.holdout.development[in_table]
-    done = f"no model learns from {counted(len(rows), 'row')} of the table;"
+    done = f"No model learns from {counted(len(rows), 'row')} of the table;"
     withhold = Remedy(lambda draft: replace(draft, withheld=np.union1d(draft.withheld, rows)), done, "uses them")
     remedy = Stop() if in_table.mean() > MOST_WITHHELD else withhold
     return Finding(code, evidence, "Remove those rows from one of the files, or leave out --holdout-file.", remedy)

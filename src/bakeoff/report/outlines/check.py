@@ -18,7 +18,7 @@ from bakeoff.runs.results import CheckResult
 from bakeoff.runs.stored_run import StoredRun
 
 OUTCOMES = {"better": "better", "no_worse": "no worse", "not_shown": "not shown", "worse": "worse"}
-SEGMENTS_NAMED = 5
+SEGMENTS_NAMED, SEGMENTS_DRAWN = 5, 12
 AGREEMENT = {"agrees": "agrees", "better": "better here", "worse": "worse here", None: MISSING}
 
 
@@ -70,6 +70,7 @@ def _findings(view: ResultView, check: Check, digits: NumberFormat) -> Iterator[
             *([f"in {len(worse) - SEGMENTS_NAMED} more"] if worse[SEGMENTS_NAMED:] else []),
         ]
         where = f"where {listed(named)}" if worse else f"in none of the {len(check.segments)}"
+        where = "in every one" if len(worse) == len(check.segments) else where
         yield "Segments", f"The candidate is clearly worse {where}."
     if check.next_step:
         yield "Next", check.next_step
@@ -81,8 +82,9 @@ def _gap_cells(gap: Check | SegmentGap, check: Check, digits: NumberFormat) -> l
 
 
 def _picture(view: ResultView, check: Check) -> Figure | None:
+    segments = check.segments if len(check.segments) <= SEGMENTS_DRAWN else check.worse_segments[:SEGMENTS_DRAWN]
     gaps: dict[str, Check | SegmentGap] = {"all rows": check}
-    gaps |= {f"{one.column} is {one.level}": one for one in check.segments}
+    gaps |= {f"{one.column} is {one.level}": one for one in segments}
     bars = [
         Estimate(label, one.difference, one.low, one.high, 0 if one is check else None, OUTCOMES[one.outcome])
         for label, one in gaps.items()

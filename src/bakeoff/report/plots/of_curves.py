@@ -83,6 +83,9 @@ def _chart(folds: Sequence[Curve], axis: Axis, labels: Sequence[object]) -> Char
     else:
         # Each fold has values of its own, so its line is read off at common ones.
         across = np.unique(np.concatenate([table.index for table in tables]))
+        low, high = max(table.index.min() for table in tables), min(table.index.max() for table in tables)
+        # Folds that follow time may share no span.
+        across = across[(low <= across) & (across <= high)] if low < high else across
         heights = [[np.interp(across, table.index, table[code]) for code in table] for table in tables]
         tables = [pd.DataFrame(np.mean(heights, axis=0).T, across), *tables]
     mean, *others = tables

@@ -11,6 +11,7 @@ from bakeoff.notes import counted, figure
 from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot
 from bakeoff.report.sections import standings
 from bakeoff.report.sections.holdout import final_check
+from bakeoff.report.sections.overview import warnings
 from bakeoff.report.view import BakeoffView, ComparisonView, ResultView
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
@@ -21,8 +22,8 @@ from bakeoff.runs.wording import Scale, how_sure_in_brief, model_in_words, why_i
 
 
 def answer(view: ComparisonView, run: StoredRun) -> list[Block]:
-    picture = Plot(partial(standings.picture, view))
-    return [_headline(view), LabelledValues(list(_findings(view, run))), picture, about_the_metric(view)]
+    findings, picture = LabelledValues(list(_findings(view, run))), Plot(partial(standings.picture, view))
+    return [_headline(view), findings, picture, *_in_use(view), about_the_metric(view)]
 
 
 def _headline(view: ComparisonView) -> Paragraph:
@@ -54,7 +55,7 @@ def _headline(view: ComparisonView) -> Paragraph:
 
 
 def heed(view: ResultView) -> Iterator[str]:
-    if count := sum(note.level == "warning" and note.code != HOLDOUT_DISAGREES for note in view.result.notes):
+    if count := len(warnings(view)) - len(view.notes(HOLDOUT_DISAGREES)):
         yield f"Read the {'warning' if count == 1 else 'warnings'} below first."
 
 
@@ -67,12 +68,18 @@ def _findings(view: ComparisonView, run: StoredRun) -> Iterator[tuple[str, str]]
         yield "How sure", " ".join(how_sure_in_brief(result))
     if model is not None and isinstance(view, BakeoffView):
         yield "Final check", final_check(view)
-        if (held := view.result.confirmation) and held.interval:
-            yield "Ranges", held.interval.in_words
-        if view.result.holds_rows(model):
-            other = f" The best model that holds none is {best}." if (best := view.result.best_without_rows()) else ""
-            yield "Privacy", f"It holds training rows, so an export needs --with-rows.{other}"
     yield "Next", decision.next_step or next_step(result)
+
+
+def _in_use(view: ComparisonView) -> Iterator[Paragraph]:
+    """Say what else whoever uses the choice must know."""
+    if not isinstance(view, BakeoffView) or (model := view.decision.model) is None:
+        return
+    if (held := view.result.confirmation) and held.interval:
+        yield Paragraph(held.interval.in_words, lead="Ranges:")
+    if view.result.holds_rows(model):
+        other = f" The best model that holds none is {best}." if (best := view.result.best_without_rows()) else ""
+        yield Paragraph(f"It holds training rows, so an export needs --with-rows.{other}", lead="Privacy:")
 
 
 def _score(view: ComparisonView, model: str) -> str:
@@ -106,13 +113,13 @@ def _in_the_targets_unit(view: BakeoffView, run: StoredRun, model: str) -> str:
     if not by_fold:
         return ""
     ours, *usual = np.mean(by_fold, axis=0)
-    where = "There, it" if view.result.confirmation else "It"
+    where = "In those folds, it" if view.result.confirmation else "It"
     if task == "regression":
         return f"{where} misses {target} by {figure(ours)} on average; its mean is {figure(usual[0])}."
     if task == "multiclass":
         return f"{where} labels {figure(100 * ours, 2)}% of rows rightly."
     top, overall, positive = figure(100 * ours, 2), figure(100 * usual[0], 2), repr(view.plan.positive)
-    where = "There, of" if view.result.confirmation else "Of"
+    where = "In those folds, of" if view.result.confirmation else "Of"
     return f"{where} the tenth of rows that it ranks highest, {top}% are {positive}, against {overall}% overall."
 
 

@@ -156,7 +156,8 @@ def learning_curve(view: BakeoffView) -> Section:
         sentences[0] = f"{choice} has no curve, so {drawn}, the best that has one, stands in. {sentences[0]}"
     blocks: list[Block] = [Paragraph(" ".join(sentences))] if sentences else []
     blocks += [Plot(partial(of_scores.learning_curve, view)), TableBlock(["trained on", *models], rows)]
-    return Section("Learning curve", [*blocks, Paragraph(text, "aside")], gist=sentences[0] if sentences else "")
+    revisits = [sentence for sentence in sentences[1:] if sentence.startswith("Revisit")]
+    return Section("Learning curve", [*blocks, Paragraph(text, "aside")], gist=" ".join(sentences[:1] + revisits[:1]))
 
 
 def _in_words(forecast: Forecast, view: BakeoffView) -> str:

@@ -69,7 +69,7 @@ def picture(view: ComparisonView) -> Figure | None:
     if any(_passes_margin(view, one.pair) for one in standings if one.pair):
         caption += f" {SETTLED_ALL_THE_SAME} Settled asks only whether a rival is ahead of the choice by more."
     chart = IntervalChart("", Axis(f"difference in {view.title}"), bars, view.margin)
-    return Figure(f"Each model against {reference}", caption, [chart])
+    return Figure(f"Each model against {reference}, in cross-validation", caption, [chart])
 
 
 def _reference(view: ComparisonView) -> str | None:
@@ -104,7 +104,7 @@ def _deciding_test(view: ComparisonView) -> Iterator[Paragraph]:
     rival = next(iter(decision.fragile), None) or decision.gives_up_to or decision.closest_rival
     if pair := next((one.pair for one in _standings(view) if one.name == rival), None):
         name, gap, interval, *_ = pair_cells(view, pair)
-        text = f"The closest call: {name} is {gap}, with a {view.level} interval of {interval}."
+        text = f"Against the closest rival, {name} is {gap}, with a {view.level} interval of {interval}."
         if pair.fragile or decision.fragile:
             text += f" That is fragile: {cross_check_in_words(view, pair)}."
         yield Paragraph(f"{text} {SETTLED_ALL_THE_SAME}" if _passes_margin(view, pair) else text, "aside")
