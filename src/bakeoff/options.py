@@ -158,12 +158,14 @@ class Options(BaseModel):
     gap: Text = _option(Usage("Split", "GAP"), "With --time, the wait between training and test rows, such as 30d.")
     folds: int | None = _option(
         Usage("Split", "N", (*FITTING, "scores")),
-        "The number of cross-validation folds. By default it is 5, or fewer if a class or the groups are too few.",
+        "The number of cross-validation folds. By default it is 5, or fewer if a class or the groups are too few. "
+        "A large table gets one split.",
         ge=2,
     )
     repeats: int | None = _option(
         Usage("Split", "N", (*FITTING, "scores")),
-        "How often cross-validation is repeated: by default 3 times up to 5,000 rows, twice up to 100,000, then once.",
+        "How often cross-validation is repeated: by default 3 times up to 5,000 rows, twice up to 100,000, then once. "
+        "A large table gets one split.",
         ge=1,
     )
     seed: int = _option(

@@ -28,7 +28,7 @@ from bakeoff.plan.metric_choice import choose_metrics
 from bakeoff.plan.plan import Plan, Purpose
 from bakeoff.plan.saved import can_be_spelt
 from bakeoff.plan.sources import PythonObjects, read_sources
-from bakeoff.preprocessing.preparation import preparation_notes
+from bakeoff.preprocessing.preparation import is_wide, preparation_notes
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Folds
 from bakeoff.splits.inner import inner_folds
@@ -36,6 +36,8 @@ from bakeoff.splits.large import LARGE_ROWS, is_large, large_folds
 from bakeoff.splits.outer import draw_folds, given_folds
 
 PARITY_TIMING_RUNS = 5
+# A third repeat would cost half as much again, and take only 5% off the standard error.
+WIDE_REPEATS = 2
 OUTPUT_IN_WORDS = {"probability": "probabilities", "ranking": "a ranking", "label": "hard labels", "value": "values"}
 
 
@@ -183,7 +185,9 @@ def _rows_and_columns(audited: Audited, cv: Any, purpose: Purpose) -> RowsAndCol
         if large and not is_sparse:
             drawn = large_folds(design, rows, options)
         elif cv is None:
-            drawn = draw_folds(design, rows, options.folds, 1 if large else options.repeats, options.seed)
+            is_costly = is_wide(len(rows), len(draft.dataset.kinds)) and design.times is None and purpose == "run"
+            repeats = 1 if large else options.repeats or (WIDE_REPEATS if is_costly else None)
+            drawn = draw_folds(design, rows, options.folds, repeats, options.seed)
         else:
             drawn = given_folds(cv, design, rows, draft.dataset.features, draft.dataset.y, options.seed)
     except InputError as error:

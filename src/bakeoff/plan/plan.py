@@ -106,7 +106,9 @@ class Plan:
     @property
     def development_set(self) -> Dataset:
         """Copy the rows that workers are given before the holdout is opened. A result should not keep the copy."""
-        return self.dataset.take(self.development)
+        rows = self.dataset.take(self.development)
+        # A copy joins the columns of each type in one array, from which a fold's rows are taken in one step.
+        return replace(rows, features=rows.features.copy()) if self.is_wide else rows
 
     def in_development_set(self, fold: Fold) -> Fold:
         train, test = (self._place_in_development[rows] for rows in (fold.train, fold.test))

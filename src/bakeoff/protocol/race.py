@@ -26,7 +26,7 @@ from bakeoff.stats.estimate import estimate
 # The share of a time limit after which one look is stopped. A fit on all the rows would take ten times as long.
 SLOWEST_LOOK = 0.2
 # The share of the blend's loss that a model must save to stay for the blend's sake.
-LEAST_SAVING = 0.015
+LEAST_SAVING = 0.01
 # A curve may bend upwards, so a gap is taken to close this many times as fast as it last did. See benchmarks/large.
 SLOW_START = 2
 

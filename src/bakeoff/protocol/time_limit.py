@@ -42,7 +42,7 @@ KEPT_SHARE = 0.1
 # The share of the limit within which the first look must end, or else the models on trial are cut.
 FIRST_LOOK_SHARE = 0.3
 # A job of round 1, with its pilots and its refit, takes about as long as this many looks of a race on the same rows.
-LOOKS_IN_A_JOB, LOOKS_IN_A_BOOSTER = 2, 5
+LOOKS_IN_A_JOB, LOOKS_IN_A_BOOSTER = 2, 3.5
 # However short the time, a large table's models train on this many rows.
 FEWEST_ROWS = 5_000
 # What follows round 2 takes up to this many times as long as it took to judge round 1: scoring, judging and reports.

@@ -58,6 +58,8 @@ class ResultView:
 
     @property
     def fold_word(self) -> str:
+        if isinstance(self, PlanView) and self.design.is_one_split:
+            return "block"
         return "bootstrap" if any(note.code == BOOTSTRAPS for note in self.result.notes) else "fold"
 
     @property

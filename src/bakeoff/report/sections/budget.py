@@ -79,6 +79,8 @@ def why_untuned(view: RunView) -> str:
         return "the run has not finished round 2"
     if view.notes("time_limit_untuned"):
         return "the time limit left no room for it"
+    if not view.plan.trials and "trials" in view.design.guessed:
+        return "on a table of this size a search costs more than it gains, though --trials asks for one"
     if not view.plan.trials:
         return "every model ran at its default settings" + (" (--trials 0)" if isinstance(view, BakeoffView) else "")
     if view.notes("no_search_space"):

@@ -46,6 +46,8 @@ def _folds(view: RunView) -> str:
         scheme = f"{kind}{plan.folds}-fold cross-validation{grouped}{repeats} (seed {plan.seed})"
     recorded = [name for name, model in view.models.items() if not model.fitted]
     but = f" The predictions of {listed(recorded)} were recorded beforehand, not refitted." if recorded else ""
+    if view.design.is_large and (left := [name for name, model in view.models.items() if model.status == "left_early"]):
+        but += f" We first fitted every model on growing samples of training rows, which ruled out {listed(left)}."
     return f"All models met the same splits: {scheme}. Preparation was fitted on training rows only.{but}"
 
 

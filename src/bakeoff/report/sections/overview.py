@@ -117,6 +117,9 @@ def setup(view: PlanView) -> Iterator[Block]:
         values["margin"] = figure(view.plan.margin).replace(",", "")
     if view.is_timed:
         values["repeats"] = None
+    # Given as options, these would ask for cross-validation.
+    if view.design.is_one_split:
+        values["folds"] = values["repeats"] = None
     if guessed := [flag(name, values[name]) for name in GUESSES if name in view.design.guessed and values[name]]:
         yield Paragraph(" ".join(guessed), "aside", "Guessed:")
     by_reason: dict[str, list[str]] = {}
