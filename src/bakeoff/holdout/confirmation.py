@@ -87,7 +87,7 @@ def confirm(plan: Plan, run: StoredRun, engine: Engine, reopen: str | None) -> S
             operating_point=_operating_point(plan.metric.name, chosen, sealed.y, sealed.weights),
             fits={name: about_fit(facts) for name, facts in final.items()},
             identities={name: run.keys.identities[name] for name in names},
-            interval=ranges and coverage_of(ranges, chosen.values, sealed.features, sealed.y, sealed.weights),
+            interval=coverage_of(ranges, chosen.values, sealed.features, sealed.y, sealed.weights) if ranges else None,
         )
         run.store.add_confirmation(confirmation_key(run), jsonable(as_plain(confirmation)), model_key)
     return with_holdout(plan, run).save()

@@ -66,7 +66,8 @@ class Ranges(Step):
     def bounds(self, values: np.ndarray, table: Any) -> np.ndarray:
         """Give a column of low ends and one of high ends, for these predictions of a typed table's rows."""
         half = np.interp(values, self.knots, self.reaches) * np.exp(self._inputs(values, table) @ self.slopes)
-        return np.column_stack([values - half, values + half]).clip(self.floor)
+        ends = np.column_stack([values - half, values + half])
+        return ends if self.floor is None else ends.clip(self.floor)
 
     def _inputs(self, values: np.ndarray, table: Any) -> np.ndarray:
         holds = (table[name] == cut if isinstance(cut, str) else table[name] > cut for name, cut in self.terms)

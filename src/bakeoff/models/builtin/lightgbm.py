@@ -148,7 +148,7 @@ class LightGbm(Booster):
     def fit(self, settings: Params, rows: LabelledRows, shape: TrainingShape, seed: int, **keywords: Any) -> Any:
         estimator = super().fit({**settings, **_threads(settings)}, rows, shape, seed, **keywords)
         for part in (estimator, getattr(estimator, "regressor", None), getattr(estimator, "regressor_", None)):
-            if hasattr(part, "n_jobs") and _threads(settings):
+            if part is not None and hasattr(part, "n_jobs") and _threads(settings):
                 part.n_jobs = 1
         return estimator
 
