@@ -82,5 +82,6 @@ def _executed(sources: tuple[tuple[str, str], ...], name: str) -> ModuleType:
 
     module = ModuleType(name)
     vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_}
-    exec(compile(by_name[name], f"<model.pkl: {name}>", "exec"), vars(module))
+    # Otherwise `from __future__ import annotations` in the code that unpickles would reach here, and break dataclasses.
+    exec(compile(by_name[name], f"<model.pkl: {name}>", "exec", dont_inherit=True), vars(module))
     return module
