@@ -61,7 +61,7 @@ def test_top_calls_exactly_that_share(rows, confirmed):
     scored = score_new_rows(confirmed, str(rows), {}, top=0.1)
     expected = scored.frame["probability"].nlargest(60, keep="first").index
     assert set(scored.frame.index[scored.frame["prediction"] == "buys"]) == set(expected)
-    assert "the 60 of 600 rows" in scored.rule
+    assert "the 60 of 600 rows" in scored.remarks[0]
 
 
 @pytest.mark.parametrize("top", [0, 10, float("nan")])
