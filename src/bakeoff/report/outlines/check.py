@@ -49,10 +49,12 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
 
 
 def _lead(check: Check) -> str:
-    if check.outcome is None:
-        return "Passed."
-    outcome = "not shown to be better" if check.outcome == "no_worse" and not check.holds else OUTCOMES[check.outcome]
-    return f"{'Passed' if check.holds else 'Failed'}: {outcome}."
+    if check.outcome is None or len(check.scores) == 1:
+        return f"The model {'passed' if check.holds else 'failed'}."
+    if check.holds:
+        return f"The candidate passed: it is {OUTCOMES[check.outcome]}."
+    required = "better" if check.require == "better" else "no worse"
+    return f"The candidate failed: it is {'worse' if check.outcome == 'worse' else f'not shown to be {required}'}."
 
 
 def _findings(view: ResultView, check: Check, digits: NumberFormat) -> Iterator[tuple[str, str]]:

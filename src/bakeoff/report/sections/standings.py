@@ -15,7 +15,7 @@ from bakeoff.runs.evidence import Comparison
 SET_ASIDE = {"constraint": "breaks a constraint", "fading": "fading"}
 TIMINGS = {"fit_seconds": "fit s", "ms_per_1k_rows": "ms/1k rows"}
 SETTLED_ALL_THE_SAME = (
-    "An interval may pass the margin although the choice is settled: it is two-sided and allows for every pair."
+    "The intervals are wide enough for every pair at once, so one may pass the margin although the choice is settled."
 )
 
 
@@ -67,7 +67,7 @@ def picture(view: ComparisonView) -> Figure | None:
         f"±{figure(view.margin)}: a gap too small to matter."
     )
     if any(_passes_margin(view, one.pair) for one in standings if one.pair):
-        caption += f" {SETTLED_ALL_THE_SAME} Settled asks only whether a rival is ahead of the choice by more."
+        caption += f" {SETTLED_ALL_THE_SAME} Settled means only that no rival is likely to be ahead by that much."
     chart = IntervalChart("", Axis(f"difference in {view.title}"), bars, view.margin)
     return Figure(f"Each model against {reference}, in cross-validation", caption, [chart])
 
