@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextvars import copy_context
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,16 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import bakeoff
+from bakeoff.data.dataset import Dataset
+from bakeoff.models.builtin.recipe import THREADS
+from bakeoff.preprocessing.preparation import prepare
+from bakeoff.preprocessing.treatments import CODES
+from bakeoff.protocol.first_look import first_look
+from bakeoff.request import Request
+from bakeoff.splits.design import Design
+from bakeoff.workflow import plan_for
 from tests.handoff.customers import cli
+from tests.models.tables import candidate_for
 
 RANDOM = np.random.default_rng(0)
 ROWS = 26_000
@@ -102,3 +112,36 @@ def test_a_time_limit_is_kept_in_the_plan_and_repeated(tmp_path):
     assert by_name(fewer)["gam"] == by_name(first)["gam"] and len(fewer.folds[0][0]) == 8_000
     assert "trained on 8,000 of 16,640 rows" in str(fewer.to_dict()["notes"])
     assert cli("confirm", tmp_path / "fewer")[0] == 0
+
+
+def test_the_scores_are_the_same_on_any_number_of_threads():
+    rows = pd.concat([TABLE] * 3, ignore_index=True).assign(noise=RANDOM.normal(size=3 * ROWS))
+    dataset = Dataset(
+        rows[["a", "b", "noise"]],
+        dict.fromkeys(["a", "b", "noise"], "number"),
+        rows.y.to_numpy(),
+        "regression",
+        Design(),
+    )
+    prepared, answers = prepare(CODES, dataset, np.arange(len(rows)), 0), []
+    for threads in (1, 3):
+        context = copy_context()
+        context.run(THREADS.set, threads)
+        fitted = context.run(candidate_for("lightgbm", "regression").fit, prepared, {"n_estimators": 5}, 0)
+        assert (fitted.estimator.booster_.params["num_threads"], fitted.estimator.n_jobs) == (threads, 1)
+        answers.append(fitted.predict(dataset.features[:500]).values)
+    assert np.array_equal(*answers)
+
+
+def test_on_a_small_table_too_the_size_is_that_of_the_model_that_ships(tmp_path):
+    options = {"models": ["rf"], "folds": 2, "repeats": 1, "trials": 0, "as_is": True, "jobs": 1}
+    result = bakeoff.compare(TABLE[:200], "y", out=tmp_path, **options).confirm()
+    reported = max(row["model_bytes"] for row in result.to_dict()["scores"])
+    assert (tmp_path / "model.pkl").stat().st_size == pytest.approx(reported, rel=0.2)
+
+
+def test_a_wide_table_is_not_tuned_and_has_two_repeats():
+    table = pd.DataFrame(RANDOM.normal(size=(40, 502))).add_prefix("x")
+    plan = plan_for(Request.of(table, {"target": "x0", "as_is": True}))
+    assert (plan.options.repeats, plan.options.trials) == (2, 0)
+    assert set(first_look(plan, None, plan.candidates)) == {"gam", "kernel", "lightgbm_derived"}
