@@ -12,6 +12,8 @@ from sklearn.linear_model import LinearRegression
 
 import bakeoff
 from bakeoff.data.dataset import Dataset
+from bakeoff.engine.job import Job
+from bakeoff.engine.pace import InOrder
 from bakeoff.models.builtin.recipe import THREADS
 from bakeoff.preprocessing.preparation import prepare
 from bakeoff.preprocessing.treatments import CODES
@@ -101,7 +103,7 @@ def test_a_slow_starter_stays_and_no_sample_holds_a_row_that_decides(tmp_path):
     assert np.isin(np.concatenate(fits), TABLE.a.to_numpy()[result.folds[0][0]]).all()
 
 
-def test_a_time_limit_is_kept_in_the_plan_and_repeated(tmp_path):
+def test_a_time_limit_is_kept_in_the_plan_and_repeated(tmp_path, monkeypatch):
     options = RUN | {"trials": 0}
     first = bakeoff.compare(TABLE, "y", out=tmp_path, time_limit=600, **options)
     plan = tmp_path / "plan.toml"
@@ -111,7 +113,19 @@ def test_a_time_limit_is_kept_in_the_plan_and_repeated(tmp_path):
     fewer = bakeoff.compare(again, out=tmp_path / "fewer", jobs=1)
     assert by_name(fewer)["gam"] == by_name(first)["gam"] and len(fewer.folds[0][0]) == 8_000
     assert "trained on 8,000 of 16,640 rows" in str(fewer.to_dict()["notes"])
+    monkeypatch.setattr("bakeoff.holdout.confirmation.FITTING_SHARE", 0)
     assert cli("confirm", tmp_path / "fewer")[0] == 0
+    shipped = bakeoff.load(tmp_path / "fewer")
+    block = TABLE.iloc[fewer.folds[0][1]]
+    rmse = np.sqrt(np.mean((shipped.model.predict(block) - block.y) ** 2))
+    assert rmse == pytest.approx(scores_of(fewer, "lightgbm")[0]) and "judged_fit" in str(shipped.to_dict()["notes"])
+
+
+def test_under_a_limit_the_likely_winner_goes_first_and_a_model_that_cannot_finish_is_passed_over():
+    jobs = [Job(name, name, None) for name in ("cheap", "slow", "winner")]
+    pace = InOrder(lambda: 10, {"winner": 30, "slow": 11, "cheap": 1}, required=["winner"])
+    assert [pace.ready(jobs), pace.ready(jobs[:2]), pace.ready(jobs[1:2])] == [jobs[2:], jobs[:1], ()]
+    assert (pace.allowance(jobs[2]), pace.allowance(jobs[0])) == (np.inf, 10)
 
 
 def test_the_scores_are_the_same_on_any_number_of_threads():

@@ -85,11 +85,12 @@ def _in_use(view: ComparisonView) -> Iterator[Paragraph]:
 def _score(view: ComparisonView, model: str) -> str:
     """Give the choice's final score beside that of guessing: on the holdout once it is opened, or else on the folds."""
     digits, dummy = view.digits(), next(filter(view.is_dummy, view.scored(Round.DEFAULTS)), None)
-    score, there = f"{digits.with_spread(view.values(model, view.decision.round))} in cross-validation", ""
+    judged = " on the test blocks" if view.fold_word == "block" else " in cross-validation"
+    score, there = f"{digits.with_spread(view.values(model, view.decision.round))}{judged}", ""
     held = view.result.holdout.scores if isinstance(view, BakeoffView) else ()
     if held and (final := held[0]).value is not None:
         interval = "" if final.low is None else f" {digits.interval(final.low, final.high, sign='')}"
-        score, there = f"{digits.plain(final.value)}{interval} on the holdout", " in cross-validation"
+        score, there = f"{digits.plain(final.value)}{interval} on the holdout", judged
     name = f"MAE, the average miss in {view.plan.target}," if view.metric.name == "mae" and dummy else view.title
     if dummy is None:
         return f"{name} is {score} ({view.direction})."

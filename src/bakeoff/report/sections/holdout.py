@@ -26,7 +26,8 @@ def final_check(view: RunView) -> str:
         why = f", last for {reason!r}" if (reason := held.openings[-1].reason) else ""
         done += f" (which have been looked at {held.opened} times{why}, so it counts for less)"
     folds = view.values(decision.model or "", decision.round)
-    expected = f"cross-validation's {view.digits().with_spread(folds)}"
+    whose = "the test blocks'" if view.design.is_one_split else "cross-validation's"
+    expected = f"{whose} {view.digits().with_spread(folds)}"
     if losses := clear_losses(result):
         return f"{done}, where {listed(pair.b for pair in losses)} did clearly better than the choice."
     if decision.holdout_warning:
