@@ -217,7 +217,8 @@ class Options(BaseModel):
 
     trials: int = _option(
         Usage("Budget", "N"),
-        "The number of tuning trials for each finalist in each fold. With 0, nothing is tuned.",
+        "The number of tuning trials for each finalist in each fold. With 0, nothing is tuned, which is the default "
+        "on a large or wide table.",
         4,
         ge=0,
     )

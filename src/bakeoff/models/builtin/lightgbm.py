@@ -106,9 +106,9 @@ class LightGbm(Booster):
         return {**self.defaults, **(RANDOM_SPLITS if _suits_random_splits(task, rows) else BEST_SPLITS), **by_size}
 
     def suited_to(self, settings: Params, shape: TrainingShape) -> Params:
-        # With smoothed paths it may take a split that goes against a column's direction.
         if shape.is_wide or shape.rows >= ROWS_FOR_THREADS:
             settings = {**BY_COLUMN, **settings}
+        # With smoothed paths it may take a split that goes against a column's direction.
         return super().suited_to({**settings, "path_smooth": 0.0} if shape.signs else settings, shape)
 
     def with_leaves(self, count: int, rows: int) -> dict[str, Any]:
