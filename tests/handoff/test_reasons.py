@@ -96,14 +96,20 @@ def test_blends_and_variants_add_up(task, model, others, scale):
 
 @pytest.mark.parametrize(
     ("name", "metric", "scale"),
-    [("glm", "poisson_deviance", "log"), ("ridge", "pinball@q=0.2", "value"), ("rf", "rmse", "value")],
+    [
+        ("glm", "poisson_deviance", "log"),
+        ("ridge", "pinball@q=0.2", "value"),
+        ("rf", "rmse", "value"),
+        ("blend", "poisson_deviance", "value"),
+    ],
 )
 def test_an_exposure_counts_in_the_base_and_a_floor_or_a_shift_still_adds_up(name, metric, scale):
     random, table = np.random.default_rng(1), simulated("regression")
     table["years"] = random.uniform(0.5, 2, len(table))
     table["y"] = random.poisson(table["years"] * np.exp(table["y"] / 3 - 3))
     param = {"it.n_estimators": 20} if name == "rf" else {}
-    result = confirmed(table, name, exposure="years", metric=metric, task="regression", interval=0.8, param=param)
+    members = ("glm", "gam") if name == "blend" else ()
+    result = confirmed(table, name, *members, exposure="years", metric=metric, interval=0.8, param=param)
     effects, doubled = (checked_effects(result, rows[:60]) for rows in (table, table.eval("years = 2 * years")))
     assert (effects.attrs["scale"], largest(effects)) == (scale, {"dose", "plan"})
     np.testing.assert_allclose(doubled["dose"], effects["dose"] * (1 if scale == "log" else 2))

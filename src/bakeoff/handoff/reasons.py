@@ -10,7 +10,6 @@ from bakeoff.errors import InputError
 from bakeoff.handoff.contributions import ExactContributions, on_scale
 from bakeoff.metrics.metric import labels_of, numbers_of
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.steps import from_records
 from bakeoff.notes import figure
 from bakeoff.serving.pipeline import variant_of
 from bakeoff.trained.asking import ask, predicting
@@ -28,13 +27,12 @@ def contributions(model: TrainedModel, rows: pd.DataFrame, prediction: Predictio
 
     The first column is the base, `attrs["scale"]` names the unit, and `attrs["exact"]` is false of an estimate.
     """
-    served = model.estimator["model"]
-    # A column that only a step reads, such as an exposure, is no feature. It keeps its value, and counts in the base.
-    held = {name for step in from_records(vars(served).get("steps_", ())) for name in step.reads}
-    features = [name for name in rows if name not in held]
+    assert model.confirmation is not None
+    # An exposure is no feature. It keeps its value, and counts in the base.
+    features = [name for name in rows if name != model.confirmation.options.get("exposure")]
     classes = labels_of(prediction) if len(model.classes) > 2 else np.full(len(rows), int(bool(model.classes)))
     with predicting(model):
-        exact = ExactContributions.of(served, rows[:WALKS])
+        exact = ExactContributions.of(model.estimator["model"], rows[:WALKS])
     scale = _scale(model, prediction, exact.link if exact else None)
     explain = exact or partial(_sampled, model, features)
     size = 1 + CELLS // (len(exact.sources) * max(len(model.classes), 1) if exact else WALKS * rows.shape[1] ** 2)
