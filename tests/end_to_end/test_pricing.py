@@ -101,10 +101,10 @@ def test_a_bad_exposure_is_refused(priced, value, fault, capsys):
     with pytest.raises(bakeoff.InputError, match=rf"exposure column 'years' is {fault} in 1 row \(the first is row 5"):
         compare(table, exposure="years")
     table.to_csv(folder / "bad.csv", index=False)
-    assert main(["predict", str(folder / "run"), str(folder / "bad.csv")]) != 0
-    assert "'years' is blank, 0 or negative in 1 of the rows (the first is row 5)" in " ".join(
-        capsys.readouterr().err.split()
-    )
+    assert main(["predict", str(folder / "run"), str(folder / "bad.csv")]) == 2
+    assert f"'years' is {fault} in 1 row (the first is row 5" in " ".join(capsys.readouterr().err.split())
+    with pytest.raises(ValueError, match=r"'years' is blank, 0 or negative in 1 of the rows \(the first is row 5\)"):
+        bakeoff.load(folder / "run").model.predict(table)
 
 
 def test_a_model_that_cannot_stay_positive_is_never_chosen_or_blended():

@@ -23,6 +23,7 @@ from bakeoff.models.custom.unsupervised import score_rows
 from bakeoff.notes import Note, counted, flag
 from bakeoff.options import UNSUPERVISED, Task
 from bakeoff.plan import saved
+from bakeoff.plan.declaration import require_exposure
 from bakeoff.report.formats import prediction_columns
 from bakeoff.runs.folder import LOCK_FILE
 from bakeoff.trained.asking import ask, predicting
@@ -68,6 +69,8 @@ def score_new_rows(
     assert about is not None
     _require_reasons(about, reasons)
     table, options = about.read(source, model.reading, features, given)
+    if exposure := about.options.get("exposure"):
+        require_exposure(table, exposure, np.ones(len(table.frame), bool))
     rows, rule, effects, on_reasons = model.typed(table.frame), about.rule, None, None
     if top is not None and about.task != "binary":
         cause = f"--top calls a share of the rows positive, which takes two classes, and this task is {about.task}."

@@ -65,7 +65,10 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
             notes.append(Note.info("zero_weight", message))
 
     if options.exposure is not None:
-        _require_exposure(table, options.exposure, usable, target)
+        if target.task != "regression":
+            cause = f"--exposure is for a count or an amount, and the task is {target.task}."
+            raise InputError(cause, "Leave it out, or give a --target of numbers with --task regression.")
+        require_exposure(table, options.exposure, usable)
     times = None if time_name is None else _times(table, time_name, usable, options)
     groups, group_name = _groups(table, group_names, usable, allow_blank_groups), " + ".join(group_names)
     if groups is not None and (second := _groups(table, second_names, usable, allow_blanks=True)) is not None:
@@ -122,10 +125,8 @@ def _weights(table: Table, name: str, usable: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _require_exposure(table: Table, name: str, usable: np.ndarray, target: Target) -> None:
-    if target.task != "regression":
-        cause = f"--exposure is for a count or an amount, and the task is {target.task}."
-        raise InputError(cause, "Leave it out, or give a --target of numbers with --task regression.")
+def require_exposure(table: Table, name: str, usable: np.ndarray) -> None:
+    """Refuse a table in which a usable row's exposure is not a number above 0."""
     column, values = f"exposure column {name!r}", table.frame[name]
     mend = "A rate needs an exposure above 0. Mend or remove those rows."
     _refuse_rows(values.isna().to_numpy() & usable, column, "blank", mend)
