@@ -128,6 +128,11 @@ def test_an_exposure_and_a_constraint_carry_over_ranges_are_learnt_again_and_neg
     assert 0.85 < newer["y"].between(low, high).mean() < 0.95
     with pytest.raises(bakeoff.InputError, match="below 0"):
         result.refit(table.eval("y = -y"))
+    with pytest.raises(bakeoff.InputError, match="needs at least 20"):
+        result.refit(newer[:10])
+    newer.to_csv(tmp_path / "newer.csv", index=False)
+    assert cli("refit", tmp_path, tmp_path / "newer.csv", "--out", tmp_path / "new")[0] == 0
+    assert json.loads((tmp_path / "new" / "model.json").read_text())["holdout"]["interval"] is None
 
 
 def test_a_model_that_holds_its_rows_needs_leave(tmp_path):

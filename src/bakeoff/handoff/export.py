@@ -116,7 +116,7 @@ def _description(confirmed: ConfirmedModel, confirmation: dict[str, Any]) -> dic
             "rows": holdout.rows,
             "opened": holdout.opened,
             "operating_point": None if confirmed.is_on_new_table else as_plain(holdout.operating_point),
-            "interval": as_plain(holdout.interval),
+            "interval": None if confirmed.is_on_new_table else as_plain(holdout.interval),
             "note": note,
         },
     }

@@ -17,7 +17,7 @@ from bakeoff.engine.runner import Engine
 from bakeoff.errors import InputError, RunError
 from bakeoff.findings.summaries import versions
 from bakeoff.fitting.blending import blend_facts
-from bakeoff.fitting.ranges import learnt_ranges
+from bakeoff.fitting.ranges import learnt_ranges, require_rangeable
 from bakeoff.fitting.training import Trainer, settings_from
 from bakeoff.fitting.tuning import Budget
 from bakeoff.handoff.confirmed import ConfirmedModel, Refit
@@ -92,6 +92,7 @@ def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_tabl
     """Take the way of a confirmation: a final fit of the model or of each member, and then its pipeline."""
     run, is_blend, store = confirmed.run, confirmed.weights is not None, Store(None)
     plan = replace(plan, dataset=rows, development=np.arange(len(rows)))
+    require_rangeable(plan)
     candidates = {one.name: migrations.as_judged(one, confirmed.result) for one in plan.candidates}
     chosen, thresholds = candidates[confirmed.name], final_threshold_metrics(plan) if is_new_table else ()
     trainers = {}
