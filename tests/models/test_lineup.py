@@ -17,6 +17,8 @@ from bakeoff.fitting.tuning import Budget
 from bakeoff.metrics.means import MAE, RMSE
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.builtin.penalised import descend
+from bakeoff.models.demands import with_demands
+from bakeoff.options import Options
 from bakeoff.splits.folds import Fold
 from bakeoff.splits.inner import inner_folds
 from tests.models.tables import TEST, TRAIN, awkward, candidate_for, dataset_of, fit_and_predict
@@ -84,7 +86,8 @@ def test_a_booster_under_mae_predicts_the_median(name):
     y = 10 + random.normal(size=220) + 50 * (random.random(220) < 0.2)
     dataset = dataset_of(pd.DataFrame({"noise": random.normal(size=220)}), y, "regression")
     count = {RECIPES[name].rounds: 10}
-    fitted = trained(regressor(name, **count), dataset, MAE).fitted
+    booster = with_demands(regressor(name, **count), Options(metric="mae"), never_negative=False)
+    fitted = trained(booster, dataset, MAE).fitted
     assert np.median(fitted.predict(dataset.features).values) == pytest.approx(np.median(y), abs=1)
 
 

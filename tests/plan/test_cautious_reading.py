@@ -12,6 +12,7 @@ import bakeoff
 from bakeoff import workflow
 from bakeoff.errors import InputError
 from bakeoff.options import Options
+from bakeoff.plan.audits.catalogue import CODES
 from bakeoff.plan.build import make_plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.request import Request
@@ -257,7 +258,7 @@ def test_a_stored_plan_keeps_its_reading_when_run_again_added_to_and_confirmed(r
 
     def reading(result):
         found = result.to_dict()
-        said = sorted(note["message"] for note in found["notes"] if " So " in note["message"])
+        said = sorted(note["message"] for note in found["notes"] if note["code"] in CODES)
         return found["plan"]["group"], found["plan"]["missing"], found["data"]["left_out"], said
 
     assert reading(first)[:2] == (["patient"], ["area=-999"]) and len(reading(first)[3]) == 3
