@@ -12,7 +12,7 @@ from bakeoff.preprocessing.preparation import TargetCoding
 
 
 @dataclass(frozen=True)
-class Shift(Step):
+class Offset(Step):
     learns = True
     by: float = 0.0
 
@@ -23,7 +23,9 @@ class Shift(Step):
         return replace(prediction, values=prediction.values + self.by)
 
 
-@pytest.mark.parametrize(("steps", "change"), [((Shift(), LogTarget()), np.multiply), ((LogTarget(), Shift()), np.add)])
+@pytest.mark.parametrize(
+    ("steps", "change"), [((Offset(), LogTarget()), np.multiply), ((LogTarget(), Offset()), np.add)]
+)
 def test_a_step_learns_on_its_own_scale_and_survives_the_store(steps, change):
     logs, coding = Prediction("value", np.arange(4.0)), TargetCoding("regression", np.empty(0, int), 0)
     y = change(np.exp(logs.values), 3)
