@@ -23,7 +23,8 @@ def measure(task: Task, models: list[str] | None = None) -> Record:
     train, truth = task.rows()
     keywords = {"target": task.target, "metric": task.metric, "models": models, "trials": 0, "jobs": 1}
     keywords |= {"holdout_file": truth.head(HOLDOUT_ROWS), "task": "regression" if task.metric == "rmse" else None}
-    values, objects, _ = sort_keywords(keywords)
+    # The truth is more rows of the same customers or sites, so none may be kept apart.
+    values, objects, _ = sort_keywords(keywords | {"as_is": True})
     request = Request.of(train, values, objects)
     plan = workflow.plan_for(request)
     run = workflow.run(request, plan)
