@@ -104,7 +104,7 @@ def _deciding_test(view: ComparisonView) -> Iterator[Paragraph]:
     rival = next(iter(decision.fragile), None) or decision.gives_up_to or decision.closest_rival
     if pair := next((one.pair for one in _standings(view) if one.name == rival), None):
         name, gap, interval, *_ = pair_cells(view, pair)
-        text = f"Against the closest rival, {name} is {gap}, with a {view.level} interval of {interval}."
+        text = f"Against the main rival, {name} is {gap}, with a {view.level} interval of {interval}."
         if pair.fragile or decision.fragile:
             text += f" That is fragile: {cross_check_in_words(view, pair)}."
         yield Paragraph(f"{text} {SETTLED_ALL_THE_SAME}" if _passes_margin(view, pair) else text, "aside")
