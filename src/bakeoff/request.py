@@ -13,8 +13,7 @@ from bakeoff.models.shortlist import entry_name
 from bakeoff.notes import Note, listed, shell_word
 from bakeoff.options import PARITY_DEFAULTS, Options, flag_of, options_for
 from bakeoff.plan.ignored import ignored_options
-from bakeoff.plan.plan import Plan, Purpose
-from bakeoff.plan.questions import readings_of
+from bakeoff.plan.plan import Plan, Purpose, readings_of
 from bakeoff.plan.saved import PLAN_FILE, STORE_FILE, Allotment, PlanFile, read_toml, saved_plan
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.runs import migrations

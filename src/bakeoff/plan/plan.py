@@ -1,6 +1,7 @@
-"""The evaluation, fixed before any fit."""
+"""The evaluation, fixed before any fit, and the comparisons that --question names in it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -10,11 +11,12 @@ import pandas as pd
 
 from bakeoff.data.columns.target import Target
 from bakeoff.data.dataset import Dataset
+from bakeoff.errors import InputError, nearest
 from bakeoff.hashing import digest
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.candidate import Candidate
-from bakeoff.notes import Note
+from bakeoff.notes import Note, flag
 from bakeoff.options import Options, group_of
 from bakeoff.plan.metric_choice import PlanMetrics
 from bakeoff.plan.saved import Allotment
@@ -30,6 +32,10 @@ OF_THE_QUESTION = (
     *("seed", "param", "incumbent", "incumbent_column", "allow_unconverged"),
     *(name for name in Options.model_fields if group_of(name) in ("Budget", "Decision")),
 )
+
+VERSUS = re.compile(r"\s+(?:vs\.?|versus)\s+", re.IGNORECASE)
+
+Question = tuple[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,3 +160,32 @@ def dataset_digest(dataset: Dataset) -> str:
     ]
     described += dataset.monotone.items()
     return digest(described, rows, dataset.y, dataset.weights, design.groups, design.times)
+
+
+def questions_of(plan: Plan) -> list[Question]:
+    """List the two models of each question. A pair that is named twice is one question, as it was last written."""
+    names = [candidate.name for candidate in plan.candidates if not candidate.is_dummy]
+    if plan.options.incumbent_column:
+        names.append(plan.options.incumbent_column)
+    asked = (_read_question(text, names) for text in plan.options.question)
+    return list({frozenset(question): question for question in asked}.values())
+
+
+def readings_of(text: str) -> list[Question]:
+    """List every way to cut a question in two, since a model's name may itself hold "vs"."""
+    return [(text[: cut.start()].strip(), text[cut.end() :].strip()) for cut in VERSUS.finditer(text)]
+
+
+def _read_question(text: str, names: Sequence[str]) -> Question:
+    asked = flag("question", text)
+    if not (readings := readings_of(text)):
+        raise InputError(f"{asked} does not name two models.", "Write, say, --question 'full vs lean'.")
+    a, b = next((sides for sides in readings if set(sides) <= set(names)), readings[0])
+    for name in (a, b):
+        if name == "dummy":
+            raise InputError(f"{asked} names dummy, which every model is tested against already.", "Leave it out.")
+        if name not in names:
+            raise InputError(f"{asked} names {name!r}, which is not in this run.", nearest(name, names))
+    if a == b:
+        raise InputError(f"{asked} compares a model with itself.", "Name two models.")
+    return a, b

@@ -18,8 +18,7 @@ from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options, Task
-from bakeoff.plan.plan import Plan
-from bakeoff.plan.questions import questions_of
+from bakeoff.plan.plan import Plan, questions_of
 from bakeoff.protocol.time_limit import fit_defaults, fit_tuned
 from bakeoff.runs.descriptions import Round
 

@@ -11,8 +11,7 @@ from bakeoff.hashing import digest
 from bakeoff.models.custom.origin import built_as
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options
-from bakeoff.plan.plan import Plan
-from bakeoff.plan.questions import Question, questions_of
+from bakeoff.plan.plan import Plan, Question, questions_of
 from bakeoff.protocol.evaluation import NO_SEARCH_SPACE, lacks_search_space, tune
 from bakeoff.runs.descriptions import RunModelSummary
 from bakeoff.runs.evidence import Answer, Comparison

@@ -15,8 +15,7 @@ from bakeoff.fitting.model_result import SIMPLEST_FIRST
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.notes import figure
-from bakeoff.plan.plan import Plan
-from bakeoff.plan.questions import questions_of
+from bakeoff.plan.plan import Plan, questions_of
 from bakeoff.protocol.first_look import saving
 from bakeoff.runs.store import Store
 from bakeoff.splits.folds import Folds

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.splits.composition import UnitComposition
+from bakeoff.splits.design import UnitComposition
 
 # A group with under a twentieth of one part's rows, in every class, cannot unbalance the parts wherever it lands.
 LIGHT = 1 / 20

@@ -1,9 +1,11 @@
-"""The classes, groups and times that every split must respect."""
+"""The classes, groups and times that every split must respect, and the units (rows or groups) that none may cut."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.options import Period
 
@@ -43,3 +45,77 @@ class Design:
 
     def class_name(self, code: int | np.integer) -> str:
         return self.class_names[code] if code < len(self.class_names) else str(code)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitComposition:
+    """
+    Units are numbered by their first row, and classes from the scarcest, so nothing depends on how either was coded.
+
+    A cell is the rows of one class in one unit. Cells are sorted by unit, then class.
+    """
+
+    unit_of_row: np.ndarray
+    cell_unit: np.ndarray
+    cell_class: np.ndarray
+    cell_rows: np.ndarray
+    # For each class that occurs: the design's code for it, and the number of units that hold it.
+    class_codes: np.ndarray
+    class_units: np.ndarray
+
+    @classmethod
+    def of(cls, design: Design, rows: np.ndarray) -> Self:
+        classes = design.classes_of(rows)
+        width = int(classes.max()) + 1
+        if design.groups is None:
+            units = np.arange(len(rows))
+            cell_unit, cell_code, cell_rows = units, classes, np.ones(len(rows), np.intp)
+        else:
+            units = pd.factorize(design.groups[rows])[0]
+            cells, cell_rows = np.unique(units * width + classes, return_counts=True)
+            cell_unit, cell_code = np.divmod(cells, width)
+        holders = np.bincount(cell_code, minlength=width)
+        codes = np.lexsort((first_positions(classes, width), holders))
+        codes = codes[holders[codes] > 0]
+        rank = np.zeros(width, np.intp)
+        rank[codes] = np.arange(len(codes))
+        cell_class = rank[cell_code]
+        if len(cell_unit) > cell_unit[-1] + 1:
+            order = np.argsort(cell_unit * width + cell_class, kind="stable")
+            cell_class, cell_rows = cell_class[order], cell_rows[order]
+        return cls(units, cell_unit, cell_class, cell_rows, codes, holders[codes])
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.cell_unit[-1]) + 1
+
+    @property
+    def class_count(self) -> int:
+        return len(self.class_codes)
+
+    @property
+    def units_are_rows(self) -> bool:
+        return self.unit_count == len(self.unit_of_row)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Unit u owns the cells from starts[u] up to starts[u + 1]."""
+        return np.concatenate([[0], np.cumsum(np.bincount(self.cell_unit))])
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """Each unit's scarcest class, in the narrowest type: NumPy sorts 16-bit keys in linear time."""
+        scarcest = self.cell_class if self.units_are_rows else self.cell_class[self.starts[:-1]]
+        return scarcest.astype(np.min_scalar_type(self.class_count))
+
+    @cached_property
+    def cell_share(self) -> np.ndarray:
+        """Each cell's share of the rows of its class."""
+        return self.cell_rows / np.bincount(self.cell_class, self.cell_rows)[self.cell_class]
+
+
+def first_positions(codes: np.ndarray, count: int) -> np.ndarray:
+    """Where each of 0..count-1 first occurs; len(codes) for one that does not."""
+    first = np.full(count, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first

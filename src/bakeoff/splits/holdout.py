@@ -6,8 +6,7 @@ import numpy as np
 
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted
-from bakeoff.splits.composition import UnitComposition, first_positions
-from bakeoff.splits.design import Design
+from bakeoff.splits.design import Design, UnitComposition, first_positions
 from bakeoff.splits.periods import gap_in_words
 from bakeoff.splits.shortage import FEWEST_FOLDS, absent_classes, classes_in_words
 from bakeoff.splits.timeline import Timeline

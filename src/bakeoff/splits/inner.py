@@ -7,8 +7,7 @@ import numpy as np
 from bakeoff.errors import InputError
 from bakeoff.notes import counted
 from bakeoff.splits.assignment import assign_folds, deal_every_class
-from bakeoff.splits.composition import UnitComposition
-from bakeoff.splits.design import Design
+from bakeoff.splits.design import Design, UnitComposition
 from bakeoff.splits.folds import Fold, folds_of_parts
 from bakeoff.splits.periods import gap_in_words
 from bakeoff.splits.timeline import FEWEST_ROWS, RequiredRows, Timeline

@@ -7,8 +7,7 @@ import numpy as np
 
 from bakeoff.options import Options
 from bakeoff.splits.assignment import assign_folds
-from bakeoff.splits.composition import UnitComposition
-from bakeoff.splits.design import Design
+from bakeoff.splits.design import Design, UnitComposition
 from bakeoff.splits.folds import Fold, Folds, OuterFolds
 from bakeoff.splits.inner import training_share
 from bakeoff.splits.outer import draw_folds

@@ -12,8 +12,7 @@ import pandas as pd
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.splits.assignment import deal_every_class
-from bakeoff.splits.composition import UnitComposition
-from bakeoff.splits.design import Design
+from bakeoff.splits.design import Design, UnitComposition
 from bakeoff.splits.folds import OuterFolds, folds_of_parts
 from bakeoff.splits.given import checked_folds
 from bakeoff.splits.shortage import (

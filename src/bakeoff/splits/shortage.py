@@ -7,8 +7,7 @@ import numpy as np
 
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed
-from bakeoff.splits.composition import UnitComposition
-from bakeoff.splits.design import Design
+from bakeoff.splits.design import Design, UnitComposition
 from bakeoff.splits.periods import gap_in_words, time_in_words
 from bakeoff.splits.timeline import FEWEST_ROWS, RequiredRows, Timeline
 

@@ -22,7 +22,6 @@ import pyarrow.compute as pc
 from bakeoff.data.files import limits
 from bakeoff.data.files.cells import Cells
 from bakeoff.data.files.delimited import read_delimited
-from bakeoff.data.files.formats import CONVERT_JSON, refuse_other_formats
 from bakeoff.data.files.frames import read_arrow, read_frame
 from bakeoff.data.files.layout import WantedNames
 from bakeoff.data.reading import Reading
@@ -71,7 +70,7 @@ def _open_file(path: Path, options: Options, wanted: WantedNames) -> Cells | Tab
         return read_workbook(data, options, wanted)
     if start := JSON_START.match(data):
         return _json_records(data, wanted, is_array=bool(start["array"]))
-    refuse_other_formats(data)
+    limits.refuse_other_formats(data)
     return read_delimited(data, options, wanted)
 
 
@@ -217,10 +216,12 @@ def _json_records(data: bytes, wanted: WantedNames, *, is_array: bool) -> Cells:
         except (ValueError, RecursionError) as error:
             where = "The file" if is_array else f"Line {line}"
             cause = f"{where} cannot be read as JSON records: {getattr(error, 'msg', error)}."
-            raise InputError(cause, f"Mend it if it is damaged. Is it JSON of another shape? {CONVERT_JSON}") from None
+            raise InputError(
+                cause, f"Mend it if it is damaged. Is it JSON of another shape? {limits.CONVERT_JSON}"
+            ) from None
     objects = [record for record in records if isinstance(record, dict)]
     if len(objects) < len(records) or (len(objects) == 1 and _is_whole_table(objects[0])):
-        raise InputError("The file is JSON, but does not hold one object for each row.", CONVERT_JSON)
+        raise InputError("The file is JSON, but does not hold one object for each row.", limits.CONVERT_JSON)
     fields = Counter(name for record in objects for name in _field_names(record))
     limits.check_shape(len(objects), len(fields), fields.total())
     cells = read_frame(pd.json_normalize(objects), wanted)

@@ -8,9 +8,8 @@ from bakeoff.data.columns.missing_codes import SUSPECTED, suspected
 from bakeoff.errors import InputError, nearest
 from bakeoff.notes import Note
 from bakeoff.plan.audits.advice import scarcity_notes
-from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.draft import Draft, Finding, Remedy, Stop, overruled_by, overruled_note
 from bakeoff.plan.audits.drift import find_drift
-from bakeoff.plan.audits.finding import Finding, Remedy, Stop, overruled_by, overruled_note
 from bakeoff.plan.audits.formulas import find_formula
 from bakeoff.plan.audits.holdout_file import find_overlap, holdout_file_notes
 from bakeoff.plan.audits.leaks import find_leaks

@@ -8,8 +8,7 @@ import pandas as pd
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, flag, listed
 from bakeoff.plan.audits.columns import named_like_a_key, named_like_a_period, words_of
-from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, Stop
+from bakeoff.plan.audits.draft import Draft, Finding, Stop
 from bakeoff.plan.audits.strength import squared_correlation
 from bakeoff.plan.audits.values import as_numbers, means_by, sample_of, unremarkable
 

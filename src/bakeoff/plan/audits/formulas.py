@@ -8,8 +8,7 @@ import pandas as pd
 from bakeoff.data.dataset import Kind
 from bakeoff.notes import listed
 from bakeoff.plan.audits.columns import named_as_earlier
-from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, flags, leave_out
+from bakeoff.plan.audits.draft import Draft, Finding, flags, leave_out
 from bakeoff.plan.audits.strength import TargetSample
 from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, unremarkable
 

@@ -9,8 +9,7 @@ from bakeoff.data.row_keys import row_keys
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.plan.audits.columns import record_columns
-from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, Remedy, Stop, flags
+from bakeoff.plan.audits.draft import Draft, Finding, Remedy, Stop, flags
 from bakeoff.splits.periods import gap_in_words, time_in_words
 from bakeoff.splits.shortage import absent_classes, classes_in_words, drop_classes
 

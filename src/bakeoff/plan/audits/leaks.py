@@ -10,9 +10,8 @@ from scipy.special import rel_entr
 from bakeoff.data.dataset import Dataset
 from bakeoff.notes import Note, counted, flag
 from bakeoff.plan.audits.columns import named_as_earlier, words_of
-from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.draft import Draft, Finding, leave_out
 from bakeoff.plan.audits.drift import holds_the_past, observation_times
-from bakeoff.plan.audits.finding import Finding, leave_out
 from bakeoff.plan.audits.strength import TargetSample, are_bands, only_share_a_trend, sets_apart
 from bakeoff.plan.audits.values import as_numbers
 

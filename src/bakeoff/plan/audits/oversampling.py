@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bakeoff.plan.audits.draft import Draft
-from bakeoff.plan.audits.finding import Finding, Stop
+from bakeoff.plan.audits.draft import Draft, Finding, Stop
 from bakeoff.plan.audits.values import sample_of
 
 FEWEST_ROWS = 40

@@ -9,9 +9,8 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.row_keys import row_keys
 from bakeoff.notes import Note, listed
 from bakeoff.plan.audits.advice import FEWEST_GROUPS
-from bakeoff.plan.audits.draft import Draft
+from bakeoff.plan.audits.draft import Draft, Finding, Remedy, flags
 from bakeoff.plan.audits.entities import LARGEST_LEVEL
-from bakeoff.plan.audits.finding import Finding, Remedy, flags
 from bakeoff.plan.audits.values import GLANCE_ROWS, copy_count, sample_of
 
 # The share of copies, beyond chance, that draws a warning: in all rows, and within one class.
