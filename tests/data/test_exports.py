@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import asdict
 
 import numpy as np
 import openpyxl
@@ -170,7 +171,7 @@ def test_declared_codes_are_missing_in_training_and_in_new_rows(read, saved, tmp
 
 def test_a_reading_stored_without_codes_loads(read):
     reading = read("x,y\n1,a\n2,b\n").reading
-    stored = reading.to_dict()
+    stored = asdict(reading)
     for column in stored["columns"].values():
         del column["missing_codes"]
     assert Reading.from_dict(stored) == reading

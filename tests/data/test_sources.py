@@ -1,4 +1,5 @@
 import datetime
+from dataclasses import asdict
 from decimal import Decimal
 
 import numpy as np
@@ -148,7 +149,7 @@ def test_a_saved_table_reads_back_identical(frame, tmp_path):
     pd.testing.assert_frame_equal(again.frame, table.frame, check_exact=True)
     assert (again.kinds, again.reading, again.notes) == (table.kinds, table.reading, table.notes)
     assert again.notes_about(["zip"]) == table.notes_about(["zip"]) != table.notes
-    assert Reading.from_dict(table.reading.to_dict()) == table.reading
+    assert Reading.from_dict(asdict(table.reading)) == table.reading
     assert pd.read_parquet(tmp_path / "data.parquet").shape == table.frame.shape
 
 

@@ -94,7 +94,7 @@ def test_a_check_gives_no_credit_for_knowing_the_exposure(priced):
     assert not bakeoff.check(flat, target="claims", current=priced[1] / "run").holds
 
 
-@pytest.mark.parametrize(("value", "fault"), [(np.nan, "blank"), (0, "0"), (-1, "negative")])
+@pytest.mark.parametrize(("value", "fault"), [(np.nan, "blank or infinite"), (0, "0"), (-1, "negative")])
 def test_a_bad_exposure_is_refused(priced, value, fault, capsys):
     table, folder = claims(300)[0], priced[1]
     table.loc[4, "years"] = value

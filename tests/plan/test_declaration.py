@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 from bakeoff.data.columns.target import resolve_target
-from bakeoff.data.read import read_table
 from bakeoff.errors import InputError
 from bakeoff.options import Options
 from bakeoff.plan.build import make_plan
 from bakeoff.plan.declaration import declare
-from bakeoff.plan.sources import PythonObjects
+from bakeoff.plan.sources import PythonObjects, read_sources
 from bakeoff.splits.holdout import draw_holdout
 
 ROW = np.arange(120)
@@ -29,9 +28,8 @@ def sales(**changes):
 
 
 def read(frame, **given):
-    options = Options.of({"target": "y", **given})
-    table = read_table(frame, options)
-    return table, resolve_target(table, options), options
+    sources, options = read_sources(frame, Options.of({"target": "y", **given}), PythonObjects())
+    return sources.table, resolve_target(sources.table, options), options
 
 
 def declared(frame, **given):
@@ -77,7 +75,7 @@ def test_numeric_time_takes_a_plain_gap_and_zero_needs_no_unit():
         (blank("shop"), {"group": "shop"}, "'shop' is blank in 3 rows .the first is row 118"),
         (blank("till"), {"group": ["shop", "till"]}, "'till' is blank in 3 rows"),
         (blank("day"), {"time": "day"}, "'day' is blank in 3 rows"),
-        (blank("w", 1), {"weight": "w"}, "'w' is missing or infinite in 1 row"),
+        (blank("w", 1), {"weight": "w"}, "'w' is blank or infinite in 1 row"),
         (sales(w=ROW - 2), {"weight": "w"}, "'w' is negative in 2 rows"),
         (sales(w=0), {"weight": "w"}, "'w' is 0 in all 120 rows"),
         (sales(), {"weight": "shop"}, "'shop'.*not a number"),

@@ -157,7 +157,7 @@ def test_our_own_scores_give_the_last_round_with_its_costs_and_without_dummy(tmp
     assert_scores(table)
     assert (table.metric, table.higher_is_better, table.candidates) == ("log_loss", False, 3)
     assert table.margin == pytest.approx(0.02 * BARE.mean().min())
-    assert [cost["first"][0] for cost in (table.fit_seconds, table.ms_per_1k_rows, table.model_bytes)] == [2, 3, 4]
+    assert [cost["first"][0] for cost in table.costs.values()] == [2, 3, 4]
     untuned_pair = {"second": SCORES["second"] + 1, "third": SCORES["first"] + 1}
     assert_scores(read(tmp_path / "s.csv", None, models="second,third"), untuned_pair)
 
@@ -268,8 +268,8 @@ def test_cross_validate_gives_scores_direction_and_fit_times():
     outputs = runs(5, scoring=["accuracy", "neg_log_loss"], return_train_score=True, return_estimator=True)
     table = read(outputs, None, metric="log_loss")
     assert_scores(table, {name: run["test_neg_log_loss"] for name, run in outputs.items()}, (5, 1))
-    assert table.higher_is_better and not table.model_bytes
-    np.testing.assert_array_equal(table.fit_seconds["tree"], outputs["tree"]["fit_time"])
+    assert table.higher_is_better and not table.costs["model_bytes"]
+    np.testing.assert_array_equal(table.costs["fit_seconds"]["tree"], outputs["tree"]["fit_time"])
 
 
 def test_returned_indices_give_the_folds_and_expose_different_or_unsuitable_splits():

@@ -6,7 +6,7 @@ from sklearn import model_selection as selection
 
 from bakeoff.errors import InputError
 from bakeoff.splits.design import Design
-from bakeoff.splits.outer import given_folds
+from bakeoff.splits.given import given_folds
 
 ALL = np.arange(120)
 ROWS = ALL[ALL % 5 != 0]
@@ -23,19 +23,19 @@ def given(cv, design=PLAIN):
 def test_a_splitter_divides_the_development_rows_and_its_repeats_are_recognised():
     splitter = selection.RepeatedStratifiedKFold(n_splits=4, n_repeats=3, random_state=0)
     drawn = given(splitter)
-    assert (drawn.count, drawn.repeats, drawn.is_partition, drawn.notes) == (4, 3, True, ())
+    assert (len(drawn.folds), drawn.notes) == (12, ())
     assert (drawn.folds[-1].repeat, drawn.folds[-1].number) == (2, 3)
     for fold, (_, test) in zip(drawn.folds, splitter.split(ROWS, PLAIN.classes[ROWS]), strict=True):
         assert np.array_equal(fold.test, ROWS[test])
 
 
 def test_a_splitter_is_handed_the_groups():
-    assert given(selection.LeaveOneGroupOut(), GROUPED).count == 12
+    assert len(given(selection.LeaveOneGroupOut(), GROUPED).folds) == 12
 
 
 def test_folds_that_are_not_k_fold_say_so():
     drawn = given(selection.ShuffleSplit(6, test_size=0.25, random_state=0))
-    assert (drawn.count, drawn.repeats, drawn.is_partition) == (6, 1, False)
+    assert [(fold.repeat, fold.number) for fold in drawn.folds] == [(0, number) for number in range(6)]
     assert drawn.notes[0].code == "cv_not_k_fold"
 
 
@@ -52,7 +52,8 @@ def test_folds_that_are_not_k_fold_say_so():
 )
 def test_positions_in_the_table_are_cut_down_to_the_development_rows(cv):
     drawn = given(cv)
-    assert (drawn.count, drawn.repeats, drawn.is_partition) == (2, 1, True)
+    assert [(fold.repeat, fold.number) for fold in drawn.folds] == [(0, 0), (0, 1)]
+    assert "cv_not_k_fold" not in [note.code for note in drawn.notes]
     assert np.array_equal(drawn.folds[0].train, ROWS[:48]) and "24 rows" in drawn.notes[0].message
 
 

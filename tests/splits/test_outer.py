@@ -21,6 +21,10 @@ def draw(design, folds=None, repeats=None, seed=0):
     return draw_folds(design, np.arange(design.size), folds, repeats, seed)
 
 
+def fold_count(drawn):
+    return drawn.folds[-1].number + 1
+
+
 def months(count, classes=None, **declared):
     """Twenty rows in each month from January 2023, the latest first."""
     starts = np.datetime64("2023-01") + np.arange(count).repeat(20)[::-1]
@@ -32,7 +36,7 @@ def months(count, classes=None, **declared):
 def test_classes_of_90_24_and_6_take_five_folds_and_refuse_ten():
     design = classes_of(a=90, b=24, c=6)
     drawn = draw(design)
-    assert (drawn.count, drawn.repeats, drawn.notes, drawn.is_partition) == (5, 3, (), True)
+    assert (fold_count(drawn), len(drawn.folds), drawn.notes) == (5, 15, ())
     assert [design.class_counts(fold.test)[2] for fold in drawn.folds[:5]] == [2, 1, 1, 1, 1]
     assert {len(fold.test) for fold in drawn.folds} == {24}
     with pytest.raises(InputError, match=r"(?s)'c' has 6 rows, and 10 folds.*largest count that works is --folds 6"):
@@ -56,7 +60,7 @@ def test_repeats_fall_as_the_table_grows():
 
 def test_the_default_count_falls_with_a_warning_that_names_the_class():
     drawn = draw(classes_of(gold=50, silver=50, platinum=3))
-    assert drawn.count == 3 and drawn.notes[0].level == "warning" and "'platinum' has 3" in drawn.notes[0].message
+    assert fold_count(drawn) == 3 and drawn.notes[0].level == "warning" and "'platinum' has 3" in drawn.notes[0].message
 
 
 def test_a_refusal_names_every_class_that_is_too_rare():
@@ -69,18 +73,18 @@ def test_a_refusal_names_every_class_that_is_too_rare():
 def test_two_folds_are_given_only_when_asked_for():
     with pytest.raises(InputError, match="3 folds need at least 3"):
         draw(classes_of(no=50, yes=2))
-    assert draw(classes_of(no=50, yes=2), folds=2).count == 2
+    assert fold_count(draw(classes_of(no=50, yes=2), folds=2)) == 2
 
 
 def test_a_numeric_target_needs_two_test_rows_in_each_fold():
-    assert draw(Design(size=9)).count == 4
+    assert fold_count(draw(Design(size=9))) == 4
     with pytest.raises(InputError, match="With 5 rows, 3 folds"):
         draw(Design(size=5))
 
 
 def test_few_groups_lower_the_count_and_repeats_that_coincide_are_dropped():
     drawn = draw(Design(groups=np.arange(80) % 4, group_name="site", size=80))
-    assert (drawn.count, drawn.repeats) == (4, 1)
+    assert fold_count(drawn) == len(drawn.folds) == 4
     assert "4 groups of 'site'" in drawn.notes[0].message and "1 repeat, not 3" in drawn.notes[1].message
     with pytest.raises(InputError, match="2 groups of 'site'"):
         draw(Design(groups=np.arange(80) % 2, group_name="site", size=80))
@@ -89,7 +93,7 @@ def test_few_groups_lower_the_count_and_repeats_that_coincide_are_dropped():
 def test_positives_in_three_groups_give_three_folds():
     groups = np.arange(300) % 30
     drawn = draw(Design((groups < 3).astype(int), ("no", "yes"), groups, "site", size=300))
-    assert drawn.count == 3 and "'yes' is in 3 groups of 'site'" in drawn.notes[0].message
+    assert fold_count(drawn) == 3 and "'yes' is in 3 groups of 'site'" in drawn.notes[0].message
 
 
 def test_every_fold_gets_every_class_whenever_an_exhaustive_search_can_do_it():
@@ -126,7 +130,7 @@ def test_group_folds_are_about_as_even_as_those_of_scikit_learn(group_count):
 def test_rolling_origin_trains_on_all_that_came_before():
     design = months(12)
     drawn = draw(design)
-    assert (drawn.repeats, drawn.is_partition) == (1, False)
+    assert {fold.repeat for fold in drawn.folds} == {0}
     assert [(len(fold.train), len(fold.test)) for fold in drawn.folds] == [(40 * k, 40) for k in range(1, 6)]
     assert drawn.folds[0].period == "2023-03-01 to 2023-04-20"
     with pytest.raises(InputError, match="--repeats 2 cannot go with --time"):
@@ -139,7 +143,7 @@ def test_periods_test_the_last_ones_in_turn():
 
 
 def test_too_few_periods_lower_the_default_and_refuse_what_was_asked():
-    assert draw(months(5, period="month")).count == 4
+    assert fold_count(draw(months(5, period="month"))) == 4
     with pytest.raises(InputError, match=r"(?s)'sold' has 4 quarters.*--folds 3.*shorter --period"):
         draw(months(12, period="quarter"), folds=5)
     with pytest.raises(InputError, match=r"(?s)after a gap of 100d.*shorter --gap"):
@@ -149,9 +153,11 @@ def test_too_few_periods_lower_the_default_and_refuse_what_was_asked():
 def test_the_default_count_leaves_the_first_fold_two_times_to_tune_on():
     design = Design(times=2018.0 + np.arange(180) % 6, time_name="year", size=180)
     drawn = draw(design)
-    assert drawn.count == 4 and "'year'" in drawn.notes[0].message
+    assert fold_count(drawn) == 4 and "'year'" in drawn.notes[0].message
     assert len(inner_folds(design, drawn.folds[0].train, 3, 0)) == 1
-    assert draw(design, folds=5).count == 5 and "--folds 4 or --trials 0" in draw(design, folds=5).notes[0].message
+    assert (
+        fold_count(draw(design, folds=5)) == 5 and "--folds 4 or --trials 0" in draw(design, folds=5).notes[0].message
+    )
 
 
 def test_a_period_that_lacks_a_class_is_tested_with_its_neighbour():

@@ -11,8 +11,6 @@ from bakeoff.data.reading import Kind
 from bakeoff.options import Task
 from bakeoff.splits.design import Design
 
-__all__ = ["Dataset", "Kind"]
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -32,7 +32,7 @@ def read_table(source: object, options: Options) -> Table:
     table = _typed(opened, _column_hints(opened.columns, options), options)
     if options.date_format and "date" not in table.kinds.values():
         unused = Note.warning("date_format", f"{flag('date-format', options.date_format)} fits no column.")
-        return replace(table, notes=(*table.notes, unused))
+        return replace(table, file_notes=(*table.file_notes, unused))
     return table
 
 
@@ -84,15 +84,12 @@ def stack(table: Table, more: Table) -> Table:
         dtype = "str" if kind == "category" else table.frame[name].dtype
         joined = pd.concat([table.frame[name].astype(dtype), added[name].astype(dtype)], ignore_index=True)
         columns[name] = categorical(pandas_column(joined).values) if kind == "category" else joined
-    told = {
-        note: replace(note, message=f"In the holdout file: {note.message}") for note in more.notes_about(table.kinds)
-    }
-    column_notes = {
-        name: (*table.column_notes.get(name, ()), *map(told.__getitem__, more.column_notes.get(name, ())))
-        for name in table.kinds
-        if name in table.column_notes or name in more.column_notes
-    }
-    return Table(pd.DataFrame(columns), table.reading, (*table.notes, *told.values()), column_notes)
+
+    def joined_notes(own: Sequence[Note], added: Sequence[Note]) -> tuple[Note, ...]:
+        return (*own, *(replace(note, message=f"In the holdout file: {note.message}") for note in added))
+
+    by_column = {name: joined_notes(own, more.column_notes.get(name, ())) for name, own in table.column_notes.items()}
+    return Table(pd.DataFrame(columns), table.reading, joined_notes(table.file_notes, more.file_notes), by_column)
 
 
 def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
@@ -107,9 +104,7 @@ def with_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Tabl
             values = values.cat.remove_unused_categories()
             how = replace(how, levels=tuple(level for level in how.levels if level in values.cat.categories))
         how = replace(how, missing_codes=tuple(dict.fromkeys((*how.missing_codes, *given))))
-        typed[name] = TypedColumn(
-            values, how, [*table.column_notes.get(name, ()), *remarks.declared_codes(name, count)]
-        )
+        typed[name] = TypedColumn(values, how, [*table.column_notes[name], *remarks.declared_codes(name, count)])
     return table.with_columns(_table(typed, table.reading)) if typed else table
 
 
@@ -121,12 +116,12 @@ def _typed(cells: Cells, hints: Mapping[str, ColumnHints], options: Options) -> 
     return _table(typed, replace(cells.reading, decimal=decimal), cells.notes)
 
 
-def _table(typed: Mapping[str, TypedColumn], reading: Reading, notes: Sequence[Note] = ()) -> Table:
+def _table(typed: Mapping[str, TypedColumn], reading: Reading, file_notes: tuple[Note, ...] = ()) -> Table:
     return Table(
         pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
         replace(reading, columns={name: column.reading for name, column in typed.items()}),
-        (*notes, *(note for column in typed.values() for note in column.notes)),
-        {name: tuple(column.notes) for name, column in typed.items() if column.notes},
+        file_notes,
+        {name: tuple(column.notes) for name, column in typed.items()},
     )
 
 

@@ -1,7 +1,7 @@
 """How a file was read: what `plan` prints, and what lets new rows be read in the same way."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Kind = Literal["number", "category", "date", "text"]
@@ -76,9 +76,6 @@ class Reading:
         if self.header_row not in (None, 1):
             parts.append(f"header in row {self.header_row}")
         return ", ".join(parts)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:

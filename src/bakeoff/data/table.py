@@ -23,12 +23,13 @@ METADATA_KEY = b"bakeoff"
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table with every column, the target included, typed as in a Dataset. `notes` includes the `column_notes`."""
+    """A table with every column, the target included, typed as in a Dataset."""
 
     frame: pd.DataFrame
     reading: Reading
-    notes: tuple[Note, ...] = ()
-    column_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)
+    file_notes: tuple[Note, ...]
+    # Every column has an entry.
+    column_notes: Mapping[str, tuple[Note, ...]]
     # By column and code, the rows in which a guess made that code blank, as packed bits, so that it can be undone.
     guessed_codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
@@ -39,15 +40,18 @@ class Table:
     def kinds(self) -> dict[str, Kind]:
         return {name: how.kind for name, how in self.reading.columns.items()}
 
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.notes_about(self.kinds)
+
     def column(self, name: str, option: str) -> str:
         """Return the real name of the column that the user typed for `option`."""
         return find_column(name, self.kinds, option)
 
     def notes_about(self, columns: Iterable[str]) -> tuple[Note, ...]:
         """Return the notes about the file as a whole and about these columns."""
-        unwanted = self.column_notes.keys() - set(columns)
-        hidden = {note for name in unwanted for note in self.column_notes[name]}
-        return tuple(note for note in self.notes if note not in hidden)
+        wanted = set(columns)
+        return (*self.file_notes, *(note for name in self.kinds if name in wanted for note in self.column_notes[name]))
 
     def with_columns(self, other: "Table") -> "Table":
         """Return a copy of this table, with the columns of `other` in place of those of the same name."""
@@ -57,9 +61,8 @@ class Table:
         return Table(
             frame,
             replace(self.reading, columns={**self.reading.columns, **other.reading.columns}),
-            self.notes_about(self.kinds.keys() - other.kinds.keys()) + other.notes,
-            {name: notes for name, notes in self.column_notes.items() if name not in other.kinds}
-            | dict(other.column_notes),
+            self.file_notes + other.file_notes,
+            {**self.column_notes, **other.column_notes},
             self.guessed_codes,
         )
 
@@ -85,9 +88,9 @@ class Table:
 
     def _with_numbers(self, name: str, column: pd.Series, missing_codes: tuple[str, ...]) -> "Table":
         how = replace(self.reading.columns[name], missing_codes=missing_codes)
-        notes = tuple(note for note in self.column_notes.get(name, ()) if note.code != SUSPECTED)
+        notes = tuple(note for note in self.column_notes[name] if note.code != SUSPECTED)
         reading = replace(self.reading, columns={name: how})
-        return self.with_columns(Table(column.to_frame(), reading, notes, {name: notes}))
+        return self.with_columns(Table(column.to_frame(), reading, (), {name: notes}))
 
 
 def save_table(table: Table, path: str | os.PathLike[str]) -> None:
@@ -97,7 +100,7 @@ def save_table(table: Table, path: str | os.PathLike[str]) -> None:
     position = {note: index for index, note in enumerate(table.notes)}
     record = {
         "rows": len(table),
-        "reading": table.reading.to_dict(),
+        "reading": asdict(table.reading),
         "notes": [asdict(note) for note in table.notes],
         "column_notes": {name: [position[note] for note in notes] for name, notes in table.column_notes.items()},
         "guessed_codes": table.guessed_codes,
@@ -115,8 +118,10 @@ def saved_table(arrow: pa.Table) -> Table | None:
     reading = Reading.from_dict(record["reading"])
     columns = {name: _restored(arrow[name], how.kind) for name, how in reading.columns.items()}
     notes = tuple(Note(**note) for note in record["notes"])
-    column_notes = {name: tuple(notes[index] for index in found) for name, found in record["column_notes"].items()}
-    return Table(pd.DataFrame(columns), reading, notes, column_notes, record.get("guessed_codes", {}))
+    column_notes = {name: tuple(notes[at] for at in record["column_notes"].get(name, ())) for name in columns}
+    of_columns = set().union(*column_notes.values())
+    file_notes = tuple(note for note in notes if note not in of_columns)
+    return Table(pd.DataFrame(columns), reading, file_notes, column_notes, record.get("guessed_codes", {}))
 
 
 def _restored(column: pa.ChunkedArray, kind: Kind) -> object:

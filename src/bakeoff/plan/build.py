@@ -31,9 +31,10 @@ from bakeoff.plan.sources import PythonObjects, read_sources
 from bakeoff.preprocessing.preparation import is_wide, preparation_notes
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Folds
+from bakeoff.splits.given import given_folds
 from bakeoff.splits.inner import inner_folds
 from bakeoff.splits.large import LARGE_ROWS, is_large, large_folds
-from bakeoff.splits.outer import draw_folds, given_folds
+from bakeoff.splits.outer import draw_folds
 
 PARITY_TIMING_RUNS = 5
 # A third repeat would cost half as much again, and take only 5% off the standard error.
@@ -63,14 +64,15 @@ def make_plan(
 ) -> Plan:
     if purpose == "parity":
         options = options.model_copy(update={"as_is": True})
+    objects = objects or PythonObjects()
     if layout is None:
-        audited, objects = _read_cautiously(data, options, objects or PythonObjects())
-        draft, chosen = audited.draft, _rows_and_columns(audited, objects.cv, purpose)
+        audited = _read_cautiously(data, options, objects)
+        draft, chosen = audited.draft, _rows_and_columns(audited, purpose)
     else:
-        draft, objects = _read(data, options.model_copy(update=layout.guesses), objects or PythonObjects())
         # The blanks in a declared group were refused when the layout was made.
-        draft, chosen = replace(draft, guessed=("group",)), layout
-    sources, options, table, declared = draft.sources, draft.options, draft.table, draft.declared
+        draft = replace(_read(data, options.model_copy(update=layout.guesses), objects), guessed=("group",))
+        chosen = layout
+    objects, options, table, declared = draft.objects, draft.options, draft.table, draft.declared
     rows_left_out = draft.target.rows_left_out | declared.rows_left_out
     target = replace(draft.target, usable=declared.usable, rows_left_out=rows_left_out)
     # No estimator gets the exposure, but every model's last step reads it.
@@ -78,22 +80,7 @@ def make_plan(
     development = dataset.take(chosen.development)
     _require_directions(options, development, chosen.left_out)
     metrics = choose_metrics(options, objects.metrics, development, parity=purpose == "parity")
-    candidates, model_notes = shortlist(
-        options.model_copy(update={"metric": metrics.spellings[0]}),
-        objects.models,
-        target.task,
-        weighted=declared.weights is not None,
-        never_negative=purpose != "parity" and bool(development.y.min() >= 0),
-        class_names=target.class_names,
-        columns=table.kinds,
-    )
-    candidates = tuple(with_code(candidate) for candidate in candidates if purpose == "run" or not candidate.is_dummy)
-    if purpose == "parity":
-        _refuse_blend(candidates)
-        candidates = tuple(candidate.as_reference() for candidate in candidates)
-    if chosen.is_large:
-        candidates = tuple(candidate.for_large_table() for candidate in candidates)
-    candidates = _with_room_to_blend(candidates, declared.design, chosen.folds, options)
+    candidates, model_notes = _candidates(draft, chosen, metrics.spellings[0], purpose)
 
     for candidate in candidates:
         candidate.variant.require_columns(candidate.name, dataset.kinds, chosen.left_out)
@@ -139,7 +126,7 @@ def make_plan(
         purpose=purpose,
         options=options.model_copy(update=filled),
         guessed=(*guessed, *chosen.guesses),
-        sources=sources,
+        sources=draft.sources,
         target=target,
         dataset=dataset,
         left_out=chosen.left_out,
@@ -154,27 +141,26 @@ def make_plan(
     )
 
 
-def _read(data: Any, options: Options, objects: PythonObjects) -> tuple[Draft, PythonObjects]:
+def _read(data: Any, options: Options, objects: PythonObjects) -> Draft:
     sources, options = read_sources(data, options, objects)
     _refuse_contradictions(options)
-    sources, options, objects = with_trained_incumbent(data, sources, options, objects)
-    return Draft(sources, options, objects), objects
+    return Draft(*with_trained_incumbent(data, sources, options, objects))
 
 
-def _read_cautiously(data: Any, options: Options, objects: PythonObjects) -> tuple[Audited, PythonObjects]:
-    draft, remaining = _read(data, options, objects)
+def _read_cautiously(data: Any, options: Options, objects: PythonObjects) -> Audited:
+    draft = _read(data, options, objects)
     audited, kept = audit(draft), draft.options.keep
     if audited.suspects.intersection(kept):
         # --keep also has the reader take cells as they are written, but not where it was given to cancel a guess.
         as_written = tuple(name for name in kept if name not in audited.suspects)
         with suppress(InputError):
-            draft = _read(data, options.model_copy(update={"keep": as_written}), objects)[0]
+            draft = _read(data, options.model_copy(update={"keep": as_written}), objects)
             audited = audit(replace(draft, options=draft.options.model_copy(update={"keep": kept})))
-    return audited, remaining
+    return audited
 
 
-def _rows_and_columns(audited: Audited, cv: Any, purpose: Purpose) -> RowsAndColumns:
-    draft = audited.draft
+def _rows_and_columns(audited: Audited, purpose: Purpose) -> RowsAndColumns:
+    draft, cv = audited.draft, audited.draft.objects.cv
     options, design, rows = draft.options, draft.declared.design, draft.holdout.development
     if cv is not None and (options.folds or options.repeats):
         raise InputError("cv= fixes the folds, and so do folds= and repeats=.", "Give one or the other.")
@@ -198,10 +184,29 @@ def _rows_and_columns(audited: Audited, cv: Any, purpose: Purpose) -> RowsAndCol
     return RowsAndColumns(rows, Folds(draft.holdout.sealed, drawn.folds), left_out, notes, guesses, large)
 
 
-def _refuse_blend(candidates: Sequence[Candidate]) -> None:
-    if any(isinstance(candidate, Blend) for candidate in candidates):
-        cause = "A parity check has two models, so a blend has nothing to average."
-        raise InputError(cause, "Name a single model on each side, or compare the blend in a bake-off.")
+def _candidates(
+    draft: Draft, chosen: RowsAndColumns, metric: str, purpose: Purpose
+) -> tuple[tuple[Candidate, ...], Sequence[Note]]:
+    """Shortlist the models, each in the form that suits the plan's purpose and size."""
+    target, declared = draft.target, draft.declared
+    shortlisted, notes = shortlist(
+        draft.options.model_copy(update={"metric": metric}),
+        draft.objects.models,
+        target.task,
+        weighted=declared.weights is not None,
+        never_negative=purpose != "parity" and bool(target.y[chosen.development].min() >= 0),
+        class_names=target.class_names,
+        columns=draft.table.kinds,
+    )
+    candidates = tuple(with_code(one) for one in shortlisted if purpose == "run" or not one.is_dummy)
+    if purpose == "parity":
+        if any(isinstance(candidate, Blend) for candidate in candidates):
+            cause = "A parity check has two models, so a blend has nothing to average."
+            raise InputError(cause, "Name a single model on each side, or compare the blend in a bake-off.")
+        candidates = tuple(candidate.as_reference() for candidate in candidates)
+    if chosen.is_large:
+        candidates = tuple(candidate.for_large_table() for candidate in candidates)
+    return _with_room_to_blend(candidates, declared.design, chosen.folds, draft.options), notes
 
 
 def _with_room_to_blend(

@@ -36,32 +36,32 @@ class DeclaredDesign:
 
 
 def declare(table: Table, target: Target, options: Options, *, allow_blank_groups: bool = False) -> DeclaredDesign:
-    """Read the design from the table. A blank in a group that was only guessed is allowed: such a row stands alone."""
+    """
+    Read the design from the columns that the options give by their real names.
+
+    A blank in a group that was only guessed is allowed: such a row stands alone.
+    """
     for option in ("gap", "period"):
         if (value := getattr(options, option)) is not None and options.time is None:
             raise InputError(f"{flag(option, value)} needs a time column.", "Name it with --time.")
-    group_names = list(dict.fromkeys(table.column(name, "group") for name in options.group))
-    time_name = None if options.time is None else table.column(options.time, "time")
-    weight_name = None if options.weight is None else table.column(options.weight, "weight")
-    roles: dict[str, Sequence[str | None]]
-    roles = {"group": group_names, "time": [time_name], "weight": [weight_name], "exposure": [options.exposure]}
-    reserved = _reserved(roles, target)
-
-    second_names = [table.column(name, "also-group") for name in options.also_group]
-    if second_names and not group_names:
+    if options.also_group and not options.group:
         raise InputError("--also-group adds a second key, and there is no first.", "Name that one with --group.")
-    reserved = _reserved({"also-group": second_names}, target) | reserved
+    roles: dict[str, Sequence[str | None]]
+    roles = {"group": options.group, "time": [options.time], "weight": [options.weight], "exposure": [options.exposure]}
+    reserved = _reserved({"also-group": options.also_group}, target) | _reserved(roles, target)
     beside = columns_beside(table, options.incumbent_column, TRAINED_ON, *target.class_names)
     reserved |= dict.fromkeys(beside, "the incumbent's scores")
 
     usable, notes = unseen_rows(table, target.usable, options)
     seen, weights = int(target.usable.sum() - usable.sum()), None
     left_out = {"the incumbent's training": seen} if seen else {}
-    if weight_name is not None:
-        weights = _weights(table, weight_name, usable)
+    if options.weight is not None:
+        weights = _weights(table, options.weight, usable)
         if weightless := int(np.count_nonzero(usable & (weights == 0))):
             usable, left_out = usable & (weights > 0), left_out | {"weight 0": weightless}
-            message = f"Left out for every model: {counted(weightless, 'row')} with a weight of 0 in {weight_name!r}."
+            message = (
+                f"Left out for every model: {counted(weightless, 'row')} with a weight of 0 in {options.weight!r}."
+            )
             notes.append(Note.info("zero_weight", message))
 
     if options.exposure is not None:
@@ -69,14 +69,14 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
             cause = f"--exposure is for a count or an amount, and the task is {target.task}."
             raise InputError(cause, "Leave it out, or give a --target of numbers with --task regression.")
         require_exposure(table, options.exposure, usable)
-    times = None if time_name is None else _times(table, time_name, usable, options)
-    groups, group_name = _groups(table, group_names, usable, allow_blank_groups), " + ".join(group_names)
-    if groups is not None and (second := _groups(table, second_names, usable, allow_blanks=True)) is not None:
-        groups, group_name = _connected(groups, second, usable), listed([group_name, " + ".join(second_names)])
+    times = None if options.time is None else _times(table, options.time, usable, options)
+    groups, group_name = _groups(table, options.group, usable, allow_blank_groups), " + ".join(options.group)
+    if groups is not None and (second := _groups(table, options.also_group, usable, allow_blanks=True)) is not None:
+        groups, group_name = _connected(groups, second, usable), listed([group_name, " + ".join(options.also_group)])
     if times is not None:
         notes += _notes_under_time(group_name, options)
     elif options.group_duplicates:
-        keys = _record_keys(table, (target.name, *group_names, *second_names), usable, options)
+        keys = _record_keys(table, target, usable, options)
         groups, group_name = _with_copies_together(groups, group_name, keys, usable, notes)
 
     design = Design(
@@ -85,8 +85,8 @@ def declare(table: Table, target: Target, options: Options, *, allow_blank_group
         groups=groups,
         group_name=group_name,
         times=times,
-        time_name=time_name or "",
-        gap=None if times is None or options.gap is None else read_gap(options.gap, times[usable], time_name or ""),
+        time_name=options.time or "",
+        gap=None if times is None or options.gap is None else read_gap(options.gap, times[usable], options.time or ""),
         period=options.period,
         size=len(table),
         rows_in_use=int(usable.sum()),
@@ -111,29 +111,31 @@ def _refuse_rows(faulty: np.ndarray, column: str, fault: str, remedy: str) -> No
         raise InputError(f"The {column} is {fault} in {where}.", remedy)
 
 
-def _weights(table: Table, name: str, usable: np.ndarray) -> np.ndarray:
-    column = f"weight column {name!r}"
-    values = table.frame[name]
-    mend = "Give every row a weight of 0 or more (0 leaves the row out), or leave out --weight."
-    _refuse_rows(values.isna().to_numpy() & usable, column, "missing or infinite", mend)
+def _amounts(table: Table, name: str, role: str, usable: np.ndarray, remedy: str) -> np.ndarray:
+    """Give the column's numbers, with 0 in the rows that are not usable. Refuse blanks, words and negative numbers."""
+    column, values = f"{role} column {name!r}", table.frame[name]
+    _refuse_rows(values.isna().to_numpy() & usable, column, "blank or infinite", remedy)
     if table.kinds[name] != "number":
-        raise InputError(f"The {column} holds {_odd_value(values[usable])!r}, which is not a number.", mend)
-    weights = np.where(usable, values.to_numpy(float), 0.0)
-    _refuse_rows(weights < 0, column, "negative", mend)
-    if not weights.any():
-        raise InputError(f"The {column} is 0 in all {counted(int(usable.sum()), 'row')}.", "Leave out --weight.")
+        raise InputError(f"The {column} holds {_odd_value(values[usable])!r}, which is not a number.", remedy)
+    amounts = np.where(usable, values.to_numpy(float), 0.0)
+    _refuse_rows(amounts < 0, column, "negative", remedy)
+    return amounts
+
+
+def _weights(table: Table, name: str, usable: np.ndarray) -> np.ndarray:
+    mend = "Give every row a weight of 0 or more (0 leaves the row out), or leave out --weight."
+    if not (weights := _amounts(table, name, "weight", usable, mend)).any():
+        cause = f"The weight column {name!r} is 0 in all {counted(int(usable.sum()), 'row')}."
+        raise InputError(cause, "Leave out --weight.")
     return weights
 
 
 def require_exposure(table: Table, name: str, usable: np.ndarray) -> None:
     """Refuse a table in which a usable row's exposure is not a number above 0."""
-    column, values = f"exposure column {name!r}", table.frame[name]
     mend = "A rate needs an exposure above 0. Mend or remove those rows."
-    _refuse_rows(values.isna().to_numpy() & usable, column, "blank", mend)
-    if table.kinds[name] != "number":
-        raise InputError(f"The {column} holds {_odd_value(values[usable])!r}, which is not a number.", mend)
-    _refuse_rows((values < 0).to_numpy() & usable, column, "negative", mend)
-    _refuse_rows((values == 0).to_numpy() & usable, column, "0", mend)
+    _refuse_rows(
+        (_amounts(table, name, "exposure", usable, mend) == 0) & usable, f"exposure column {name!r}", "0", mend
+    )
 
 
 def _odd_value(values: pd.Series) -> str:
@@ -185,8 +187,9 @@ def _notes_under_time(group_name: str, options: Options) -> list[Note]:
     return notes
 
 
-def _record_keys(table: Table, apart: Sequence[str | None], usable: np.ndarray, options: Options) -> np.ndarray:
+def _record_keys(table: Table, target: Target, usable: np.ndarray, options: Options) -> np.ndarray:
     """Give copies one key. They may differ in a dropped column, unless the other columns hardly tell rows apart."""
+    apart = (target.name, *options.group, *options.also_group)
     names = record_columns(table, np.flatnonzero(usable), [name for name in table.kinds if name not in apart])
     keys = row_keys(table.frame, [name for name in names if options.as_is or name not in options.drop], exact=True)
     is_fine_enough = len(pd.unique(keys[usable])) * MOST_COPIES >= usable.sum()

@@ -89,7 +89,7 @@ def _scored(model: TrainedModel, name: str, rows: RowSource, target: Target) -> 
     if model.training and ((seen := model.training.was_trained_on(typed)).any() or model.training.can_tell_rows_apart):
         columns[f"{name}[{TRAINED_ON}]"] = np.where(seen, "seen", "unseen")
     scored = rows.table.with_columns(read_table(pd.DataFrame(columns), Options.of({"keep": tuple(columns)})))
-    return replace(scored, notes=(*scored.notes, *model.notes, *on_reading, *on_labels))
+    return replace(scored, file_notes=(*scored.file_notes, *model.notes, *on_reading, *on_labels))
 
 
 def columns_beside(table: Table, name: str | None, *suffixes: str) -> list[str]:

@@ -15,7 +15,6 @@ from bakeoff.decision.standings import ComparisonRules, ImportedMetric, Standing
 from bakeoff.errors import InputError, nearest
 from bakeoff.findings.summaries import versions
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.model import BLEND
 from bakeoff.notes import Note, listed
@@ -104,7 +103,7 @@ def _on_trust(table: ScoreTable) -> Note:
 
 def _entry(name: str, table: ScoreTable, options: Options) -> ModelResult:
     """Gather one model's scores and costs. Its simplicity is known only if it bears a built-in's name."""
-    costs = {cost: getattr(table, cost).get(name) for cost in COST_COLUMNS}
+    costs: dict[str, Any] = {cost: by_model.get(name) for cost, by_model in table.costs.items()}
     simplicity = ({key: recipe.simplicity for key, recipe in RECIPES.items()} | {BLEND: BLEND}).get(name)
     return ModelResult(name, table.scores[name], simplicity, incumbent=name == options.incumbent, **costs)
 
@@ -115,7 +114,6 @@ def _summary(model: ModelResult) -> ModelSummary:
 
 
 def _fold_scores(model: ModelResult, table: ScoreTable) -> Iterator[FoldScore]:
-    costs = {cost: getattr(model, cost) for cost in COST_COLUMNS}
     for position, score in enumerate(model.scores):
         repeat, fold = divmod(position, table.folds)
         yield FoldScore(
@@ -124,5 +122,5 @@ def _fold_scores(model: ModelResult, table: ScoreTable) -> Iterator[FoldScore]:
             repeat=repeat,
             fold=fold,
             metrics={table.metric: score},
-            **{cost: None if values is None else values[position] for cost, values in costs.items()},
+            **{cost: by_model[model.name][position] if by_model else None for cost, by_model in table.costs.items()},
         )

@@ -15,6 +15,8 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options
 from bakeoff.score_import.columns import is_index, is_search, texts, word
+from bakeoff.splits.folds import Fold
+from bakeoff.splits.given import folds_per_repeat
 
 ACCEPTED = "Give a file, a frame, a dict from each model's name to its scores, or a search's cv_results_."
 
@@ -147,11 +149,9 @@ def _folds_of_indices(given: Mapping[Any, Any]) -> int | None:
                 f"{first!r} and {name!r} were tested on different rows in {counted(differing, 'fold')}.",
                 "Score every model on the same folds: give the splitter a fixed random_state.",
             )
-    rows = len(tests[first][0]) + len(given[first]["indices"]["train"][0])
-    folds = int(np.cumsum([len(test) for test in tests[first]]).searchsorted(rows)) + 1
-    tested = np.concatenate(tests[first][:folds])
-    if len(tested) == rows == len(np.unique(tested)):
-        return folds
+    folds = list(map(Fold, given[first]["indices"]["train"], tests[first]))
+    if count := folds_per_repeat(folds, np.union1d(folds[0].train, folds[0].test)):
+        return count
     raise InputError(
         f"The splits of {first!r} do not test every row once in each repeat, as k-fold does.",
         "Compare two models' scores with bakeoff.stats.paired(a, b, test_train_ratio=...), or use k-fold.",

@@ -36,10 +36,8 @@ class ScoreTable:
     # Test rows over training rows, where the folds are known not to be k-fold.
     test_train_ratio: float | None
     scores: Mapping[str, np.ndarray]
-    # Each of these three is empty unless the source gives it for every model and fold.
-    fit_seconds: Mapping[str, np.ndarray]
-    ms_per_1k_rows: Mapping[str, np.ndarray]
-    model_bytes: Mapping[str, np.ndarray]
+    # By cost, such as fit_seconds, and then by model. Each is empty unless every model has it on every fold.
+    costs: Mapping[str, Mapping[str, np.ndarray]]
     # How many models the intervals must allow for: finalists were picked on these same folds from all of round 1.
     candidates: int
     # The default of a metric that is known by name.
@@ -73,7 +71,7 @@ def read_scores(source: Any, options: Options, higher_is_better: bool | None = N
         repeats=paired.repeats,
         test_train_ratio=_ratio_of_own_scores(source, paired, notes) if long.from_bakeoff else paired.test_train_ratio,
         scores=scores,
-        **{cost: paired.by_model(cost) for cost in COST_COLUMNS},
+        costs={cost: paired.by_model(cost) for cost in COST_COLUMNS},
         candidates=rows["model"].nunique(),
         # The margin of a likelihood depends on the number of features, which scores do not tell.
         margin=None if scorer is None or scorer.name == "log_likelihood" else scorer.default_margin(leading),

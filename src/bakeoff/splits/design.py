@@ -43,6 +43,10 @@ class Design:
     def class_counts(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.classes_of(rows), minlength=max(len(self.class_names), 1))
 
+    def is_too_late(self, trained: np.ndarray, tested: np.ndarray) -> np.ndarray:
+        """Tell whether a training row's time fails to precede a test row's, by the gap if there is one."""
+        return trained > tested - self.gap if self.gap else trained >= tested
+
     def class_name(self, code: int | np.integer) -> str:
         return self.class_names[code] if code < len(self.class_names) else str(code)
 

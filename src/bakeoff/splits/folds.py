@@ -122,14 +122,10 @@ class Folds(Sequence[Pair]):
 
 @dataclass(frozen=True, eq=False)
 class OuterFolds:
-    """The folds on which models are compared: `count` for each repeat, repeat by repeat."""
+    """The folds on which models are compared, repeat by repeat, and what there is to say about them."""
 
     folds: tuple[Fold, ...]
-    count: int
-    repeats: int
     notes: tuple[Note, ...] = ()
-    # True k-fold: in each repeat every row is tested once, by a model trained on all the other rows.
-    is_partition: bool = True
 
 
 def folds_of_parts(rows: np.ndarray, parts: np.ndarray, count: int, repeat: int = 0) -> list[Fold]:

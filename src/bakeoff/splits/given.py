@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold, OuterFolds
+from bakeoff.splits.outer import draw_folds
 from bakeoff.splits.periods import gap_in_words, span_in_words, time_in_words
 from bakeoff.splits.shortage import absent_classes, classes_in_words
 
@@ -18,15 +20,19 @@ WHAT_CV_TAKES = "cv= takes a scikit-learn splitter, a list of (train, test) row 
 LEAVE_OUT = "or leave out cv= to have the folds drawn"
 
 
-def checked_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray) -> OuterFolds:
+def given_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray, seed: int = 0) -> OuterFolds:
+    """Take a count, (train, test) pairs, or a splitter, which is handed the X and y of `rows`."""
+    if isinstance(cv, Integral):
+        if int(cv) < 2:
+            raise InputError(f"cv={cv!r} gives no folds to compare on.", "Ask for at least 2.")
+        return draw_folds(design, rows, int(cv), 1, seed)
     folds, notes = _read(cv, design, rows, X, y)
     folds = [_checked(fold, design) for fold in folds]
     distinct = list({(fold.train.tobytes(), fold.test.tobytes()): fold for fold in folds}.values())
     if len(distinct) < 2:
         cause = f"cv= gives {counted(len(distinct), 'distinct fold')}, and a comparison needs at least 2."
         raise InputError(cause, "Give more folds. A generator of folds can be used only once.")
-    count = _partition_count(folds, rows)
-    if count:
+    if count := folds_per_repeat(folds, rows):
         repeats = [folds[start : start + count] for start in range(0, len(folds), count)]
         repeats = list({frozenset(fold.test.tobytes() for fold in repeat): repeat for repeat in repeats}.values())
     else:
@@ -41,7 +47,7 @@ def checked_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarr
     if len(kept) < len(folds):
         message = f"Left out of cv=: {counted(len(folds) - len(kept), 'fold')} that earlier ones already give."
         notes.append(Note.info("fewer_repeats", message))
-    return OuterFolds(kept, len(repeats[0]), len(repeats), tuple(notes), is_partition=bool(count))
+    return OuterFolds(kept, tuple(notes))
 
 
 def _read(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray) -> tuple[list[Fold], list[Note]]:
@@ -135,7 +141,7 @@ def _checked(fold: Fold, design: Design) -> Fold:
 
 def _checked_in_time(fold: Fold, design: Design, times: np.ndarray) -> Fold:
     trained, first, last = times[fold.train].max(), times[fold.test].min(), times[fold.test].max()
-    if trained >= first or (design.gap and trained > first - design.gap):
+    if design.is_too_late(trained, first):
         wait = f"at least {gap_in_words(design.gap)} " if design.gap else ""
         cause = (
             f"Fold {fold.number} of cv= trains up to {time_in_words(trained)} "
@@ -145,7 +151,7 @@ def _checked_in_time(fold: Fold, design: Design, times: np.ndarray) -> Fold:
     return replace(fold, period=span_in_words(time_in_words(first), time_in_words(last)))
 
 
-def _partition_count(folds: list[Fold], rows: np.ndarray) -> int | None:
+def folds_per_repeat(folds: list[Fold], rows: np.ndarray) -> int | None:
     """Return k if the folds are repeats of k-fold over the rows, and otherwise None."""
     if any(len(fold.train) + len(fold.test) != len(rows) for fold in folds):
         return None

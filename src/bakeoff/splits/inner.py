@@ -39,9 +39,9 @@ def stopping_fold(design: Design, rows: np.ndarray, seed: int) -> Fold:
     if design.times is not None:
         timeline = Timeline.of(design, rows, by_period=False)
         for test_needs in _needs_in_turn(timeline):
-            if latest := timeline.latest_cuts(1, test_needs, timeline.needs):
+            if latest := timeline.latest_cuts(1, test_needs):
                 wanted = timeline.cut_near(len(rows) * (1 - 1 / STOPPING_PARTS))
-                return timeline.folds([min(max(wanted, timeline.earliest_cut(timeline.needs)), latest[0])])[0]
+                return timeline.folds([min(max(wanted, timeline.earliest_cut), latest[0])])[0]
         raise _no_split(design, rows)
     composition = UnitComposition.of(design, rows)
     parts = assign_folds(composition, min(STOPPING_PARTS, composition.unit_count), np.random.default_rng(seed))
@@ -79,13 +79,13 @@ def _training_on_every_class(composition: UnitComposition, rows: np.ndarray, par
 def _rolling(design: Design, rows: np.ndarray, count: int) -> tuple[Fold, ...]:
     if design.period:
         timeline = Timeline.of(design, rows)
-        if len(cuts := timeline.latest_cuts(count, timeline.needs, timeline.needs)) == count:
+        if len(cuts := timeline.latest_cuts(count, timeline.needs)) == count:
             return timeline.folds(cuts)
     # An early fold trains on few periods, perhaps one, which can still be cut between its distinct times.
     timeline = Timeline.of(design, rows, by_period=False)
     for test_needs in _needs_in_turn(timeline):
-        if latest := timeline.latest_cuts(count, test_needs, timeline.needs):
-            return timeline.folds(timeline.even_cuts(latest, test_needs, timeline.needs))
+        if latest := timeline.latest_cuts(count, test_needs):
+            return timeline.folds(timeline.even_cuts(latest, test_needs))
     return ()
 
 

@@ -37,7 +37,7 @@ def large_folds(design: Design, rows: np.ndarray, options: Options) -> OuterFold
     has_enough = not design.period and UnitComposition.of(design, rows).class_units[-2:][0] >= FEWEST_UNITS
     blocks = one_split(design, rows, options.seed) if has_enough else ()
     if blocks and (options.metric in ROW_MEANS or all(design.class_counts(one.test).all() for one in blocks)):
-        return OuterFolds(blocks, len(blocks), 1, is_partition=False)
+        return OuterFolds(blocks)
     return draw_folds(design, rows, None, 1, options.seed)
 
 

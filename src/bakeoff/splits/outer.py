@@ -1,10 +1,7 @@
 """The outer folds: drawn once, checked before any fit, and the same for every model."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +11,6 @@ from bakeoff.notes import Note, counted, listed
 from bakeoff.splits.assignment import deal_every_class
 from bakeoff.splits.design import Design, UnitComposition
 from bakeoff.splits.folds import OuterFolds, folds_of_parts
-from bakeoff.splits.given import checked_folds
 from bakeoff.splits.shortage import (
     DEFAULT_FOLDS,
     FEWEST_FOLDS,
@@ -46,15 +42,6 @@ def draw_folds(design: Design, rows: np.ndarray, folds: int | None, repeats: int
     return _rolling_folds(design, rows, folds)
 
 
-def given_folds(cv: Any, design: Design, rows: np.ndarray, X: Any, y: np.ndarray, seed: int = 0) -> OuterFolds:
-    """The user's own folds: a splitter (handed X and y, those of `rows`), (train, test) pairs, or a count."""
-    if not isinstance(cv, Integral):
-        return checked_folds(cv, design, rows, X, y)
-    if int(cv) < 2:
-        raise InputError(f"cv={cv!r} gives no folds to compare on.", "Ask for at least 2.")
-    return draw_folds(design, rows, int(cv), 1, seed)
-
-
 def _shuffled_folds(design: Design, rows: np.ndarray, asked: int | None, repeats: int, seed: int) -> OuterFolds:
     composition = UnitComposition.of(design, rows)
     possible = min(asked or DEFAULT_FOLDS, int(composition.class_units[0]), len(rows) // FEWEST_ROWS)
@@ -79,15 +66,13 @@ def _shuffled_folds(design: Design, rows: np.ndarray, asked: int | None, repeats
         )
         notes.append(Note.info("fewer_repeats", message))
     folds = (folds_of_parts(rows, parts[composition.unit_of_row], count, repeat) for repeat, parts in enumerate(deals))
-    return OuterFolds(tuple(fold for repeat in folds for fold in repeat), count, len(deals), tuple(notes))
+    return OuterFolds(tuple(fold for repeat in folds for fold in repeat), tuple(notes))
 
 
 def _distinct_deals(
     first: np.ndarray, composition: UnitComposition, count: int, repeats: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Draw repeats that all differ, since the same folds again would count the same evidence twice."""
-    if repeats == 1:
-        return [first]
     deals, misses = {pd.factorize(first)[0].tobytes(): first}, 0
     while len(deals) < repeats and misses < REDRAWS:
         parts = deal_every_class(composition, count, rng)
@@ -101,8 +86,7 @@ def _rolling_folds(design: Design, rows: np.ndarray, asked: int | None) -> Outer
         cause = f"The rows before the holdout along {design.time_name!r} lack {classes_in_words(design, absent)}."
         raise InputError(cause, f"{drop_classes(design, absent)} A smaller --holdout may also do.")
     timeline = Timeline.of(design, rows)
-    needs = timeline.needs
-    latest = timeline.latest_cuts(asked or DEFAULT_FOLDS, needs, needs)
+    latest = timeline.latest_cuts(asked or DEFAULT_FOLDS, timeline.needs)
     count, notes = settle_count(asked, len(latest), partial(time_shortage, design, timeline))
     latest, tuning_notes = _with_room_to_tune(design, timeline, latest, fixed=asked is not None)
     notes = tuning_notes if len(latest) < count else notes + tuning_notes
@@ -110,9 +94,9 @@ def _rolling_folds(design: Design, rows: np.ndarray, asked: int | None) -> Outer
         cuts = latest
         notes += timeline.periods.notes(design.time_name) + _joined_periods(design, timeline, cuts)
     else:
-        cuts = timeline.even_cuts(latest, needs, needs)
-    drawn = OuterFolds(timeline.folds(cuts), len(cuts), 1, is_partition=False)
-    return replace(drawn, notes=(*notes, *_uneven_folds(design, drawn)))
+        cuts = timeline.even_cuts(latest, timeline.needs)
+    folds = timeline.folds(cuts)
+    return OuterFolds(folds, (*notes, *_uneven_folds(design, [len(fold.test) for fold in folds])))
 
 
 def _with_room_to_tune(
@@ -120,7 +104,7 @@ def _with_room_to_tune(
 ) -> tuple[list[int], list[Note]]:
     """Inner folds need a first training part that can be cut again. The default count gives way to that."""
     by_time = Timeline.of(design, np.sort(timeline.rows), by_period=False) if timeline.periods else timeline
-    needed = by_time.rows_to_split(by_time.needs[:1], by_time.needs)
+    needed = by_time.rows_to_split(by_time.needs[:1])
     roomy = [cut for cut in latest if timeline.trainable[cut] >= needed]
     if roomy == latest:
         return latest, []
@@ -145,8 +129,7 @@ def _joined_periods(design: Design, timeline: Timeline, cuts: list[int]) -> list
     return [Note.warning("periods_joined", message)]
 
 
-def _uneven_folds(design: Design, drawn: OuterFolds) -> list[Note]:
-    sizes = [len(fold.test) for fold in drawn.folds]
+def _uneven_folds(design: Design, sizes: list[int]) -> list[Note]:
     if max(sizes) <= 4 * min(sizes):
         return []
     message = (

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, listed
 from bakeoff.options import Period
 
+# In pandas, a week runs from Monday to Sunday, as ISO's does.
+FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 # A period with under a tenth of the median period's rows is a stub.
 STUB = 0.1
 STUBS_NAMED = 5
@@ -49,33 +51,13 @@ class Periods:
 
 
 def calendar_periods(times: np.ndarray, period: Period) -> Periods:
-    starts, of_row, sizes = np.unique(_period_starts(times, period), return_inverse=True, return_counts=True)
+    of_row, distinct = pd.DatetimeIndex(times).to_period(FREQUENCIES[period]).factorize(sort=True)
+    names = [f"{one.start_time:%G-W%V}" if period == "week" else str(one).replace("Q", "-Q") for one in distinct]
+    sizes = np.bincount(of_row)
     whole = sizes >= STUB * np.sort(sizes)[len(sizes) // 2]
     step = np.maximum(np.cumsum(whole) - 1, 0)
-    names = [_period_name(start, period) for start in starts]
     stubs = [(int(step[at]), f"{names[at]} ({counted(int(sizes[at]), 'row')})") for at in np.flatnonzero(~whole)]
     return Periods(step[of_row], [names[at] for at in np.flatnonzero(whole)], stubs)
-
-
-def _period_starts(times: np.ndarray, period: Period) -> np.ndarray:
-    if period == "week":
-        days = times.astype("datetime64[D]")
-        # NumPy's weeks start on a Thursday, as 1970 did; ISO weeks start on a Monday.
-        return days - ((days.view(np.int64) + 3) % 7).astype("timedelta64[D]")
-    if period == "quarter":
-        months = times.astype("datetime64[M]")
-        return months - (months.view(np.int64) % 3).astype("timedelta64[M]")
-    return times.astype({"day": "datetime64[D]", "month": "datetime64[M]", "year": "datetime64[Y]"}[period])
-
-
-def _period_name(start: np.datetime64, period: Period) -> str:
-    if period == "week":
-        monday = date.fromisoformat(str(start)).isocalendar()
-        return f"{monday.year}-W{monday.week:02}"
-    if period == "quarter":
-        year, month = str(start).rsplit("-", 1)
-        return f"{year}-Q{(int(month) + 2) // 3}"
-    return str(start)
 
 
 def time_in_words(time: np.generic) -> str:

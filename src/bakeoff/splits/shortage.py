@@ -1,7 +1,7 @@
 """The rule for the number of folds, and the words for what there is too little of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def time_shortage(design: Design, timeline: Timeline, count: int) -> Shortage:
     """Explain why the rows in order of time do not make `count` folds."""
 
     def too_few(*needs: RequiredRows) -> bool:
-        return len(timeline.latest_cuts(count, needs, needs)) < count
+        return len(replace(timeline, needs=needs).latest_cuts(count, needs)) < count
 
     any_rows, *of_classes = timeline.needs
     if too_few(any_rows):

@@ -34,6 +34,7 @@ class Timeline:
     edges: np.ndarray
     # For each cut: how many rows are early enough, given the gap, to train on.
     trainable: np.ndarray
+    # What the training rows of every fold must hold: enough rows, and then each class.
     needs: tuple[RequiredRows, ...]
     periods: Periods | None
 
@@ -61,33 +62,29 @@ class Timeline:
     def step_count(self) -> int:
         return len(self.edges) - 1
 
-    def earliest_cut(self, needs: Sequence[RequiredRows]) -> int:
+    @property
+    def earliest_cut(self) -> int:
         """The first cut whose training rows meet the needs; step_count when there is none."""
-        return int(np.searchsorted(self.trainable, self._filled_at(0, needs)))
+        return int(np.searchsorted(self.trainable, self._filled_at(0, self.needs)))
 
-    def rows_to_split(self, test_needs: Sequence[RequiredRows], train_needs: Sequence[RequiredRows]) -> int:
+    def rows_to_split(self, test_needs: Sequence[RequiredRows]) -> int:
         """How many of the earliest rows it takes to make one fold."""
-        return self._filled_at(self.earliest_cut(train_needs), test_needs)
+        return self._filled_at(self.earliest_cut, test_needs)
 
-    def latest_cuts(
-        self, count: int, test_needs: Sequence[RequiredRows], train_needs: Sequence[RequiredRows]
-    ) -> list[int]:
+    def latest_cuts(self, count: int, test_needs: Sequence[RequiredRows]) -> list[int]:
         """Up to `count` cuts, each as late as the needs allow. No other choice of cuts gives more folds."""
-        earliest, cuts = self.earliest_cut(train_needs), [self.step_count]
+        earliest, cuts = self.earliest_cut, [self.step_count]
         while len(cuts) <= count and (cut := self._latest_start(cuts[-1], test_needs)) >= earliest:
             cuts.append(cut)
         return cuts[:0:-1]
 
-    def even_cuts(
-        self, latest: Sequence[int], test_needs: Sequence[RequiredRows], train_needs: Sequence[RequiredRows]
-    ) -> list[int]:
+    def even_cuts(self, latest: Sequence[int], test_needs: Sequence[RequiredRows]) -> list[int]:
         """As many cuts as `latest`, moved so that the first training part and the test parts are of like size."""
         count, total = len(latest), len(self.rows)
         wanted = int(np.abs(self.trainable * count - (total - self.edges[:-1])).argmin())
-        earliest = self.earliest_cut(train_needs)
         # As far as the later folds can spare it, the first training part is long enough to be split again for tuning.
-        roomy = int(np.searchsorted(self.trainable, self.rows_to_split(test_needs, train_needs)))
-        cuts = [min(max(wanted, earliest, roomy), latest[0])]
+        roomy = int(np.searchsorted(self.trainable, self.rows_to_split(test_needs)))
+        cuts = [min(max(wanted, self.earliest_cut, roomy), latest[0])]
         for number in range(1, count):
             start = self.edges[cuts[-1]]
             wanted = self.cut_near(start + (total - start) / (count - number + 1))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
-from bakeoff.data.dataset import Kind
+from bakeoff.data.reading import Kind
 from bakeoff.data.table import Table
 from bakeoff.notes import Note, flag, listed
 from bakeoff.options import Options
@@ -35,9 +35,7 @@ def unusable_columns(
     table: Table, candidates: Sequence[str], rows: np.ndarray, options: Options
 ) -> tuple[dict[str, str], list[Note]]:
     """Choose the columns to leave out, and give each a reason. Those named in --keep, --categorical or --text stay."""
-    wanted = {
-        table.column(name, option) for option in ("keep", "categorical", "text") for name in getattr(options, option)
-    }
+    wanted = {*options.keep, *options.categorical, *options.text}
     glance = rows[sample_of(len(rows), GLANCE_ROWS)]
     reasons, notes = {}, []
     alike: dict[str, list[str]] = {"empty": [], "constant": []}

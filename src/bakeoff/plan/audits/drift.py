@@ -23,20 +23,9 @@ EVENT_WORDS = {"observed", "observation", "obs", "measured", "measurement", "rec
 EVENT_WORDS |= {"sale", "sold", "order", "ordered", "transaction", "trade", "invoice", "snapshot", "report", "sample"}
 EVENT_WORDS |= {"visit", "purchase", "trading", "collected", "collection", "reporting"}
 # The starts of words for when a person or thing began or will end. Such a date stays true of new rows.
-DESCRIBING: tuple[str, ...] = (
-    "birth",
-    "born",
-    "dob",
-    "geburt",
-    "naissance",
-    "nacimiento",
-    "buil",
-    "construct",
-    "found",
-    "establish",
-)
-DESCRIBING += ("manufact", "made", "model", "releas", "hire", "join", "sign", "regist", "since", "first", "last")
-DESCRIBING += ("expir", "matur", "due", "renov", "remod", "vintage", "graduat", "install", "open")
+DESCRIBING = {"birth", "born", "dob", "geburt", "naissance", "nacimiento", "buil", "construct", "found", "establish"}
+DESCRIBING |= {"manufact", "made", "model", "releas", "hire", "join", "sign", "regist", "since", "first", "last"}
+DESCRIBING |= {"expir", "matur", "due", "renov", "remod", "vintage", "graduat", "install", "open"}
 # Twice the error is far beyond chance: without drift the ratio is 1, give or take 0.1 from 50 rows.
 TIMES_THE_ERROR = 2.0
 FEWEST_ROWS, FEWEST_TIMES = 50, 10
@@ -73,7 +62,7 @@ def observation_times(dataset: Dataset) -> list[str]:
     for name, kind in dataset.kinds.items():
         column, words = dataset.features[name], set(words_of(name))
         is_period = kind == "number" and named_like_a_period(name) and column.max() > WEEKS_IN_A_YEAR
-        if not (kind == "date" or is_period) or any(word.startswith(DESCRIBING) for word in words):
+        if not (kind == "date" or is_period) or any(word.startswith(tuple(DESCRIBING)) for word in words):
             continue
         in_order = column.dropna().is_monotonic_increasing or column.dropna().is_monotonic_decreasing
         if (words and words <= CALENDAR_WORDS) or words & EVENT_WORDS or (kind == "date" and in_order):

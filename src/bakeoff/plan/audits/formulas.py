@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.dataset import Kind
+from bakeoff.data.reading import Kind
 from bakeoff.notes import listed
 from bakeoff.plan.audits.columns import named_as_earlier
 from bakeoff.plan.audits.draft import Draft, Finding, flags, leave_out
 from bakeoff.plan.audits.strength import TargetSample
-from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, unremarkable
+from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, standardised, unremarkable
 
 GIVES_AWAY = 0.99
 # A formula must leave unexplained at most this share of what the best of its columns leaves.
@@ -101,7 +101,7 @@ def _likeliest_pairs(columns: dict[str, np.ndarray], sample: TargetSample) -> It
         targets += [(y == code).astype(float) for code in range(MOST_CLASSES)]
     for target in targets:
         # Pairs grow as the square of the columns, so a wide table offers only those most related to the target.
-        related = np.abs((target - target.mean()) @ centred) / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+        related = np.abs(target @ standardised(centred))
         kept = np.sort(np.argsort(-related)[:MOST_COLUMNS])
         fits = np.triu(_fits_of_differences(centred[:, kept], present[:, kept].astype(float), target), 1)
         for best in np.argsort(-fits, axis=None)[:PAIRS_TRIED]:
@@ -172,7 +172,7 @@ def _formula(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     complete = ~np.isnan(X[:, terms]).any(axis=1)
     if complete.sum() < max(FEWEST_ROWS_OF_A_SUM, len(y) / 4):
         return None
-    X, y = _standardised(X[complete]), _standardised(y[complete])
+    X, y = standardised(X[complete]), standardised(y[complete])
     unexplained = _unexplained(X[:, terms], y)
     if unexplained > UNEXPLAINED or len(y) < ROWS_PER_TERM * len(terms):
         return None
@@ -185,14 +185,6 @@ def _formula(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     return sorted(terms), 1 - unexplained
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Centre each column and scale it to length 1. Blanks become the mean."""
-    present = ~np.isnan(values)
-    values = np.where(present, values, 0)
-    centred = np.where(present, values - values.sum(axis=0) / np.maximum(present.sum(axis=0), 1), 0)
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
-
-
 def _unexplained(X: np.ndarray, y: np.ndarray) -> float:
     residual = y - X @ np.linalg.lstsq(X, y)[0]
     return float(residual @ residual) if y.any() else 1.0
@@ -200,7 +192,7 @@ def _unexplained(X: np.ndarray, y: np.ndarray) -> float:
 
 def _best_terms(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
     """Add the best column at a time, until the next explains no more than noise would. Also return 1 − R²."""
-    X, y = _standardised(X), _standardised(y)
+    X, y = standardised(X), standardised(y)
     terms: list[int] = []
     while len(terms) < min(MOST_TERMS, len(y) // ROWS_PER_TERM) and y @ y > 1e-12:
         lengths = np.einsum("ij,ij->j", X, X)

@@ -97,15 +97,11 @@ def _shared_times(draft: Draft) -> Finding | None:
     design = draft.declared.design
     assert design.times is not None
     known, new = design.times[draft.holdout.development], design.times[draft.holdout.sealed]
-
-    def too_late(trained: np.ndarray, tested: np.ndarray) -> np.ndarray:
-        return tested - design.gap < trained if design.gap else tested <= trained
-
-    if not (early := too_late(known.max(), new)).any():
+    if not (early := design.is_too_late(known.max(), new)).any():
         return None
     when = f"less than the gap of {gap_in_words(design.gap)} after" if design.gap else "no later than"
     evidence = (
         f"In {counted(int(early.sum()), 'row')} of the holdout file, {design.time_name!r} is {when} the table's last "
         f"time ({time_in_words(known.max())}), so its scores would not be those on the future."
     )
-    return _overlap("holdout_shares_times", evidence, too_late(known, new.min()), draft)
+    return _overlap("holdout_shares_times", evidence, design.is_too_late(known, new.min()), draft)

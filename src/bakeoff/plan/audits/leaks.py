@@ -141,12 +141,10 @@ def _by_blanks(blank: np.ndarray, sample: TargetSample, dataset: Dataset, surpri
         return None
     sizes, blanks = np.bincount(sample.y), np.bincount(sample.y, blank)
     inside, outside = blanks / sizes, (blanks.sum() - blanks) / (sizes.sum() - sizes)
-    # The log-likelihood ratio of a class with its own rate of blanks, against one rate for all.
-    evidence = sizes * _divergence(inside, blank.mean()) + (sizes.sum() - sizes) * _divergence(outside, blank.mean())
     apart = np.abs(inside - outside)
     # A field that is filled in for one class only, such as a cancellation date, need not be so for all of the class.
     only_here = (outside == 1) & (apart >= STRONG)
-    telling = ((apart >= BLANKS_GIVE_AWAY) | only_here) & (evidence > surprise)
+    telling = ((apart >= BLANKS_GIVE_AWAY) | only_here) & (_evidence(blanks, sizes) > surprise)
     if not telling.any():
         return None
     code = min(np.flatnonzero(telling), key=lambda code: sizes[code])
@@ -166,15 +164,10 @@ def _in_one_class(
         code = int(counts.argmax())
         share, strays = counts[code] / sizes[code], counts.sum() - counts[code]
         is_rarer = len(sizes) == 2 and sizes[code] <= sizes[1 - code]
-        if (
-            share < (SOME_OF_A_CLASS if is_rarer or rest_is_silent else MUCH_OF_A_CLASS)
-            or strays > STRAYS * counts[code]
-        ):
+        least_share = SOME_OF_A_CLASS if is_rarer or rest_is_silent else MUCH_OF_A_CLASS
+        if share < least_share or strays > STRAYS * counts[code]:
             continue
-        # The log-likelihood ratio of a class with its own rate of these values, against one rate for all.
-        rows = np.array([sizes[code], sizes.sum() - sizes[code]])
-        evidence = rows @ _divergence(np.array([counts[code], strays]) / rows, marked.mean())
-        if evidence > surprise and np.mean(dataset.y == sample.classes[code]) <= LARGEST_CLASS:
+        if _evidence(counts, sizes)[code] > surprise and np.mean(dataset.y == sample.classes[code]) <= LARGEST_CLASS:
             label = dataset.design.class_name(sample.classes[code])
             found = f"it {what} in {share:.0%} of the rows of class {label!r}, and in {counted(strays, 'other row')}"
             is_common = marked.mean() > COMMON_LABEL and counts[code] < ROWS_OF_A_COMMON_LABEL
@@ -213,8 +206,11 @@ def _telling_values(column: pd.Series, ordered: bool) -> Iterator[tuple[str, np.
         yield "is filled in", filled, True
 
 
-def _divergence(rates: np.ndarray, rate: float) -> np.ndarray:
-    return rel_entr(rates, rate) + rel_entr(1 - rates, 1 - rate)
+def _evidence(marked: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Give, for each class, the log-likelihood ratio of its own rate of marked rows against one rate for all."""
+    counts, rows = np.array([marked, marked.sum() - marked]), np.array([sizes, sizes.sum() - sizes])
+    expected = rows * marked.sum() / sizes.sum()
+    return np.sum(rel_entr(counts, expected) + rel_entr(rows - counts, rows - expected), axis=0)
 
 
 def _questions(strengths: dict[str, float], sample: TargetSample) -> list[Note]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bakeoff.plan.audits.draft import Draft, Finding, Stop
-from bakeoff.plan.audits.values import sample_of
+from bakeoff.plan.audits.values import sample_of, standardised
 
 FEWEST_ROWS = 40
 FEWEST_VALUES = 10
@@ -87,7 +87,7 @@ def _measurements(draft: Draft, classes: list[np.ndarray]) -> list[str]:
 
 def _dimensions(points: np.ndarray) -> float:
     """Count the columns, less those that move together: the participation ratio of their correlations."""
-    standard = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
+    standard = standardised(points)
     products = standard.T @ standard
     return float(np.trace(products) ** 2 / np.sum(products**2))
 
@@ -101,7 +101,7 @@ def _on_a_grid(points: np.ndarray) -> bool:
 
 def _shares_made_up(points: np.ndarray) -> np.ndarray:
     """Return, for each of SIGNS, the share of the rows that show it. No two of `points` may be equal."""
-    points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
+    points = standardised(points)
     examined = points[sample_of(len(points), ROWS_EXAMINED)]
     nearest = np.argpartition(cdist(examined, points), range(NEIGHBOURS + 1), axis=1)[:, 1 : NEIGHBOURS + 1]
     steps = points[nearest] - examined[:, None]

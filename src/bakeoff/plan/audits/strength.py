@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.plan.audits.values import SAMPLE_ROWS, RepeatedValues, ranks, sample_of, unremarkable
+from bakeoff.plan.audits.values import SAMPLE_ROWS, RepeatedValues, ranks, sample_of, standardised, unremarkable
 
 BINS = 32
 ROWS_PER_BIN = 8
@@ -124,12 +124,8 @@ class TargetSample:
 
 def squared_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Return the squared correlation. Rows where `b` is blank are left out, and a blank in `a` counts as its mean."""
-    a, b = a[~np.isnan(b)], b[~np.isnan(b)]
-    if not np.isfinite(a).any():
-        return 0.0
-    a, b = np.nan_to_num(a - np.nanmean(a)), b - b.mean()
-    lengths = np.linalg.norm(a) * np.linalg.norm(b)
-    return float((a @ b / lengths) ** 2) if lengths else 0.0
+    known = ~np.isnan(b)
+    return float((standardised(a[known]) @ standardised(b[known])) ** 2)
 
 
 def _gini(scores: np.ndarray, hits: np.ndarray, misses: np.ndarray) -> float:
@@ -158,8 +154,8 @@ def only_share_a_trend(values: np.ndarray, target: np.ndarray) -> bool:
 
 def _persistence(series: np.ndarray) -> float:
     """Return the correlation of each value with the next, or 0 for a constant series."""
-    centred = series - series.mean()
-    return float(centred[1:] @ centred[:-1] / max(centred @ centred, 1e-12))
+    standard = standardised(series)
+    return float(standard[1:] @ standard[:-1])
 
 
 def sets_apart(levels: np.ndarray, target: np.ndarray) -> bool:

@@ -36,11 +36,18 @@ def ranks(values: np.ndarray) -> np.ndarray:
     return (np.cumsum(sizes) - sizes / 2)[of_value] / len(values)
 
 
+def standardised(values: np.ndarray) -> np.ndarray:
+    """Centre each column and scale it to length 1. Blanks become the mean."""
+    present = ~np.isnan(values)
+    values = np.where(present, values, 0)
+    centred = np.where(present, values - values.sum(axis=0) / np.maximum(present.sum(axis=0), 1), 0)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+
+
 def unremarkable(values: np.ndarray) -> np.ndarray:
     """Mark all but the extreme 2% at each end, since one huge row can pass for a perfect fit."""
-    return (np.quantile(values, 0.02, method="higher") <= values) & (
-        values <= np.quantile(values, 0.98, method="lower")
-    )
+    low, high = np.quantile(values, 0.02, method="higher"), np.quantile(values, 0.98, method="lower")
+    return (low <= values) & (values <= high)
 
 
 def feature_keys(features: pd.DataFrame) -> np.ndarray | None:
