@@ -116,7 +116,7 @@ def _could_be_labels(cells: pd.Series) -> bool:
 def _counts(cells: pd.Series, *wanted: set[str]) -> bool:
     """Tell whether the labels say by themselves that they count the wanted things, as Fold01 does."""
     labels = [text for text in cells.unique() if word(text) not in SUMMARIES]
-    return bool(labels) and all(parts_of(label).keys() in wanted for label in labels)
+    return bool(labels) and all(fold_and_repeat(label).keys() in wanted for label in labels)
 
 
 def _spans_folds(written: pd.DataFrame, name: str, model: str | None, fold: str | None) -> bool:
@@ -195,7 +195,7 @@ def _are_names(cells: pd.Series, written: pd.DataFrame) -> bool:
     return is_words and len(stems) > 1 and not {stem.casefold() for stem in stems} <= {"true", "false"}
 
 
-def parts_of(label: str) -> dict[str, str]:
+def fold_and_repeat(label: str) -> dict[str, str]:
     """Split a label such as 'Fold1.Rep2' into its fold and repeat. Any other label gives an empty dict."""
     rest, parts = label.casefold(), {}
     for part, pattern in (("fold", FOLD), ("repeat", REPEAT)):
@@ -205,7 +205,7 @@ def parts_of(label: str) -> dict[str, str]:
     return {} if word(rest) or re.fullmatch(r"[fr]_?\d+", word(label)) else parts
 
 
-def natural(label: str) -> tuple[Any, ...]:
+def natural_key(label: str) -> tuple[Any, ...]:
     """A key that is the same for Fold01 and fold1, and puts 2 before 10."""
     pieces = re.split(r"(\d+)", folded(label))
     return tuple(int(piece) if position % 2 else piece for position, piece in enumerate(pieces))

@@ -13,7 +13,7 @@ from bakeoff.notes import Note, counted, listed
 from bakeoff.options import Options
 from bakeoff.runs.across import DatasetScores, TableScore
 from bakeoff.runs.descriptions import MetricSummary
-from bakeoff.score_import.columns import natural, word
+from bakeoff.score_import.columns import natural_key, word
 from bakeoff.score_import.direction import OTHER_SCORES, bare_name, direction_of, is_metric, known_metric
 from bakeoff.score_import.layouts import as_long
 from bakeoff.score_import.sources import load_sheet
@@ -68,7 +68,7 @@ def _means(rows: pd.DataFrame, models: Sequence[str]) -> dict[str, TableScore]:
     dataset, labels = rows["dataset"].iloc[0], [name for name in FOLD_LABELS if name in rows]
     by_model = {model: own for model, own in rows.groupby("model", sort=False) if np.isfinite(own["score"]).any()}
     folds = {
-        model: sorted(tuple(map(natural, key)) for key in own[labels].to_numpy()) for model, own in by_model.items()
+        model: sorted(tuple(map(natural_key, key)) for key in own[labels].to_numpy()) for model, own in by_model.items()
     }
     fullest = max(folds, key=lambda model: len(folds[model]), default=None)
     for model, keys in folds.items():

@@ -109,7 +109,7 @@ def _columns_by_fold(names: Iterable[str]) -> dict[str, dict[str, str]]:
     """Find the columns that each hold one fold. For each metric, map the folds' labels to them."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
-        if "fold" in columns.parts_of(name) or name.isdecimal():
+        if "fold" in columns.fold_and_repeat(name) or name.isdecimal():
             found["score"][name] = name
         elif match := FOLD_COLUMN.fullmatch(name):
             found[(match[1].rstrip("_") + match[3]).strip("_ .") or "score"][match[2].lstrip("_")] = name
@@ -259,7 +259,7 @@ def _labels(sheet: ScoreSheet, roles: LabelColumns, options: Options) -> pd.Data
             labels = labels.rename(columns={"fold": "split"})
     if "round" in labels:
         rounds = labels["round"].map(folded)
-        labels["round"] = pd.Categorical(rounds, sorted(set(rounds), key=columns.natural), ordered=True)
+        labels["round"] = pd.Categorical(rounds, sorted(set(rounds), key=columns.natural_key), ordered=True)
     return labels
 
 
@@ -324,9 +324,9 @@ def _pick(names: Sequence[str], asked: str | None, option: str = "metric") -> st
 def _index_of_names(sheet: ScoreSheet, roles: LabelColumns) -> str | None:
     """Find a saved index of words, which names the models where the columns are folds or metrics."""
     names = [name for name in sheet.written if name not in roles.names]
-    is_by_model = columns.is_search(names) or any("fold" in columns.parts_of(one) or names_scores(one) for one in names)
+    has_folds = columns.is_search(names) or any("fold" in columns.fold_and_repeat(name) for name in names)
     indexes = (name for name in names if columns.is_index(name) and columns.first_word_in(sheet.written[name]))
-    return next(indexes, None) if is_by_model else None
+    return next(indexes, None) if has_folds or any(map(names_scores, names)) else None
 
 
 def _is_saved_index(cells: pd.Series) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from bakeoff.errors import InputError
 from bakeoff.notes import BOOTSTRAPS, Note, counted, flag, listed
 from bakeoff.options import Options
-from bakeoff.score_import.columns import natural, parts_of
+from bakeoff.score_import.columns import fold_and_repeat, natural_key
 
 # More labels than this are as likely to count through the repeats as to be folds.
 MOST_USUAL_FOLDS = 10
@@ -39,7 +39,7 @@ def pair(rows: pd.DataFrame, options: Options, recorded_folds: int | None, notes
     rows = _with_folds(rows.rename(columns={"split": "fold"}), options, notes)
     has_repeats = "repeat" in rows
     repeats = rows["repeat"] if has_repeats else [""] * len(rows)
-    rows = rows.assign(key=[(natural(r), natural(f)) for r, f in zip(repeats, rows["fold"], strict=True)])
+    rows = rows.assign(key=[(natural_key(r), natural_key(f)) for r, f in zip(repeats, rows["fold"], strict=True)])
     by_model = {str(model): own.sort_values("key") for model, own in rows.groupby("model", sort=False)}
     every_fold = rows.drop_duplicates("key").sort_values("key")
     for model, own in by_model.items():
@@ -86,7 +86,7 @@ def _with_folds(rows: pd.DataFrame, options: Options, notes: list[Note]) -> pd.D
         return rows
     if rows["fold"].str.fullmatch("train|test|valid|validation", case=False).any():
         raise InputError("The splits are train and test sets, not folds.", "Give the test score of every fold.")
-    parts = {label: parts_of(label) for label in rows["fold"].unique()}
+    parts = {label: fold_and_repeat(label) for label in rows["fold"].unique()}
     if all(len(found) == 2 for found in parts.values()):
         return rows.assign(**{part: [parts[label][part] for label in rows["fold"]] for part in ("repeat", "fold")})
     turn = rows.groupby(["model", "fold"]).cumcount() + 1

@@ -58,7 +58,7 @@ def type_columns(
     conventions = _conventions(inferred.values(), decimal, order_of(date_format))
     typed = {}
     for name, (column, count) in blanked.items():
-        read = _finish(inferred[name], conventions) if name in inferred else _as_stored(name, column, hints[name])
+        read = _converted(inferred[name], conventions) if name in inferred else _as_stored(name, column, hints[name])
         typed[name] = _with_codes(name, read, hints[name].missing_codes, count)
     return typed
 
@@ -160,7 +160,7 @@ def _taken_for_missing(inferred: InferredColumn, read: np.ndarray) -> tuple[str,
     return (*inferred.missing_words, *(inferred.texts.distinct(strays)[:MOST_STRAYS_KEPT] if strays.any() else ()))
 
 
-def _finish(column: InferredColumn, conventions: FileConventions) -> TypedColumn:
+def _converted(column: InferredColumn, conventions: FileConventions) -> TypedColumn:
     content = column.content
     if isinstance(content, Numerals):
         return _numbers(column, content, conventions)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.files.cells import matches, spread
+from bakeoff.data.files.cells import even_sample, matches
 from bakeoff.errors import InputError
 
 TIMES = "datetime64[us]"
@@ -101,7 +101,7 @@ class Dates:
     @classmethod
     def of(cls, values: pa.Array) -> Self:
         """Read the texts as dates in every order that fits. `values` is null where a cell is missing."""
-        sample = spread(values).drop_null()
+        sample = even_sample(values).drop_null()
         with suppress(pa.ArrowInvalid):
             if matches(sample, ISO).all():
                 return cls(values.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))

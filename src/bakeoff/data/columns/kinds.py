@@ -18,9 +18,9 @@ from bakeoff.data.files.cells import (
     Column,
     EncodedTexts,
     among,
+    even_sample,
     mask,
     matches,
-    spread,
 )
 from bakeoff.data.reading import ColumnReading, Kind
 from bakeoff.data.words import FALSE_WORDS, NOT_A_VALUE, TRUE_WORDS, are_yes_and_no, folded
@@ -166,8 +166,8 @@ def _says_yes_or_no(inferred: InferredColumn) -> bool:
 
 def _sampled_cells(inferred: InferredColumn, values: pa.Array) -> pa.Array:
     """Take the cells of a sample of rows, so that a column of words is not tried as numbers or dates in full."""
-    sample = values.take(spread(pa.array(inferred.texts.codes))).drop_null()
-    return sample if len(sample) >= SAMPLE_SIZE / 10 else spread(values.take(inferred.texts.codes).drop_null())
+    sample = values.take(even_sample(pa.array(inferred.texts.codes))).drop_null()
+    return sample if len(sample) >= SAMPLE_SIZE / 10 else even_sample(values.take(inferred.texts.codes).drop_null())
 
 
 def _as_dates(words: InferredColumn, values: pa.Array, sample: pa.Array) -> InferredColumn | None:
@@ -179,7 +179,7 @@ def _as_dates(words: InferredColumn, values: pa.Array, sample: pa.Array) -> Infe
         # Cells in another spelling, such as a workbook's real dates among typed ones, are still dates.
         if order_of(hints.date_format) and not (are_numbers or dates.readable[words.filled].all()):
             dates = max(Dates.of(values), dates, key=lambda read: read.readable.sum())
-        return _judged(words, dates, "dates")
+        return _unless_levels(words, dates, "dates")
     if hints.kind != "date":
         if are_numbers and not hints.is_time:
             return None
@@ -188,7 +188,7 @@ def _as_dates(words: InferredColumn, values: pa.Array, sample: pa.Array) -> Infe
     dates = Dates.of(values)
     if are_numbers and hints.kind != "date" and not dates.readable[words.filled].all():
         return None
-    return _judged(words, dates, "dates")
+    return _unless_levels(words, dates, "dates")
 
 
 def _fits_format(sample: pa.Array, date_format: str, *, must: bool, are_numbers: bool) -> bool:
@@ -208,7 +208,7 @@ def _as_seconds(words: InferredColumn, values: pa.Array, sample: pa.Array) -> In
     could_be_classes = hints.is_target and not (hints.is_quantity or hints.kind)
     if could_be_classes and (hints.is_class or _has_few_levels(words, words.filled)):
         return None
-    return _judged(words, Durations.of(values, hints.like.clocks if hints.like else ()), "times")
+    return _unless_levels(words, Durations.of(values, hints.like.clocks if hints.like else ()), "times")
 
 
 def _as_numbers(words: InferredColumn, values: pa.Array, sample: pa.Array) -> InferredColumn:
@@ -233,7 +233,7 @@ def _as_numbers(words: InferredColumn, values: pa.Array, sample: pa.Array) -> In
         return replace(words, remark=remark)
     if hints.is_target and not must and numerals.unit and _has_few_levels(read, numerals.readable):
         return words  # The names of classes, such as 5 stars.
-    judged = _judged(read, numerals, "numbers")
+    judged = _unless_levels(read, numerals, "numbers")
     return replace(words, remark=judged.remark) if judged.content is None else judged
 
 
@@ -282,7 +282,7 @@ def _has_few_levels(inferred: InferredColumn, marked: np.ndarray) -> bool:
     return len(pc.unique(inferred.texts.values.filter(marked))) <= FEW_LEVELS
 
 
-def _judged(words: InferredColumn, content: Numerals | Dates | Durations, what: str) -> InferredColumn:
+def _unless_levels(words: InferredColumn, content: Numerals | Dates | Durations, what: str) -> InferredColumn:
     """Take the column for numbers or dates if its other cells are strays, and not levels in their own right."""
     hints, texts, readable = words.hints, words.texts, content.readable
     strays, taken = words.filled & ~readable, replace(words, content=content)

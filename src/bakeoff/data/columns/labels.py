@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.files.cells import spread
+from bakeoff.data.files.cells import even_sample
 from bakeoff.data.words import FALSE_WORDS, TRUE_WORDS, are_yes_and_no, folded
 
 MANY_LEVELS = 1_000
@@ -35,7 +35,7 @@ def categorical(texts: pa.Array) -> pd.Categorical:
 
 def looks_like_prose(values: pa.Array, rows: int) -> bool:
     """Tell whether the values are varied sentences, and not keys, names or a fixed list of long labels."""
-    sample = spread(values).to_pylist()
+    sample = even_sample(values).to_pylist()
     if not sample:
         return False
     words = [word for text in sample for word in text[:500].split() if any(map(str.isalpha, word))]

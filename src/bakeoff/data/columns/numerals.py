@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.files.cells import mask, matches, spread
+from bakeoff.data.files.cells import even_sample, mask, matches
 from bakeoff.data.reading import ColumnReading
 
 OTHER_MARK = {".": ",", ",": "."}
@@ -81,7 +81,7 @@ class Numerals:
     @classmethod
     def of_plain(cls, values: pa.Array) -> Self | None:
         """Convert a column of plain numbers in one step, or return None if it needs closer reading."""
-        sample = spread(values).drop_null()
+        sample = even_sample(values).drop_null()
         if not matches(sample, PLAIN).all():
             return None
         shows_point = (mask(pc.match_substring(sample, ".")) & ~matches(sample, EITHER_WAY)).any()

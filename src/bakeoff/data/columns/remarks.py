@@ -8,7 +8,7 @@ import numpy as np
 from bakeoff.data.columns.dates import Dates, Durations, format_for
 from bakeoff.data.columns.kinds import HAS_DIGIT, InferredColumn
 from bakeoff.data.columns.numerals import OTHER_MARK, PLAIN, Numerals
-from bakeoff.data.files.cells import among, matches, spread
+from bakeoff.data.files.cells import among, even_sample, matches
 from bakeoff.errors import InputError
 from bakeoff.notes import Note, counted, flag, listed, shortened
 
@@ -205,7 +205,7 @@ def about_spelling(column: InferredColumn, numerals: Numerals, mark: str | None)
     elif numerals.is_formatted and (numerals.unit or mark != "," or separator == ","):
         shown = numerals.readable & ~matches(texts.values, PLAIN)
         override = column.offer("categorical", "reads them as labels")
-    elif matches(spread(texts.values), PADDED).any():
+    elif matches(even_sample(texts.values), PADDED).any():
         shown, override = matches(texts.values, PADDED), column.offer("categorical", "reads them as codes")
     else:
         return notes

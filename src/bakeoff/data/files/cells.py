@@ -90,7 +90,7 @@ class EncodedTexts:
 
     @classmethod
     def of(cls, cells: pa.Array) -> Self:
-        sample = spread(cells, 20 * SAMPLE_SIZE)
+        sample = even_sample(cells, 20 * SAMPLE_SIZE)
         filled = sample.filter(pc.not_equal(sample, ""))
         if len(pc.unique(filled)) > 0.9 * len(filled) > SAMPLE_SIZE:
             return cls(trimmed(cells), np.arange(len(cells), dtype=np.int32))
@@ -187,7 +187,7 @@ def trimmed(texts: pa.Array) -> pa.Array:
     return pc.utf8_trim(texts, SPACES)
 
 
-def spread(values: pa.Array, count: int = SAMPLE_SIZE) -> pa.Array:
+def even_sample(values: pa.Array, count: int = SAMPLE_SIZE) -> pa.Array:
     """Sample the values from their whole length, since the top of a sorted file says little about the rest."""
     return values if len(values) <= count else values.take(np.linspace(0, len(values) - 1, count).astype(np.int64))
 

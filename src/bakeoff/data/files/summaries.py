@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bakeoff.data.columns.kinds import BLANKS
 from bakeoff.data.columns.numerals import Numerals
-from bakeoff.data.files.cells import among, mask, spread, trimmed
+from bakeoff.data.files.cells import among, even_sample, mask, trimmed
 from bakeoff.data.words import folded
 
 LAST_ROWS = 20
@@ -79,7 +79,7 @@ def _is_usual(cell: str, column: pa.Array, rows: np.ndarray) -> bool:
 
 
 def _holds_numbers(column: pa.Array, rows: np.ndarray) -> bool:
-    sample = trimmed(column.take(spread(pa.array(rows))))
+    sample = trimmed(column.take(even_sample(pa.array(rows))))
     filled = ~among(sample, BLANKS)
     return bool(filled.any() and not np.isnan(_numbers(sample)[filled]).any())
 

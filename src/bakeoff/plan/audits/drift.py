@@ -10,7 +10,7 @@ from bakeoff.notes import Note, flag, listed
 from bakeoff.plan.audits.columns import named_like_a_key, named_like_a_period, words_of
 from bakeoff.plan.audits.draft import Draft, Finding, Stop
 from bakeoff.plan.audits.strength import squared_correlation
-from bakeoff.plan.audits.values import as_numbers, means_by, sample_of, unremarkable
+from bakeoff.plan.audits.values import as_numbers, means_by, not_extreme, sample_of
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 FEWEST_PERIODS = 2
@@ -109,7 +109,7 @@ def _cost_of_forecasting(dataset: Dataset, name: str) -> float:
         return 1.0
     y = dataset.y[rows]
     if dataset.design.classes is None:
-        y = np.clip(y, y[unremarkable(y)].min(), y[unremarkable(y)].max())
+        y = np.clip(y, y[not_extreme(y)].min(), y[not_extreme(y)].max())
     else:
         y = (y == np.bincount(y).argmax()).astype(float)
     rest = _unexplained(y, dataset.take(rows))

@@ -10,7 +10,7 @@ from bakeoff.notes import listed
 from bakeoff.plan.audits.columns import named_as_earlier
 from bakeoff.plan.audits.draft import Draft, Finding, flags, leave_out
 from bakeoff.plan.audits.strength import TargetSample
-from bakeoff.plan.audits.values import as_numbers, ranks, sample_of, standardised, unremarkable
+from bakeoff.plan.audits.values import as_numbers, not_extreme, ranks, sample_of, standardised
 
 GIVES_AWAY = 0.99
 # A formula must leave unexplained at most this share of what the best of its columns leaves.
@@ -163,7 +163,7 @@ def _formula(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     """Find a linear formula that gives y, and return its columns and its R²."""
     if len(y) < FEWEST_ROWS_OF_A_SUM:
         return None
-    usual = unremarkable(y)
+    usual = not_extreme(y)
     X, y = X[usual], y[usual]
     terms, unexplained = _best_terms(X, y)
     if not terms or unexplained > 0.5:

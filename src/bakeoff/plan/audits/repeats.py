@@ -17,7 +17,7 @@ from bakeoff.plan.audits.values import GLANCE_ROWS, copy_count, sample_of
 EXCESS = 0.05
 EXCESS_IN_CLASS = 0.15
 FEWEST_COPIES = 4
-MOST_DISCORD = 0.1
+MOST_DISAGREEMENT = 0.1
 MOST_VARIED = 3
 
 
@@ -117,7 +117,7 @@ def _beyond_chance(dataset: Dataset, keys: np.ndarray, rows: np.ndarray, excess:
     if _is_fine_grained(variety, len(rows)) and copies >= 4 * chance:
         return copies, chance
     # Coarse columns that go together repeat more than chance says too. Such rows are told from copies by their targets.
-    if _discord(dataset.y, keys, rows) > MOST_DISCORD + chance / copies / 4:
+    if _disagreement(dataset.y, keys, rows) > MOST_DISAGREEMENT + chance / copies / 4:
         return None
     all_but_one = [names[:at] + names[at + 1 :] for at in np.argsort(-variety)[:MOST_VARIED]]
     parts = (*halves, *all_but_one, *([name] for name in names))
@@ -134,7 +134,7 @@ def _part_fixes_the_target(dataset: Dataset, keys: np.ndarray, rows: np.ndarray,
     repeated = np.flatnonzero((counts > 1) & np.isin(distinct_keys, keys[rows]))
     alike = row_keys(dataset.features.iloc[distinct], part, exact=True)
     have_neighbours = pd.Series(alike).duplicated(keep=False).to_numpy()[repeated].mean() >= 0.5
-    return bool(have_neighbours) and _discord(dataset.y[distinct], alike, repeated) <= 2 * MOST_DISCORD
+    return bool(have_neighbours) and _disagreement(dataset.y[distinct], alike, repeated) <= 2 * MOST_DISAGREEMENT
 
 
 def _is_fine_grained(variety: np.ndarray, rows: int) -> bool:
@@ -144,7 +144,7 @@ def _is_fine_grained(variety: np.ndarray, rows: int) -> bool:
     return bool(variety.sum() - variety.max() >= (2 if has_a_measurement else 5) * np.log(rows))
 
 
-def _discord(y: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> float:
+def _disagreement(y: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> float:
     """Measure how often copies disagree on the target, as a share of how often two random rows do."""
     shuffled = np.random.default_rng(0).permutation(len(y))
     order = shuffled[np.argsort(keys[shuffled], kind="stable")]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.plan.audits.values import SAMPLE_ROWS, RepeatedValues, ranks, sample_of, standardised, unremarkable
+from bakeoff.plan.audits.values import SAMPLE_ROWS, RepeatedValues, not_extreme, ranks, sample_of, standardised
 
 BINS = 32
 ROWS_PER_BIN = 8
@@ -60,7 +60,7 @@ class TargetSample:
         order = np.random.default_rng(0).permutation(len(means))
         folds = np.empty(len(means), np.intp)
         folds[order[np.argsort(means[order], kind="stable")]] = np.arange(len(means)) % FOLDS
-        amounts = np.where(unremarkable(dataset.y[rows]), dataset.y[rows], np.nan)
+        amounts = np.where(not_extreme(dataset.y[rows]), dataset.y[rows], np.nan)
         return cls(rows, y, folds[units], classes, dataset.y[rows], amounts, units)
 
     @property

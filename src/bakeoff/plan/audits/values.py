@@ -44,7 +44,7 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
 
 
-def unremarkable(values: np.ndarray) -> np.ndarray:
+def not_extreme(values: np.ndarray) -> np.ndarray:
     """Mark all but the extreme 2% at each end, since one huge row can pass for a perfect fit."""
     low, high = np.quantile(values, 0.02, method="higher"), np.quantile(values, 0.98, method="lower")
     return (low <= values) & (values <= high)
