@@ -350,12 +350,8 @@ class Options(BaseModel):
     @field_validator("time_limit", mode="before")
     @classmethod
     def _time_in_seconds(cls, time: Any) -> Any:
-        if not isinstance(time, str):
-            return time
-        match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", time.lower())
-        if not match or match[2] not in SECONDS_PER_UNIT:
-            raise ValueError("a time is a number of seconds, or a number with s, m or h")
-        return float(match[1]) * SECONDS_PER_UNIT[match[2]]
+        rule = "a time is a positive number of seconds, or a number with s, m or h"
+        return _in_units(time, SECONDS_PER_UNIT, rule) if isinstance(time, str) else time
 
     @field_validator("max_size")
     @classmethod
@@ -411,10 +407,14 @@ def flag_of(option: str) -> str:
 
 
 def read_size(text: str) -> int:
+    return round(_in_units(text, BYTES_PER_UNIT, "a size is a positive number and one of B, kB, MB or GB"))
+
+
+def _in_units(text: str, units: Mapping[str, int], rule: str) -> float:
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", text.lower())
-    if not match or match[2] not in BYTES_PER_UNIT or not float(match[1]):
-        raise ValueError("a size is a positive number and one of B, kB, MB or GB")
-    return round(float(match[1]) * BYTES_PER_UNIT[match[2]])
+    if not match or match[2] not in units or not float(match[1]):
+        raise ValueError(rule)
+    return float(match[1]) * units[match[2]]
 
 
 def _read_setting(text: str) -> tuple[str, Any]:

@@ -126,8 +126,6 @@ def compare_scores(table: Any, higher_is_better: bool | None = None, **options: 
     given = {"models": objects.models, "cv": objects.cv, "holdout_file": objects.holdout_table, "scheduler": client}
     unused = [*objects.arrays, *(name for name, value in given.items() if value is not None)]
     judged = judge_scores(table, request.options, higher_is_better, unused)
-    return (
-        Result(judged)
-        if request.options.dataset is None
-        else BenchmarkResult(publish_into(request.options.out, judged))
-    )
+    if request.options.dataset is None:
+        return Result(judged)
+    return BenchmarkResult(publish_into(request.options.out, judged))

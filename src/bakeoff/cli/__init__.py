@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from bakeoff.cli.arguments import parser
@@ -45,23 +46,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _execute(command: Command, given: dict[str, Any]) -> int:
-    if not command.fits:
-        return _call(command, given)
-    from bakeoff.engine.local import LocalPool, stop_workers
+    with ExitStack() as stack:
+        if command.fits:
+            from bakeoff.engine.local import LocalPool, stop_workers
 
-    try:
-        if "scheduler" not in given:
-            # Before this process imports pandas, so that the workers' imports run beside its own.
-            LocalPool(Options.of({"jobs": given.get("jobs")}).jobs).warm_up()
-        return _call(command, given)
-    finally:
-        stop_workers()
-
-
-def _call(command: Command, given: dict[str, Any]) -> int:
-    status = command(**given)
-    sys.stdout.flush()
-    return status
+            stack.callback(stop_workers)
+            if "scheduler" not in given:
+                # Before this process imports pandas, so that the workers' imports run beside its own.
+                LocalPool(Options.of({"jobs": given.get("jobs")}).jobs).warm_up()
+        status = command.function(**given)
+        sys.stdout.flush()
+        return status
 
 
 def _fail(message: str, status: int) -> int:

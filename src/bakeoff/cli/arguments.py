@@ -1,6 +1,7 @@
 """The parser of the command line, made from the commands and the options."""
 
 import argparse
+import inspect
 import re
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
@@ -69,7 +70,8 @@ def parser() -> Parser:
         )
         _add_arguments(sub, command)
         _add_options(sub, command)
-        if command.takes_notes:
+        # The warnings about flags that were given twice go to a command that asks for them.
+        if "notes" in inspect.signature(command.function).parameters:
             sub.set_defaults(notes=())
     return top
 

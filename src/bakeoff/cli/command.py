@@ -1,9 +1,8 @@
 """What a command is, and the arguments and ways of printing that commands share."""
 
-import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from bakeoff.notes import Note, printable
@@ -30,46 +29,28 @@ DETAILS = Argument("--details", action="store_true", help="Print the whole repor
 
 @dataclass(frozen=True)
 class Command:
-    """A function that prints its result and returns the exit status, with its grammar. See `command`."""
+    """A function that is called with what the user typed, as keywords. It prints, and returns the exit status."""
 
     function: Callable[..., int]
     usage: str
+    # Beside these it takes at most one of `alternatives`, and each of the Options that names it.
     arguments: Sequence[Argument]
     summary: str
-    alternatives: Sequence[Argument]
-    defaults: Mapping[str, object]
-    fits: bool
+    alternatives: Sequence[Argument] = ()
+    # For --help, its defaults that differ from those of the Options.
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    # Whether workers are started for it.
+    fits: bool = False
 
     @property
     def name(self) -> str:
         return self.function.__name__
 
-    @property
-    def takes_notes(self) -> bool:
-        """Whether the function has a parameter `notes`, for the warnings about flags that were given twice."""
-        return "notes" in inspect.signature(self.function).parameters
 
-    def __call__(self, *arguments: Any, **options: Any) -> int:
-        return self.function(*arguments, **options)
-
-
-def command(
-    usage: str,
-    *arguments: Argument,
-    summary: str,
-    alternatives: Sequence[Argument] = (),
-    defaults: Mapping[str, object] | None = None,
-    fits: bool = False,
-) -> Callable[[Callable[..., int]], Command]:
-    """
-    Make a function the command of the same name. It is called with what the user typed, as keywords.
-
-    Beside `arguments`, the command takes at most one of `alternatives`, and each of the Options that names it.
-    `defaults` tells --help where its defaults differ from theirs. A command that `fits` has workers started for it.
-    One that takes FORMAT takes --details too, which reaches it as the format "details".
-    """
+def command(usage: str, *arguments: Argument, **fields: Any) -> Callable[[Callable[..., int]], Command]:
+    """Make a function the command of its name. With FORMAT comes --details, which reaches it as a format."""
     arguments = (*arguments, DETAILS) if FORMAT in arguments else arguments
-    return lambda function: Command(function, usage, arguments, summary, alternatives, defaults or {}, fits)
+    return lambda function: Command(function, usage, arguments, **fields)
 
 
 def show(run: "StoredRun", format: Format) -> int:

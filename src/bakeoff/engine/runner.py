@@ -73,11 +73,13 @@ class Runner:
         for job in (job for job in jobs if job.key in finished):
             self.pace.record(job, Outcome(facts=self.store.facts(job.key)))
         failures: dict[str, Outcome] = {}
+        warnings = [asdict(note) for note in self.version_warnings]
         cost, reused = sum(job.cost for job in missing), len(jobs) - len(missing)
         with progress(title, cost, len(missing), reused, log=self.log, deadline=self.clock.deadline) as advance:
             for job, outcome in self.dispatcher().run(missing, self.pace, lambda: advance(0)) if missing else ():
                 if outcome and outcome.status == "ok":
-                    self.store.add_outcome(job.key, _with_version_warnings(outcome, self.version_warnings))
+                    facts = replace(outcome.facts, version_warnings=warnings) if warnings else outcome.facts
+                    self.store.add_outcome(job.key, replace(outcome, facts=facts))
                     finished.add(job.key)
                 elif outcome:
                     failures.setdefault(job.model, outcome)
@@ -90,9 +92,3 @@ class Runner:
 def version_warnings_of(facts: FitFacts) -> list[Note]:
     """Read from a stored outcome's facts how its workers' libraries differed from those of the caller."""
     return [Note(**note) for note in facts.version_warnings]
-
-
-def _with_version_warnings(outcome: Outcome, warnings: Sequence[Note]) -> Outcome:
-    if not warnings:
-        return outcome
-    return replace(outcome, facts=replace(outcome.facts, version_warnings=[asdict(note) for note in warnings]))

@@ -1,8 +1,7 @@
 """Each fit of a run as source, written from the very objects that the engine builds."""
 
-import functools
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from bakeoff.models.custom.building import (
     SEEDS,
     THREADS,
     WRITES_FILES,
-    EstimatorBuilder,
     groups_keyword,
     recoded_class_weights,
     settings_of,
@@ -168,7 +166,7 @@ class FitWriter:
         space, seed = candidate.space or {}, facts.seed
         params = settings_from(facts.params, candidate) | candidate.fixed
         with quietly(), candidate.local_code.importable():
-            estimator, arguments = _watch_building(candidate.builder, params, seed)
+            estimator, arguments = candidate.builder.build(params, seed), candidate.builder.called_with(params, seed)
             unseeded = settings_of(candidate.builder.build(arguments))
         settings = {key: value for key, value in params.items() if key not in arguments} | {
             key: value
@@ -202,17 +200,3 @@ class FitWriter:
             "weights_as": None if keyword == "sample_weight" else keyword or "",
             "groups_as": None if design.groups is None else groups_keyword(estimator),
         }
-
-
-def _watch_building(builder: EstimatorBuilder, params: Mapping[str, Any], seed: int) -> tuple[Any, dict[str, Any]]:
-    """Build the estimator, and record the arguments that its class or factory was called with."""
-    arguments: dict[str, Any] = {}
-    if builder.is_estimator:
-        return builder.build(params, seed), arguments
-
-    @functools.wraps(builder.source, updated=())
-    def watched(**given: Any) -> Any:
-        arguments.update(given)
-        return builder.source(**given)
-
-    return replace(builder, source=watched).build(params, seed), arguments

@@ -144,10 +144,8 @@ def _scorer(
 
 def _summed_up(model: TrainedModel, scored: ScoredRows, rows: LabelledRows, margin: float) -> CheckScore:
     """Give a model's score and, if it was confirmed by the same measure, how that stands to its holdout's."""
-    score, run = (
-        CheckScore(model.role, model.source, scored.value(model.role), *scored.interval(model.role)),
-        model.confirmation,
-    )
+    run = model.confirmation
+    score = CheckScore(model.role, model.source, scored.value(model.role), *scored.interval(model.role))
     if run is None or not run.is_of(scored.scorer.name, rows.target.positive):
         return score
     if "weight" in run.options and not rows.options.weight:

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,23 +36,24 @@ class EstimatorBuilder:
         open_ended = any(argument.kind is argument.VAR_KEYWORD for argument in self.arguments.values())
         return key in self.arguments or (open_ended and "__" not in key)
 
+    def called_with(self, params: Params, seed: int | None = None, override_seed: bool = False) -> dict[str, Any]:
+        """Give the arguments for the class or factory. It may make its generator at once, so a seed is among them."""
+        given = {key: value for key, value in params.items() if self.takes(key)}
+        # CatBoost has two names for its seed, and refuses to be given both.
+        if seed is None or _is_catboost(self.source):
+            return given
+        seeds = {key: given.get(key, self.arguments[key].default) for key in SEEDS if key in self.arguments}
+        return given | {key: seed for key, value in seeds.items() if override_seed or _is_unset(value)}
+
     def build(self, params: Params, seed: int | None = None, override_seed: bool = False) -> Any:
         """Make a new estimator, and give `seed` to each of its seeds that is unset, or to all with `override_seed`."""
         params = copy.deepcopy(dict(params))
-        arguments = self.arguments
-        # CatBoost has two names for its seed, and refuses to be given both.
-        if seed is not None and not _is_catboost(self.source):
-            # A constructor may make its generator at once, so its seed cannot wait to be set.
-            named = (key for key in SEEDS if key in arguments)
-            params |= {
-                key: seed for key in named if override_seed or _is_unset(params.get(key, arguments[key].default))
-            }
-        given = {key: value for key, value in params.items() if self.takes(key)}
+        given = self.called_with(params, seed, override_seed)
         estimator = _copy(self.source) if self.is_estimator else self._call(given)
         apply_settings(estimator, {key: value for key, value in params.items() if key not in given})
         if seed is not None:
             seeds = {key: seed for key, value in seeds_of(estimator).items() if override_seed or value is None}
-            apply_settings(estimator, seeds | _one_thread(estimator) | _no_files(estimator))
+            apply_settings(estimator, seeds | dict(_for_a_worker(estimator)))
         return estimator
 
     def _call(self, given: dict[str, Any]) -> Any:
@@ -90,13 +91,11 @@ def seeds_of(estimator: Any) -> dict[str, Any]:
 
 def apply_settings(estimator: Any, settings: Params) -> None:
     for key, value in settings.items():
-        name, _, rest = key.partition("__")
-        if rest:
-            apply_settings(_parts(estimator, settings_of(estimator))[name], {rest: value})
-        elif hasattr(estimator, "set_params"):
-            estimator.set_params(**{key: value})
+        path, _, name = key.rpartition("__")
+        if hasattr(owner := _owner(estimator, path), "set_params"):
+            owner.set_params(**{name: value})
         else:
-            setattr(estimator, key, value)
+            setattr(owner, name, value)
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -157,21 +156,15 @@ def _parts(estimator: Any, settings: Params) -> dict[str, Any]:
     return {name: part for name, part in parts.items() if hasattr(part, "fit") and not inspect.isclass(part)}
 
 
-def _one_thread(estimator: Any) -> dict[str, int]:
-    """Give the settings that hold a model to one core. None means one core to scikit-learn, but all to a booster."""
-    threads = {}
+def _for_a_worker(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the settings that hold a model to one core, and keep it from writing files."""
     for key, value in settings_of(estimator).items():
         path, _, name = key.rpartition("__")
-        if name in THREADS and value != 1:
-            owner = _owner(estimator, path)
-            if value is not None or not comes_from(owner, "sklearn."):
-                threads[key] = 1
-    return threads
-
-
-def _no_files(estimator: Any) -> dict[str, bool]:
-    settings = settings_of(estimator)
-    return {key: False for key, value in settings.items() if key.rpartition("__")[2] == WRITES_FILES and value is None}
+        # None means one core to scikit-learn, but all to a booster.
+        if name in THREADS and value != 1 and not (value is None and comes_from(_owner(estimator, path), "sklearn.")):
+            yield key, 1
+        elif name == WRITES_FILES and value is None:
+            yield key, False
 
 
 def _is_catboost(kind: Any) -> bool:

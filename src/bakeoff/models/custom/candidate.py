@@ -182,9 +182,8 @@ def _try_building(name: str, builder: EstimatorBuilder, fixed: Params, space: Pa
             if key not in fixed and key not in SEEDS:
                 remedy = f"Give it a default, or set it with {flag('param', f'{name}.{key}=VALUE')}."
                 raise InputError(f"Model {name!r} needs a value for {key!r}.", remedy)
-    called_with = {key: value for key, value in fixed.items() if builder.takes(key)}
     try:
-        sample = builder.build(called_with, seed=0)
+        sample = builder.build(builder.called_with(fixed), seed=0)
         if not builder.is_estimator and not builder.arguments and sample is builder.build({}, seed=0):
             builder = EstimatorBuilder(sample)
     except (Exception, SystemExit):

@@ -61,7 +61,7 @@ def _original(candidate: CustomCandidate) -> Any:
     if not inspect.isclass(builder.source):
         # A factory that raises is reported in the model's own row.
         with suppress(Exception, SystemExit), quietly(), candidate.local_code.importable():
-            return builder.source(**{key: value for key, value in candidate.fixed.items() if builder.takes(key)})
+            return builder.source(**builder.called_with(candidate.fixed))
     return None
 
 

@@ -17,6 +17,7 @@ import cloudpickle
 
 from bakeoff.errors import InputError, nearest
 from bakeoff.models.custom.local_code import LocalCode, local_file
+from bakeoff.models.custom.recognition import INSTALLED
 from bakeoff.quiet import quietly
 
 FORMS = "Write path/to/file.py:Name or package.module:Name."
@@ -29,7 +30,6 @@ class LoadedRef:
     fingerprint: str
     # The user's own files, the named one first; empty for an installed library.
     files: tuple[Path, ...]
-    modules: tuple[ModuleType, ...]
     commit: str | None
     dirty: bool | None
     versions: dict[str, str]
@@ -45,9 +45,8 @@ def load_ref(ref: str) -> LoadedRef:
     code = LocalCode.reached_from(name, file, roots) if file else LocalCode(libraries=frozenset(name.split(".")[:1]))
     with code.importable(afresh=True):
         module = _import(name, place)
-        modules = tuple(sys.modules[local] for local in code.sources if local in sys.modules)
-        for local in modules:
-            cloudpickle.register_pickle_by_value(local)
+        for local in code.sources.keys() & sys.modules.keys():
+            cloudpickle.register_pickle_by_value(sys.modules[local])
     try:
         value = reduce(getattr, attribute.split("."), module)
     except AttributeError:
@@ -56,7 +55,7 @@ def load_ref(ref: str) -> LoadedRef:
     files = tuple(Path(path) for path, _ in code.sources.values() if Path(path).is_file())
     versions = library_versions(code.libraries)
     fingerprint = hashlib.sha256(repr((name, attribute, code.digest, versions)).encode()).hexdigest()
-    return LoadedRef(value, fingerprint, files, modules, *git_state(files), versions, code)
+    return LoadedRef(value, fingerprint, files, *git_state(files), versions, code)
 
 
 def library_versions(modules: Set[str]) -> dict[str, str]:
@@ -89,7 +88,7 @@ def _locate_module(name: str) -> tuple[str, Path | None, tuple[str, ...]]:
         with suppress(ImportError, ValueError):
             spec = importlib.util.find_spec(name.partition(".")[0])
             origin = Path(spec.origin) if spec and spec.origin and spec.has_location else None
-            if origin and not {"site-packages", "dist-packages"} & set(origin.parts):
+            if origin and not INSTALLED & set(origin.parts):
                 roots.append(str(origin.parents[origin.name == "__init__.py"]))
     return name, local_file(name, roots), tuple(roots)
 
