@@ -1,7 +1,8 @@
-"""What reasons cost beside LightGBM's own call, and how near a sampled estimate comes. An argument fixes the trees."""
+"""What reasons cost beside LightGBM's own call, and how near a sampled estimate comes. An argument fixes its trees."""
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,9 +22,10 @@ def cpu_seconds(work):
     return time.process_time() - started
 
 
-def confirmed(table, model):
-    param = {f"{model}.n_estimators": int(trees) for trees in sys.argv[1:]}
-    return bakeoff.compare(table, "y", models=[model], param=param, **QUICK).confirm(choose=model, reason="A test.")
+def confirmed(table, model, *members):
+    param = {f"{model}.n_estimators": int(trees) for trees in sys.argv[1:] if model == "lightgbm"}
+    result = bakeoff.compare(table, "y", models=[*members, model], param=param, **QUICK)
+    return result.confirm(choose=model, reason="A test.")
 
 
 def main():
@@ -35,11 +37,13 @@ def main():
     print(f"explain: {cpu_seconds(lambda: result.explain(rows)) / own:.2f} times that")
     print(f"predict with 3 reasons: {cpu_seconds(lambda: result.predict(rows, reasons=3)) / own:.2f} times that")
 
-    forest, rows = confirmed(table, "rf"), table.sample(40, random_state=0)
-    print(f"A forest: {cpu_seconds(lambda: forest.explain(rows)) / len(rows):.3f} CPU s a row")
-    usual = forest.explain(rows).drop(columns="base")
+    rows = table.sample(60, random_state=0)
+    for model, members in {"hgb": (), "rf": (), "blend": ("logreg", "gam", "lightgbm", "rf"), "kernel": ()}.items():
+        result = confirmed(table, model, *members)
+        print(f"{model}: {cpu_seconds(partial(result.explain, rows)) / len(rows):.4f} CPU s a row")
+    usual = result.explain(rows).drop(columns="base")
     with patch.object(reasons, "WALKS", 8 * reasons.WALKS):
-        careful = forest.explain(rows).drop(columns="base")
+        careful = result.explain(rows).drop(columns="base")
     error = np.abs(usual - careful).to_numpy().mean() / np.abs(careful).to_numpy().mean()
     same = (usual.abs().idxmax(axis=1) == careful.abs().idxmax(axis=1)).mean()
     print(f"Against 8 times the walks: off by {error:.0%} of the mean effect; the same first reason in {same:.0%}")

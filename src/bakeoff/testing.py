@@ -1,9 +1,10 @@
 """Assertions for a test suite: parity with a library, a retrained model, and a gradient against central differences."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bakeoff.api.keywords import CheckKeywords, ParityKeywords, spell_out_keywords
+from bakeoff.errors import InputError
+from bakeoff.notes import Note
 from bakeoff.options import PARITY_DEFAULTS
 from bakeoff.parity_check.gradients import check_gradient
 
@@ -55,6 +56,7 @@ def assert_parity(
     __tracebackhide__ = True
     # Here, so that checking a gradient does not wait for pandas.
     from bakeoff.api.parity import parity
+    from bakeoff.api.result import warn_of
     from bakeoff.runs.results import ParityResult
 
     options.setdefault("timing_runs", 1)
@@ -63,9 +65,7 @@ def assert_parity(
     assert isinstance(found, ParityResult)
     if not found.succeeded:
         raise AssertionError(f"{found.parity.summary}\n\n{result.report()}")
-    for note in found.notes:
-        if note.code in CAVEATS:
-            warnings.warn(note.message, stacklevel=2)
+    warn_of(Note.warning(note.code, note.message) for note in found.notes if note.code in CAVEATS)
     return result
 
 
@@ -100,14 +100,12 @@ def assert_no_worse(candidate: Any, current: Any, data: Any, target: Any, **opti
     """
     __tracebackhide__ = True
     from bakeoff.api.check import check
-    from bakeoff.errors import InputError
+    from bakeoff.api.result import warn_of
 
     if candidate is None:
         raise InputError("The candidate is None.", "Pass the trained model, or its path.")
     result = check(data, target, current, candidate, **options)
     if not result.holds:
         raise AssertionError(str(result))
-    for note in result._run.result.notes:
-        if note.level == "warning":
-            warnings.warn(note.message, stacklevel=2)
+    warn_of(result._run.result.notes)
     return result

@@ -9,7 +9,8 @@ import pytest
 
 import bakeoff
 from bakeoff.errors import InputError
-from bakeoff.handoff.predict import confirmed_in, score_new_rows
+from bakeoff.handoff.confirmed import load_confirmed
+from bakeoff.handoff.predict import score_new_rows
 from bakeoff.score_import.direction import direction_of
 from tests.handoff.customers import TINY, cli
 
@@ -29,7 +30,7 @@ def rows(tmp_path_factory):
 def confirmed_for(rows, folder, metric, **more):
     options = TINY | {"metric": metric, "positive": "buys", "out": folder} | more
     bakeoff.compare(rows, "y", models=["logreg"], **options).confirm()
-    return confirmed_in(folder)
+    return load_confirmed(folder)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +77,7 @@ def test_regression_refuses_top_and_a_negative_target_refuses_rmsle(rows, tmp_pa
         bakeoff.compare(rows, "x", **options | {"metric": "rmsle"})
     bakeoff.compare(rows, "x", **options).confirm()
     with pytest.raises(InputError, match="takes two classes, and this task is regression"):
-        score_new_rows(confirmed_in(tmp_path / "run"), str(rows), {}, top=0.1)
+        score_new_rows(load_confirmed(tmp_path / "run"), str(rows), {}, top=0.1)
 
 
 @pytest.mark.parametrize(("name", "higher"), [("rmsle", False), ("ece", False), ("lift@top=0.1", True), (PROFIT, True)])

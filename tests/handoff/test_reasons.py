@@ -9,17 +9,19 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.svm import LinearSVC
 
 import bakeoff
 from bakeoff import Model
+from bakeoff.handoff.terms import terms_of
 from bakeoff.models.builtin.catalogue import RECIPES
 from tests.handoff.customers import ODD_NAME, TINY, cli, table_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:The choice of", "ignore:.*training range")
 
 LINKS = {"value": np.asarray, "probability": np.asarray, "log_odds": logit, "log": np.log}
-EXACT = {"logreg", "ridge", "glm", "gam", "lightgbm", "xgboost", "catboost", "ebm"}
+EXACT = {"logreg", "ridge", "glm", "gam", "lightgbm", "xgboost", "catboost", "ebm", "hgb", "rf"}
 QUICK = {"ebm": {"max_rounds": 60, "interactions": 1}, "catboost": {"n_estimators": 40}, "rf": {"n_estimators": 20}}
 QUICK |= {"hgb": {"max_iter": 20}, "xgboost": {"n_estimators": 30}, "lightgbm_derived": {"n_estimators": 30}}
 
@@ -63,7 +65,7 @@ def largest(effects):
 BUILT_INS = [
     (name, task)
     for name, recipe in RECIPES.items()
-    for task in ("binary", "regression", *(["multiclass"] if name in EXACT - {"gam"} | {"rf"} else []))
+    for task in ("binary", "regression", *(["multiclass"] if name in EXACT - {"gam", "hgb"} | {"kernel"} else []))
     if name != "dummy" and recipe.estimator_path(task)
 ]
 
@@ -92,6 +94,7 @@ def test_blends_and_variants_add_up(task, model, others, scale):
     table = simulated(task)
     effects = checked_effects(confirmed(table, model, *others), table[:40])
     assert (effects.attrs["scale"], largest(effects)) == (scale, {"dose", "plan"})
+    assert effects.attrs["exact"] != getattr(model, "derive", False)
 
 
 @pytest.mark.parametrize(
@@ -134,6 +137,46 @@ def test_a_boosters_effects_are_its_librarys_even_with_another_link():
     np.testing.assert_allclose(effects[[*result.model["prepare"].get_feature_names_out(), "base"]], own, atol=1e-9)
 
 
+def expected_value(tree, row, known, at=0):
+    """A tree's answer where only some columns are known: at any other split, the mean over the training rows."""
+    children, rows = (tree.children_left[at], tree.children_right[at]), tree.weighted_n_node_samples
+    if children[0] < 0:
+        return tree.value[at, 0, 1]
+    if tree.feature[at] not in known:
+        return sum(rows[child] / rows[at] * expected_value(tree, row, known, child) for child in children)
+    cell = row[tree.feature[at]]
+    goes_left = tree.missing_go_to_left[at] if np.isnan(cell) else cell <= tree.threshold[at]
+    return expected_value(tree, row, known, children[0 if goes_left else 1])
+
+
+def test_a_forests_terms_are_its_shapley_values():
+    X = simulated("regression")[["noise", "dose", "hum"]].mask(lambda table: table > 1.3).to_numpy()
+    y, weights = np.nan_to_num(X, nan=3).prod(axis=1) > 0, np.linspace(0.5, 2, len(X))
+    forest = RandomForestClassifier(1, max_depth=5, random_state=0).fit(X, y, weights)
+    tree, exact = forest.estimators_[0].tree_, np.zeros((20, 3))
+    for order in permutations(range(3)):
+        exact[:, order] += np.diff([[expected_value(tree, row, order[:n]) for n in range(4)] for row in X[:20]]) / 6
+    np.testing.assert_allclose(terms_of(forest, None)(X[:20])[:, 1, :3], exact, atol=1e-6)
+
+
+def test_a_histogram_boosters_terms_follow_its_categories_and_blanks():
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=900), np.zeros(900), random.integers(0, 40, 900)])
+    y = (X[:, 0] > 0).astype(int) + (X[:, 2] % 3 == 0)
+    X[::7, 0], X[::9, 2] = np.nan, np.nan
+    model = HistGradientBoostingClassifier(max_iter=5, categorical_features=[2]).fit(X, y)
+    X[:5, 2] = 99
+    terms = terms_of(model, None)(X)
+    np.testing.assert_allclose(terms.sum(axis=2), model.decision_function(X), atol=1e-9)
+    assert terms.any(axis=(0, 1)).tolist() == [True, False, True, True]
+
+
+def test_a_forest_with_too_many_leaves_is_sampled(monkeypatch):
+    monkeypatch.setattr("bakeoff.handoff.terms.MOST_FOREST_LEAVES", 10)
+    table = simulated("regression")
+    assert not checked_effects(confirmed(table, "rf", param={"it.n_estimators": 3}), table[:3]).attrs["exact"]
+
+
 def test_a_target_in_millions_adds_up():
     table = simulated("regression").eval("y = y * 1e7")
     assert checked_effects(confirmed(table, "lightgbm"), table).attrs["exact"]
@@ -168,17 +211,17 @@ def test_a_model_that_only_ranks_is_explained_by_its_score():
     np.testing.assert_allclose(result.explain(table[:9]).sum(axis=1), result.predict(table[:9])["ranking"])
 
 
-@pytest.mark.parametrize("name", ["gam", "rf"])
+@pytest.mark.parametrize("name", ["gam", "kernel"])
 def test_a_run_its_export_and_python_give_the_same_reasons_in_the_users_words(name, tmp_path):
     table, new = table_for("binary"), tmp_path / "new.csv"
     table[:12].drop(columns="y").to_csv(new, index=False)
-    result = confirmed(table, name, out=tmp_path / "run", param={"it.n_estimators": 20} if name == "rf" else {})
-    assert cli("export", result.folder, tmp_path / "export")[0] == 0
+    result = confirmed(table, name, out=tmp_path / "run")
+    assert cli("export", result.folder, tmp_path / "export", "--with-rows")[0] == 0
     status, written, told = cli("predict", tmp_path / "export", new, "--reasons", 2)
     assert (status, written) == cli("predict", result.folder, new, "--reasons", 2)[:2]
     assert written == result.predict(new, reasons=2).to_csv(index=False)
     assert f"adds to the {'log odds' if name == 'gam' else 'probability'} of 'left'" in told
-    assert ("Reasons:" in told) == (name == "rf")
+    assert "Reasons:" in told and ("by sampling" in told) == (name == "kernel")
     effects = checked_effects(result, table[:12]).drop(columns="base")
     assert ODD_NAME in effects
     for row, reason in enumerate(pd.read_csv(io.StringIO(written))["reason_1"]):

@@ -64,6 +64,8 @@ def test_under_time_predict_names_the_last_date_and_the_next_step_is_a_refit(run
     table.to_csv(tmp_path / "rows.csv", index=False)
     last = table["day"].drop(run.folds.holdout).max()
     assert f"up to {last:%Y-%m-%d}." in cli("predict", run.folder, tmp_path / "rows.csv")[2]
+    with pytest.warns(UserWarning, match=f"up to {last:%Y-%m-%d}"):
+        run.predict(table)
     assert cli("export", run.folder, tmp_path / "all", "--all-rows")[0] == 0
     about = exported(tmp_path / "all")[1]
     assert about["learnt_until"] == f"{table['day'].max():%Y-%m-%d}"
@@ -79,13 +81,23 @@ def test_under_time_predict_names_the_last_date_and_the_next_step_is_a_refit(run
         (lambda table: table.assign(a=table["plan"]), "'a'"),
         (lambda table: table.assign(a=np.nan), "'a', which the new table leaves blank"),
         (lambda table: table.replace("no", "maybe"), "has the classes 'maybe' and 'yes'"),
-        (lambda table: table.assign(y=table["y"].mask(table["a"] > 1, "maybe")), "has 3"),
+        (lambda table: table.assign(y=table["y"].mask(table["a"] > 1, "maybe")), "confirmed on 'no' and 'yes'"),
+        (lambda table: table.assign(plan=table["a"]), "'plan' held words"),
     ],
 )
 def test_a_table_that_no_longer_fits_is_refused(run, tmp_path, change, cause):
     change(months(7, 3, seed=1)).to_csv(tmp_path / "newer.csv", index=False)
     status, _, told = cli("refit", run.folder, tmp_path / "newer.csv", "--out", tmp_path / "new")
     assert status == 2 and cause in told and not (tmp_path / "new").exists()
+
+
+def test_a_refit_warns_of_a_changed_unit_and_of_few_rows_and_needs_the_run(run, tmp_path):
+    months(7, 1, seed=1, rows=100).eval("a = 1000 * a").to_csv(tmp_path / "newer.csv", index=False)
+    told = cli("refit", run.folder, tmp_path / "newer.csv", "--out", tmp_path / "new")[2]
+    assert "'a' lies far outside" in told and "learns from 100 alone" in told
+    assert "is an export" in cli("refit", tmp_path / "new", tmp_path / "newer.csv", "--out", tmp_path / "newest")[2]
+    call = "predict", tmp_path / "new/model.pkl", tmp_path / "newer.csv", "--out", tmp_path / "new/model.json"
+    assert "would overwrite" in cli(*call)[2]
 
 
 def test_a_blends_weights_are_found_again(tmp_path):

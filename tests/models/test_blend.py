@@ -17,7 +17,7 @@ import bakeoff
 from bakeoff.decision.choice import choose
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.handoff.requirements import modules_in
+from bakeoff.handoff.export import modules_in
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.blend import STEPS, learn_weights
 from bakeoff.models.shortlist import shortlist

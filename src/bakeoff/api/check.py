@@ -6,7 +6,6 @@ from typing import Any, Unpack
 from bakeoff.api.calls import sort_keywords
 from bakeoff.api.keywords import CheckKeywords, spell_out_keywords
 from bakeoff.api.result import Result
-from bakeoff.errors import InputError
 from bakeoff.model_check.run import run_check
 from bakeoff.model_check.sealed import SealedRows
 from bakeoff.options import Options
@@ -64,7 +63,7 @@ def check(
     values, objects, _ = sort_keywords({"target": target, **options})
     require_own_folder(out, "check")
     results = {id(model): model for model in (current, candidate) if isinstance(model, Result)}.values()
-    models = [_trained(model) if isinstance(model, Result) else model for model in (current, candidate)]
+    models = [model._trained if isinstance(model, Result) else model for model in (current, candidate)]
     unsaved = [result for result in results if result.folder is None]
     sealed = [SealedRows.of_plan(result._request_and_plan()[1], result._run.store) for result in unsaved]
     run = run_check(data, Options.of(values), objects, models[0], models[1], require, sealed)
@@ -72,9 +71,3 @@ def check(
         # The check may have gone on its record.
         result._run = StoredRun.latest(result._run.store)
     return Result(publish_into(out, run))
-
-
-def _trained(result: Result) -> object:
-    if result._run.pickled_model is None:
-        raise InputError("This result has no confirmed model to check.", "Pass result.confirm().")
-    return result._trained

@@ -4,7 +4,7 @@ import copy
 import pickle
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -332,7 +332,8 @@ class Result:
         ['row', 'prediction', 'probability', 'reason_1']
         """
         scored = score_new_rows(self._trained, rows, {}, top=top, reasons=reasons)
-        _warn_of(scored.notes)
+        about = self._trained.confirmation
+        warn_of([*scored.notes, *([Note.warning("age", about.age)] if about and about.age else [])])
         return scored.frame
 
     def explain(self, rows: Any) -> pd.DataFrame:
@@ -356,7 +357,7 @@ class Result:
         ['base', 'x0', 'x1', 'x2', 'x3', 'x4']
         """
         scored = score_new_rows(self._trained, rows, {}, reasons=1)
-        _warn_of(scored.notes)
+        warn_of(scored.notes)
         assert scored.contributions is not None
         # A variant leaves out some of the features, which then contribute nothing.
         effects = scored.contributions.iloc[:, 1:].reindex(columns=self._run.run_result.data.features, fill_value=0.0)
@@ -387,7 +388,7 @@ class Result:
         """
         has_objects = self._made_by or self._packed or self._objects.models
         refitted = on_new_table(self._confirmed, data, {}, self._request_and_plan()[1] if has_objects else None)
-        _warn_of(refitted.notes)
+        warn_of(refitted.notes)
         return refitted.pipeline
 
     def to_dict(self) -> dict[str, Any]:
@@ -479,7 +480,8 @@ class Result:
         return self._run.result
 
 
-def _warn_of(notes: Sequence[Note]) -> None:
+def warn_of(notes: Iterable[Note]) -> None:
+    """Raise the warnings among the notes as Python's, at the line that called a public function."""
     for note in notes:
         if note.level == "warning":
             warnings.warn(note.message, stacklevel=3)

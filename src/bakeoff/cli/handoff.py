@@ -1,5 +1,6 @@
 """The commands that put a finished run to use: score new rows, export or check the model, and log the run."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -28,12 +29,14 @@ WITH_ROWS = Argument("--with-rows", action="store_true", help="Allow a model tha
 def predict(
     subject: str, rows: str, out: str | None = None, top: float | None = None, reasons: int = 0, **options: Any
 ) -> int:
-    from bakeoff.handoff.predict import check_destination, confirmed_in, score_new_rows
+    from bakeoff.handoff.confirmed import load_confirmed
+    from bakeoff.handoff.predict import check_destination, score_new_rows
     from bakeoff.report.spreadsheet import safe_csv
     from bakeoff.runs.folder import write
+    from bakeoff.trained.loading import folder_of
 
-    folder = Path(subject).expanduser()
-    model = confirmed_in(folder)
+    folder = folder_of(Path(subject).expanduser())
+    model = load_confirmed(folder)
     assert model.confirmation is not None
     destination = None if out is None else Path(out).expanduser()
     if destination:
@@ -45,12 +48,8 @@ def predict(
         print(*map(printable, safe_csv(scored.frame).removesuffix("\n").split("\n")), sep="\n")
     else:
         sys.stdout.write(safe_csv(scored.frame))
-    done = (
-        f"Scored {counted(len(scored.frame), 'row')} with {model.confirmation.model!r}{f' into {out}' if out else ''}."
-    )
-    until = model.confirmation.learnt_until
-    age = until and f"The model learnt from rows up to {until}. `bakeoff refit` fits it on later ones."
-    tell(scored.notes, done, age, *scored.remarks)
+    done = f"Scored {counted(len(scored.frame), 'row')} with {model.confirmation.model!r}"
+    tell(scored.notes, f"{done} into {out}." if out else f"{done}.", model.confirmation.age, *scored.remarks)
     return 0
 
 
@@ -113,7 +112,6 @@ def _export(
 
 @command("RUN", RUN_FOLDER, summary="Print a standalone script that reproduces the fold scores.")
 def script(subject: str) -> int:
-
     from bakeoff.handoff.script import write_script
 
     text, notes = write_script(Path(subject))
@@ -163,8 +161,9 @@ def check(
 def mlflow(subject: str, experiment: str | None = None, with_rows: bool = False) -> int:
     from bakeoff.handoff.tracking import log_run
 
-    logged = log_run(Path(subject).expanduser(), experiment, with_rows=with_rows)
-    print(logged.run_id)
-    model = f"Load the model from {logged.model_uri}" if logged.model_uri else "It has no confirmed model to log."
-    tell((), f"Logged {subject} to the experiment {logged.experiment!r}.", model)
+    experiment = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "bakeoff"
+    run_id, has_model = log_run(Path(subject).expanduser(), experiment, with_rows=with_rows)
+    print(run_id)
+    model = f"Load the model from runs:/{run_id}/model" if has_model else "It has no confirmed model to log."
+    tell((), f"Logged {subject} to the experiment {experiment!r}.", model)
     return 0

@@ -26,7 +26,7 @@ from bakeoff.runs.results import BakeoffResult, RunResult, reader_of
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.serving.pipeline import variant_of
-from bakeoff.trained.loading import folder_holding, load_trained, unpickling
+from bakeoff.trained.loading import export_folder, folder_holding, load_trained, unpickling
 from bakeoff.trained.model import Confirmation, ConfirmedScore, TrainedModel
 from bakeoff.version import installed_version
 
@@ -39,6 +39,11 @@ def load_model(given: object) -> TrainedModel:
     if isinstance(given, str | os.PathLike) and (folder := folder_holding(Path(given).expanduser(), STORE_FILE)):
         return ConfirmedModel.latest_in(folder).trained()
     return load_trained(given)
+
+
+def load_confirmed(folder: Path) -> TrainedModel:
+    """Load the model of an export, or the latest confirmed one of a run."""
+    return load_trained(folder) if export_folder(folder) else ConfirmedModel.latest_in(folder).trained()
 
 
 def doubts(result: RunResult) -> list[Note]:
@@ -74,6 +79,9 @@ class ConfirmedModel:
 
     @classmethod
     def latest_in(cls, folder: Path) -> Self:
+        if export_folder(folder):
+            cause = f"{folder} is an export, which holds the model but not the plan that made it."
+            raise InputError(cause, "Give the folder of its run. That can be refitted as often as you like.")
         store = open_store(folder)
         latest = StoredRun.latest(store)
         run = next((one for one in StoredRun.every(store) if _is_servable(one.run_result)), None)

@@ -1,9 +1,13 @@
 """An export: all that it takes to serve the confirmed model without bakeoff."""
 
+import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import pickle
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +16,12 @@ import numpy as np
 from bakeoff.data.reading import ColumnReading
 from bakeoff.errors import InputError
 from bakeoff.handoff.confirmed import ConfirmedModel
-from bakeoff.handoff.requirements import modules_in, pins
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.families import comes_from
 from bakeoff.notes import Note, listed
 from bakeoff.plan.saved import STORE_FILE
 from bakeoff.preprocessing.prepared_columns import prepared_names
+from bakeoff.quiet import quietly
 from bakeoff.runs.folder import NOT_CONTENT, write
 from bakeoff.runs.results import as_plain
 from bakeoff.runs.stored_plan import StoredPlan
@@ -29,6 +33,8 @@ FORMAT = 1
 REQUIREMENTS_FILE = "requirements.txt"
 EXPORTED_FILES = (MODEL_FILE, DESCRIPTION_FILE, REQUIREMENTS_FILE, ROWS_FILE)
 READ_AS_WRITTEN = f"Read new rows with the keywords under read_csv in {DESCRIPTION_FILE}."
+# scikit-learn's sparse matrices are SciPy's, and pandas keeps text in Arrow, whether or not the pickle names them.
+ALWAYS_PINNED = ("numpy", "pandas", "pyarrow", "scipy", "sklearn")
 
 
 def export_model(confirmed: ConfirmedModel, destination: Path) -> list[Note]:
@@ -38,7 +44,7 @@ def export_model(confirmed: ConfirmedModel, destination: Path) -> list[Note]:
     versions = refit.versions if refit else confirmed.result.environment.versions
     modules = modules_in(confirmed.pickled)
     code, imported, notes = _own_code(confirmed, modules)
-    pinned, unknown = pins(modules | imported, versions)
+    pinned, unknown = _pins(modules | imported, versions)
     if unknown:
         message = f"The model imports {listed(map(repr, unknown))}, which no index provides: ship that with it."
         notes.append(Note.warning("unpinned_module", message))
@@ -214,3 +220,49 @@ def _requirements(pinned: Mapping[str, str], unknown: list[str], python: str, co
             *(f"#   {file!a}" for file in code["files"]),
         ]
     return "\n".join(lines) + "\n"
+
+
+class _ImportRecorder(pickle.Unpickler):
+    def __init__(self, pickled: bytes) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.modules: set[str] = set()
+
+    def find_class(self, module: str, name: str) -> Any:
+        self.modules.add(module)
+        found = super().find_class(module, name)
+        if (module, name) != ("cloudpickle.cloudpickle", "subimport"):
+            return found
+
+        def subimport(imported: str) -> Any:
+            # How cloudpickle restores a module that the user's own code refers to.
+            self.modules.add(imported)
+            return found(imported)
+
+        return subimport
+
+
+def modules_in(pickled: bytes) -> set[str]:
+    """List the top-level modules that loading the pickle imports by name."""
+    recorder = _ImportRecorder(pickled)
+    with quietly():
+        recorder.load()
+    return {module.partition(".")[0] for module in recorder.modules}
+
+
+def _pins(modules: Iterable[str], fitted_with: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Give the version of each distribution that provides these modules, and the modules that no index provides."""
+    providers = metadata.packages_distributions()
+    pinned: dict[str, str] = {}
+    unknown: list[str] = []
+    for module in sorted({*ALWAYS_PINNED, *modules} - sys.stdlib_module_names):
+        names = list(filter(_is_published, providers.get(module, ())))
+        pinned |= {name: fitted_with.get(name) or fitted_with.get(module) or metadata.version(name) for name in names}
+        if not names:
+            unknown.append(module)
+    return dict(sorted(pinned.items())), unknown
+
+
+def _is_published(name: str) -> bool:
+    """Tell whether a package came from an index. Pinning a private one would install a stranger's of its name."""
+    origin = json.loads(metadata.distribution(name).read_text("direct_url.json") or "{}")
+    return name != "bakeoff" and "vcs_info" not in origin and not origin.get("dir_info", {}).get("editable")

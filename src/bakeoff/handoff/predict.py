@@ -1,19 +1,17 @@
 """Score new rows with a confirmed model, from its run folder or its export."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.columns.kinds import BLANKS
 from bakeoff.data.read import read_cells
 from bakeoff.data.words import matching
 from bakeoff.errors import InputError
-from bakeoff.handoff.confirmed import ConfirmedModel
 from bakeoff.handoff.export import EXPORTED_FILES
 from bakeoff.handoff.reasons import contributions, largest_reasons
 from bakeoff.metrics.catalogue import default_metric
@@ -27,7 +25,6 @@ from bakeoff.plan.declaration import require_exposure
 from bakeoff.report.formats import prediction_columns
 from bakeoff.runs.folder import LOCK_FILE
 from bakeoff.trained.asking import ask, predicting
-from bakeoff.trained.loading import export_folder, load_trained
 from bakeoff.trained.model import Confirmation, TrainedModel
 
 RUN_FILES = (saved.STORE_FILE, saved.PLAN_FILE, saved.DATA_FILE, saved.HOLDOUT_FILE, saved.FOLDS_FILE, LOCK_FILE)
@@ -44,11 +41,6 @@ class PredictedRows:
     remarks: tuple[str | None, ...]
     # Each column's contribution to each row, if reasons were asked for.
     contributions: pd.DataFrame | None
-
-
-def confirmed_in(folder: Path) -> TrainedModel:
-    """Load the model of an export, or the latest confirmed one of a run."""
-    return load_trained(folder) if export_folder(folder) else ConfirmedModel.latest_in(folder).trained()
 
 
 def score_new_rows(
@@ -96,7 +88,7 @@ def score_new_rows(
     columns = {f"{name}_" if name in answers else name: values for name, values in names.items()} | answers
     # Skipped rows are told of, since they make the output shorter than the file.
     on_file = [one for one in table.notes_about(features) if one.level == "warning" or one.code in SKIPS]
-    notes = (*model.notes, *about.doubts, *on_file, *_unlike(model, rows))
+    notes = (*model.notes, *about.doubts, *on_file, *model.unlike_training(rows))
     return PredictedRows(pd.DataFrame(columns), notes, (rule, on_reasons), effects)
 
 
@@ -114,8 +106,8 @@ def _what_reasons_measure(about: Confirmation, scale: str, exact: bool) -> str:
 
 
 def _calling_the_top(about: Confirmation, prediction: Prediction, top: float) -> tuple[Prediction, str]:
-    if not 0 < top <= 1:
-        raise InputError(f"--top must be above 0 and up to 1, not {top:g}.", "Write it as a share, as in --top 0.1.")
+    if not isinstance(top, Real) or not 0 < top <= 1:
+        raise InputError(f"--top must be above 0 and up to 1, not {top!r}.", "Write it as a share, as in --top 0.1.")
     if prediction.output == "label":
         cause = f"--top ranks the rows by their scores, and {about.model!r} gives only labels."
         raise InputError(cause, "Leave out --top, or confirm a model that has predict_proba or decision_function.")
@@ -145,19 +137,3 @@ def check_destination(out: Path, source: Path, folder: Path) -> None:
         raise InputError(f"There is no folder {str(out.parent)!r} for --out.", "Make it first.")
     if out.suffix.lower() in NOT_CSV:
         raise InputError(f"The scores are written as CSV, and {out.name!r} would say otherwise.", remedy)
-
-
-def _unlike(model: TrainedModel, rows: pd.DataFrame) -> Iterator[Note]:
-    """Name the columns whose new values are unlike those in training: blank, of a new level, or out of range."""
-    for name, how in model.reading.columns.items():
-        column = rows[name]
-        if len(column) > 1 and column.isna().all():
-            yield Note.warning("blank_column", f"{name!r} is blank in every new row.")
-        elif set(how.levels) - BLANKS and len(unseen := column[column.notna() & ~column.isin(how.levels)]):
-            message = f"{name!r} has a level that training did not, such as {unseen.iloc[0]!r}, in"
-            yield Note.warning("unseen_level", f"{message} {counted(len(unseen), 'row')}. They are still scored.")
-    if model.training and model.training.ranges:
-        yield from model.training.out_of_range(rows)
-    elif any(how.kind in ("number", "date") for how in model.reading.columns.values()):
-        message = f"{model.source} does not hold the ranges of its training rows, so the new rows' were not checked."
-        yield Note.warning("range_unchecked", message)

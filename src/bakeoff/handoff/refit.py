@@ -1,11 +1,12 @@
 """Fit the confirmed model again with its stored settings: on a newer table, or on the run's own with the holdout."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.data.columns.target import resolve_target
 from bakeoff.data.dataset import Dataset
@@ -57,7 +58,12 @@ def on_new_table(
     reading = replace(reading, columns={**reading.columns, **confirmed.reading.columns})
     table, _ = confirmed.confirmation.read(source, reading, needed, {"target": options.target, **given})
     rows, notes = _rows_like(plan, table, options, features)
-    warnings = [note for note in (*table.notes_about(needed), *notes) if note.level == "warning"]
+    earlier = confirmed.trained(plan.dataset)
+    notes += [*table.notes_about(needed), *earlier.unlike_training(earlier.typed(rows.features))]
+    if 2 * len(rows) < len(plan.development):
+        message = f"The confirmed fit had {len(plan.development):,} rows, and this one learns from {len(rows):,} alone."
+        notes.append(Note.warning("fewer_rows", f"{message} Put the old rows in the table too, if they still count."))
+    warnings = [note for note in notes if note.level == "warning"]
     confirmed = replace(confirmed, notes=(*confirmed.notes, *warnings))
     return _fitted(confirmed, plan, rows, is_new_table=True)
 
@@ -69,23 +75,41 @@ def _stored_plan(confirmed: ConfirmedModel) -> Plan:
 def _rows_like(plan: Plan, table: Table, options: Options, features: list[str]) -> tuple[Dataset, list[Note]]:
     """Take a table's usable rows as the plan took its own, and refuse them if the model no longer fits."""
     old = plan.dataset
-    values = [str(value) for value in table.frame[options.target].unique()] if options.drop_class else []
+
+    def other_classes(found: Sequence[str]) -> InputError:
+        now, then = (listed(map(repr, names), most=10) for names in (found, old.design.class_names))
+        return InputError(f"{options.target!r} has the classes {now}, and the model was confirmed on {then}.", NEW_RUN)
+
+    values = [str(value) for value in table.frame[options.target].dropna().unique()] if old.design.class_names else []
     still_there = tuple(name for name in options.drop_class if matching_labels(name, values))
     try:
         target = resolve_target(table, options.model_copy(update={"drop_class": still_there}))
         declared = declare(table, target, options, allow_blank_groups=True)
     except InputError as refusal:
-        # Its remedy names options of a run.
-        raise InputError(str(refusal).splitlines()[0], NEW_RUN) from None
+        # It speaks of the options of a run.
+        is_other_task = old.task == "binary" and len(values) - len(still_there) > 2
+        raise other_classes(values) if is_other_task else InputError(str(refusal).splitlines()[0], NEW_RUN) from None
     if target.class_names != old.design.class_names:
-        now, then = (listed(map(repr, names[:10])) for names in (target.class_names, old.design.class_names))
-        raise InputError(f"{target.name!r} has the classes {now}, and the model was confirmed on {then}.", NEW_RUN)
+        raise other_classes(target.class_names)
     rows = replace(old, features=table.frame[features], kinds={name: old.kinds[name] for name in features})
     rows = replace(rows, y=target.y, design=declared.design, weights=declared.weights)
     rows = rows.take(np.flatnonzero(declared.usable))
-    if blank := [repr(name) for name in features if old.features[name].count() and not rows.features[name].count()]:
-        raise InputError(f"The model learnt from {listed(blank)}, which the new table leaves blank.", NEW_RUN)
+    for name in features:
+        _require_same_kind(old.features[name].dropna(), rows.features[name].dropna())
     return rows, [*target.notes, *declared.notes]
+
+
+def _require_same_kind(old: pd.Series, new: pd.Series) -> None:
+    """Refuse what reading lets through, since a column may have blanks and any cell can be a level."""
+
+    def are_numbers(column: pd.Series) -> bool:
+        return bool(pd.to_numeric(pd.Series(column.unique(), dtype=object), errors="coerce").notna().all())
+
+    if len(old) and not len(new):
+        raise InputError(f"The model learnt from {old.name!r}, which the new table leaves blank.", NEW_RUN)
+    if old.dtype.kind == "O" and not (are_numbers(old) or new.isin(old.unique()).any()) and are_numbers(new):
+        cause = f"{old.name!r} held words such as {old.iloc[0]!r}, and now holds only numbers such as {new.iloc[0]}."
+        raise InputError(cause, NEW_RUN)
 
 
 def _fitted(confirmed: ConfirmedModel, plan: Plan, rows: Dataset, *, is_new_table: bool) -> ConfirmedModel:

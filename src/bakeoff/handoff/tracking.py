@@ -6,7 +6,6 @@ import re
 import tempfile
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +28,8 @@ NOT_OF_THE_PLAN = ("out", "jobs", "scheduler", "timeout")
 LONGEST_VALUE = 5000
 
 
-@dataclass(frozen=True)
-class LoggedRun:
-    experiment: str
-    run_id: str
-    model_uri: str | None
-
-
-def log_run(folder: Path, experiment: str | None = None, *, with_rows: bool = False) -> LoggedRun:
-    """Log a folder's latest run. Logging it again adds only what is new, such as its confirmation."""
+def log_run(folder: Path, experiment: str, *, with_rows: bool = False) -> tuple[str, bool]:
+    """Log what is new of a folder's latest run, such as its confirmation. Give its id, and whether it has a model."""
     run = StoredRun.latest(open_store(folder))
     if run.keys.model:
         ConfirmedModel(run, ()).require_leave(with_rows=with_rows)
@@ -47,9 +39,8 @@ def log_run(folder: Path, experiment: str | None = None, *, with_rows: bool = Fa
         from mlflow import MlflowClient
     except ModuleNotFoundError:
         raise InputError("MLflow is not installed.", "Install it: pip install 'bakeoff[mlflow]'") from None
-    name = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "bakeoff"
     try:
-        return _log(_Experiment(MlflowClient(), name), run, folder)
+        return _log(_Experiment(MlflowClient(), experiment), run, folder), bool(run.keys.model)
     except BakeoffError:
         raise
     except Exception as error:
@@ -62,7 +53,7 @@ class _Experiment:
     """An MLflow experiment in which a run is found again by its key."""
 
     def __init__(self, client: Any, name: str) -> None:
-        self.client, self.name = client, name
+        self.client = client
         found = client.get_experiment_by_name(name)
         self.id = found.experiment_id if found else client.create_experiment(name)
 
@@ -86,7 +77,7 @@ class _Experiment:
         return str(run.info.run_id)
 
 
-def _log(experiment: _Experiment, run: StoredRun, folder: Path) -> LoggedRun:
+def _log(experiment: _Experiment, run: StoredRun, folder: Path) -> str:
     result, client = run.run_result, experiment.client
     plan = {name: value for name, value in run.record["plan"].items() if name not in NOT_OF_THE_PLAN}
     environment = result.environment
@@ -111,7 +102,7 @@ def _log(experiment: _Experiment, run: StoredRun, folder: Path) -> LoggedRun:
             _save_model(ConfirmedModel(run, ()), artifacts / "model")
         client.log_artifacts(parent, temporary)
     client.set_terminated(parent)
-    return LoggedRun(experiment.name, parent, f"runs:/{parent}/model" if run.keys.model else None)
+    return parent
 
 
 def _mean_scores(result: RunResult, model: str) -> dict[str, float | None]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,13 @@ def serving_pipeline(fitted: FittedModel, serving: Serving) -> Any:
 def variant_of(pipeline: Any) -> Variant:
     """Give the variant that a served model is. One from the first release is a model as it is."""
     return Variant(**vars(pipeline["model"]).get("variant_", {}))
+
+
+def columns_read_by(pipeline: Any) -> dict[str, dict[str, Any]]:
+    """Give each ColumnReading of a served model as plain data. In release 0.2 only its function held the keys."""
+    read = pipeline["read"]
+    by_value = {name: how.get("by_value", {}) for name, how in getattr(read.func, "arguments", [{}])[0].items()}
+    return {name: {"keys": [*chain(*by_value.get(name, {}).values())], **how} for name, how in read.columns_.items()}
 
 
 def _levels_learnt(fitted: FittedModel) -> dict[str, list[object]]:

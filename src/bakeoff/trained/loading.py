@@ -45,9 +45,13 @@ def load_trained(given: object) -> TrainedModel:
     raise InputError(f"{text} holds no model." if path.exists() else f"There is no model {text!r}.", KINDS)
 
 
+def folder_of(path: Path) -> Path:
+    """Give the folder that a path names, itself or by its model.pkl."""
+    return path.parent if path.name == MODEL_FILE else path
+
+
 def folder_holding(path: Path, marker: str) -> Path | None:
-    """Give the folder that a path names, itself or by its model.pkl, if the folder has the file `marker`."""
-    folder = path.parent if path.name == MODEL_FILE else path
+    folder = folder_of(path)
     return folder if (folder / marker).is_file() else None
 
 

@@ -1,16 +1,16 @@
 """A trained model, and what is known of one that bakeoff made."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.columns.kinds import BLANKS
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.read import read_like
 from bakeoff.data.reading import Reading
@@ -18,8 +18,9 @@ from bakeoff.data.table import Table
 from bakeoff.data.words import matching_labels
 from bakeoff.errors import InputError
 from bakeoff.models.ranges import Ranges
-from bakeoff.notes import Note, flag
+from bakeoff.notes import Note, counted, flag
 from bakeoff.options import CLASSIFICATION, Options, Task
+from bakeoff.serving.pipeline import columns_read_by
 from bakeoff.serving.reader import as_prepared
 from bakeoff.trained.boosters import native_booster
 from bakeoff.trained.training_summary import TrainingSummary
@@ -62,6 +63,12 @@ class Confirmation:
     @property
     def positive(self) -> str | None:
         return str(self.labels[1]) if self.task == "binary" else None
+
+    @property
+    def age(self) -> str | None:
+        """Under --time, a sentence on how recent its training rows are."""
+        until = self.learnt_until
+        return until and f"The model learnt from rows up to {until}. `bakeoff refit` fits it on later ones."
 
     def is_of(self, metric: str, positive: str | None) -> bool:
         """Tell whether its threshold and its holdout score speak of this metric and this positive class."""
@@ -131,16 +138,22 @@ class TrainedModel:
         except AttributeError:
             return None
 
-    @property
+    @cached_property
     def reading(self) -> Reading:
         """How the features of a served model's training table were read."""
         separator = self.confirmation.separator if self.confirmation else None
-        read = self.estimator["read"]
-        # In release 0.2 only the step's function held the keys, in a table by their value as numbers.
-        own = getattr(read.func, "arguments", [{}])[0]
-        keys = {name: [*chain(*how.get("by_value", {}).values())] for name, how in own.items()}
-        columns = {name: {"keys": keys.get(name, ()), **how} for name, how in read.columns_.items()}
-        return Reading.from_dict({"separator": separator, "columns": columns})
+        return Reading.from_dict({"separator": separator, "columns": columns_read_by(self.estimator)})
+
+    @cached_property
+    def features(self) -> list[str]:
+        """A served model's columns, but for an exposure, which only multiplies its prediction."""
+        exposure = self.confirmation.options.get("exposure") if self.confirmation else None
+        return [name for name in self.reading.columns if name != exposure]
+
+    @property
+    def labels_learnt(self) -> list[Any]:
+        """A confirmed model's classes in the table's order, which is that of its bare estimator."""
+        return [label for label in self.confirmation.labels if label in self.classes] if self.confirmation else []
 
     def having_learnt(self, rows: Dataset, held_out: pd.DataFrame) -> Self:
         """Give a confirmed model with a summary of its training rows and its holdout, and the latest time it saw."""
@@ -158,3 +171,18 @@ class TrainedModel:
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give a served model's columns of a Table's rows, as its `read` step would hand them on."""
         return as_prepared(frame[list(self.reading.columns)])
+
+    def unlike_training(self, rows: pd.DataFrame) -> Iterator[Note]:
+        """Name the typed columns whose values are unlike those in training: blank, of a new level, or out of range."""
+        for name, how in self.reading.columns.items():
+            column = rows[name]
+            if len(column) > 1 and column.isna().all():
+                yield Note.warning("blank_column", f"{name!r} is blank in every new row.")
+            elif set(how.levels) - BLANKS and len(unseen := column[column.notna() & ~column.isin(how.levels)]):
+                message = f"{name!r} has a level that training did not, such as {unseen.iloc[0]!r}, in"
+                yield Note.warning("unseen_level", f"{message} {counted(len(unseen), 'row')}. They are still used.")
+        if self.training and self.training.ranges:
+            yield from self.training.out_of_range(rows)
+        elif any(how.kind in ("number", "date") for how in self.reading.columns.values()):
+            message = f"{self.source} does not hold the ranges of its training rows, so the new rows' were not checked."
+            yield Note.warning("range_unchecked", message)

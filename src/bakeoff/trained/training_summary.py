@@ -128,7 +128,7 @@ class TrainingSummary:
                 first, last, farthest = (_shown(one, rows[name]) for one in (low, high, values[distances.argmax()]))
                 message = (
                     f"{name!r} lies far outside its training range, {first} to {last}, in {counted(far, 'row')}, "
-                    f"such as {farthest}. They are still scored: check the column's unit and meaning."
+                    f"such as {farthest}. They are still used: check the column's unit and meaning."
                 )
                 yield Note.warning("out_of_range", message)
 
