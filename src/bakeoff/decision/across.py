@@ -48,8 +48,7 @@ def share_a_scale(metrics: Sequence[str]) -> bool:
 
 def perfect_score(metric: Scorer) -> float:
     """Give the best score that a metric allows, or 0 if it has no limit."""
-    best = metric.bounds[1] if metric.higher_is_better else metric.bounds[0]
-    return float(best) if np.isfinite(best) else 0.0
+    return float(metric.best) if np.isfinite(metric.best) else 0.0
 
 
 def _gains(table: DatasetScores, names: Sequence[str]) -> np.ndarray:
@@ -57,7 +56,7 @@ def _gains(table: DatasetScores, names: Sequence[str]) -> np.ndarray:
     means = np.array([table.scores[name].mean for name in names], dtype=float)
     # Beside a loss of zero, a last bit of rounding would be a relative loss of 100%.
     means[np.isclose(means, table.perfect, rtol=1e-12, atol=0)] = table.perfect
-    return means - table.perfect if table.metric.higher_is_better else table.perfect - means
+    return table.metric.sign * (means - table.perfect)
 
 
 def _behind_best(leads_over_it: np.ndarray) -> float | None:

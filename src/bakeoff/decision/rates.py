@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.decision.bootstrap import Bootstrap, RepeatPredictions
-from bakeoff.metrics.means import MeanScorer, own_scores
+from bakeoff.metrics.means import OwnScoreScorer
 from bakeoff.metrics.metric import Scorer, labels_of, numbers_of
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.splits.design import Design
@@ -18,17 +18,8 @@ from bakeoff.splits.folds import Fold
 SELECTING, MEANS = ("selected", "tpr", "fpr"), ("mean_predicted", "mean_actual")
 # For a number, the mean of predicted less actual. Only its interval is stored.
 EXCESS = "excess"
-SHARE = MeanScorer(
-    name="share",
-    title="share",
-    needs="value",
-    explanation=None,
-    script=None,
-    terms=own_scores,
-    is_row_mean=True,
-    counts_rows=True,
-)
-MEAN = replace(SHARE, counts_rows=False, bounds=(-math.inf, math.inf))
+SHARE = OwnScoreScorer(name="share", bounds=(0.0, 1.0), counts_rows=True)
+MEAN = OwnScoreScorer(name="mean", bounds=(-math.inf, math.inf))
 
 
 def rates_of(

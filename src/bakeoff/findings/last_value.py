@@ -1,5 +1,7 @@
 """The warning that, on rows in order of time, repeating the last known value beats every model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -31,10 +33,9 @@ def last_value_notes(plan: Plan, evaluation: Evaluation) -> list[Note]:
     if rows.class_count and _persistence(rows, latest, known) * np.sqrt(len(known)) < STANDARD_ERRORS:
         return []
     score = float(np.mean([_score(rows, latest, plan.in_development_set(fold), metric) for fold in plan.folds.folds]))
-    sign = 1 if metric.higher_is_better else -1
-    if not all(sign * score > sign * model.mean for model in (*models, *filter(None, [dummy]))):
+    if not all(metric.sign * (score - model.mean) > 0 for model in (*models, *filter(None, [dummy]))):
         return []
-    best = max(models, key=lambda model: sign * model.mean)
+    best = max(models, key=lambda model: metric.sign * model.mean)
     whose = f" of the same {design.group_name!r}" if design.groups is not None else ""
     message = (
         f"Repeating the last known {plan.target.name!r}{whose} beats every model: its {metric.title} is {score:.4g}, "
@@ -91,5 +92,4 @@ def _score(rows: Dataset, latest: np.ndarray, fold: Fold, metric: Scorer) -> flo
     chances = trust * np.eye(rows.class_count)[last] + (1 - trust) * shares
     said = Prediction("probability", chances[:, 1] if rows.task == "binary" else chances, last)
     cuts = choose_thresholds([metric], y[train], said.take(train), rows.weights_of(train)) if len(train) else {}
-    said = Prediction(said.output, said.values, said.labels, cuts)
-    return metric.probe(y[fold.test], said.take(fold.test), rows.weights_of(fold.test))
+    return metric.probe(y[fold.test], replace(said, thresholds=cuts).take(fold.test), rows.weights_of(fold.test))

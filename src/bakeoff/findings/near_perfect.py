@@ -45,12 +45,12 @@ def all_but_perfect(
     metric: Scorer, scores: Mapping[str, np.ndarray], dummy: np.ndarray, perfect: float
 ) -> dict[str, float]:
     """Give the mean score of each model that covers nearly all of the way from dummy's to a perfect one."""
-    sign = 1 if metric.higher_is_better else -1
-    whole_way = sign * (perfect - float(dummy.mean()))
+    whole_way = metric.sign * (perfect - float(dummy.mean()))
     if not 0 < whole_way < math.inf:
         return {}
     means = {name: float(folds.mean()) for name, folds in scores.items()}
-    return {name: mean for name, mean in means.items() if sign * (perfect - mean) <= _share_left(metric) * whole_way}
+    near = _share_left(metric) * whole_way
+    return {name: mean for name, mean in means.items() if metric.sign * (perfect - mean) <= near}
 
 
 def _share_left(metric: Scorer) -> float:
@@ -62,9 +62,8 @@ def _share_left(metric: Scorer) -> float:
 def _perfect_score(plan: Plan) -> float:
     """Take the metric's bound or, if it declares none, its score for the true answers."""
     metric, dataset = plan.metric, plan.dataset
-    bound = metric.bounds[1] if metric.higher_is_better else metric.bounds[0]
-    if math.isfinite(bound):
-        return bound
+    if math.isfinite(metric.best):
+        return metric.best
     scores = []
     for fold in plan.folds.folds:
         y = answers = dataset.y[fold.test]

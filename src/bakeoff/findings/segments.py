@@ -76,8 +76,7 @@ def _primary_metric(stored: StoredPlan) -> Scorer:
     scorer = choose_metrics(options, {}, dataset.take(run.rows["development"]), parity=False).scorers[0]
     if is_ref(spelling):
         for then in run.run_result.scores[:1]:
-            fold, prediction = next(run.predictions(then.model, then.round))
-            again = scorer.score(dataset.y[fold.test], prediction, dataset.weights_of(fold.test))
+            again = scorer.score(*next(run.scored_folds(then.model, then.round)))
             if (value := then.metrics.get(scorer.name)) is None or not math.isclose(again, value):
                 raise InputError("The metric's code has changed since this result was made.", stored.rerun)
     return scorer
@@ -150,7 +149,7 @@ def _scores(segment: Segment, scorer: Scorer, alpha: float) -> Iterator[SegmentS
 
 def _losses(segments: Sequence[Segment], result: RunResult, scorer: Scorer) -> Iterator[Note]:
     """Warn of each segment in which another model beats the choice detectably, and by more than the margin."""
-    choice, sign = result.decision.model, 1 if scorer.higher_is_better else -1
+    choice, sign = result.decision.model, scorer.sign
     if choice is None:
         return
     for segment in segments:

@@ -7,7 +7,16 @@ import numpy as np
 
 from bakeoff.metrics.counts import ratio
 from bakeoff.metrics.curve import CumulativeCounts, RankedRows, steps
-from bakeoff.metrics.metric import NARROW_MARGIN, WIDE_MARGIN, ByWeights, Scorer, ScriptFormula, numbers_of
+from bakeoff.metrics.metric import (
+    NARROW_MARGIN,
+    NO_POSITIVE,
+    ONE_CLASS,
+    WIDE_MARGIN,
+    ByWeights,
+    Scorer,
+    ScriptFormula,
+    numbers_of,
+)
 from bakeoff.metrics.prediction import Prediction
 
 # The series in _tails_for_any_weights shrinks by FAR with each term: 32**-10 is below rounding error.
@@ -136,7 +145,7 @@ PR_AUC = AreaScorer(
     "and guessing scores about that class's share of the rows.",
     needs="ranking",
     margin=WIDE_MARGIN,
-    undefined_where="there is no positive row",
+    undefined_where=NO_POSITIVE,
     area=pr_auc,
     area_without_each=pr_auc_without_each,
     script=ScriptFormula("each_class(metrics.average_precision_score, y, said.values, w)", (EACH_CLASS,)),
@@ -148,7 +157,7 @@ ROC_AUC = AreaScorer(
     "1 is perfect, and 0.5 is guessing.",
     needs="ranking",
     margin=NARROW_MARGIN,
-    undefined_where="only one class is present",
+    undefined_where=ONE_CLASS,
     area=roc_auc,
     area_without_each=roc_auc_without_each,
     script=ScriptFormula("each_class(metrics.roc_auc_score, y, said.values, w)", (EACH_CLASS,)),

@@ -137,7 +137,6 @@ MCC = ConfusionScorer(
 def class_recall(class_name: str, code: int, class_count: int) -> Scorer:
     return ConfusionScorer(
         name=f"recall[{class_name}]",
-        title=f"recall[{class_name}]",
         explanation=f"This is the share of the {class_name!r} rows that are labelled so: 1 is perfect.",
         undefined_where=f"there is no row of class {class_name!r}",
         class_count=class_count,

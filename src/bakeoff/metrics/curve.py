@@ -83,41 +83,24 @@ class CurvePoints:
     Each precision holds back to the previous recall, so that curve is drawn in steps (matplotlib's "steps-pre").
     """
 
-    thresholds: np.ndarray
     false_positive_rate: np.ndarray
     recall: np.ndarray
     precision: np.ndarray
 
 
 def curve_points(
-    y: np.ndarray,
-    prediction: Prediction,
-    weights: np.ndarray | None = None,
-    *,
-    code: int = 1,
-    most: int | None = None,
+    y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None, *, code: int = 1, most: int | None = None
 ) -> CurvePoints | None:
-    """Trace class `code` against the rest in up to `most` points. Give None if a ranking or a side is missing."""
+    """Trace the positive class, or class `code` of several, in up to `most` points. Give None if there is no curve."""
     y, prediction, weights = rows_that_count(y, prediction, weights)
     positive = y == code
     if prediction.output not in OUTPUTS_THAT_GIVE["ranking"] or positive.all() or not positive.any():
         return None
-    ranking = RankedRows.of(positive, _scores_for(prediction, code))
-    curve = ranking.curve(weights)
+    scores = numbers_of(prediction)
+    curve = RankedRows.of(positive, scores if scores.ndim == 1 else scores[:, code]).curve(weights)
     rate, recall = np.append(0.0, curve.false_positive_rate), np.append(0.0, curve.recall)
     kept = _evenly_along(rate + recall, most)
-    return CurvePoints(
-        np.append(np.inf, ranking.cuts)[kept], rate[kept], recall[kept], np.append(1.0, curve.precision)[kept]
-    )
-
-
-def _scores_for(prediction: Prediction, code: int) -> np.ndarray:
-    scores = numbers_of(prediction)
-    if scores.ndim == 2:
-        return scores[:, code]
-    if code == 1:
-        return scores
-    return 1 - scores if prediction.output == "probability" else -scores
+    return CurvePoints(rate[kept], recall[kept], np.append(1.0, curve.precision)[kept])
 
 
 def _evenly_along(distance: np.ndarray, most: int | None) -> np.ndarray:

@@ -28,10 +28,7 @@ class CustomScorer(Scorer):
     def of(cls, metric: Metric) -> Self:
         return cls(
             name=metric.name,
-            title=metric.name,
             needs=metric.needs,
-            explanation=None,
-            script=None,
             higher_is_better=bool(metric.higher_is_better),
             bounds=(-math.inf, math.inf),
             counts_rows=metric.needs == "label",

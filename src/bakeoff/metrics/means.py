@@ -131,7 +131,6 @@ BRIER = LossScorer(
 MULTICLASS_BRIER = replace(BRIER, bounds=(0.0, 2.0))
 ACCURACY = MeanScorer(
     name="accuracy",
-    title="accuracy",
     explanation="Accuracy is the share of rows that are labelled rightly: 1 is perfect.",
     needs="label",
     margin=NARROW_MARGIN,
@@ -231,31 +230,33 @@ def pinball(settings: MetricSettings) -> LossScorer:
 
 
 MEAN_OF_OWN_SCORES = ScriptFormula("np.average(said.values, weights=w)")
-RECONSTRUCTION_ERROR = LossScorer(
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnScoreScorer(LossScorer):
+    """The mean of predictions that are themselves each row's score, as they are without a target."""
+
+    terms: Callable[[np.ndarray, Prediction], np.ndarray] = own_scores
+    is_row_mean: bool = True
+    script: ScriptFormula | None = MEAN_OF_OWN_SCORES
+
+
+RECONSTRUCTION_ERROR = OwnScoreScorer(
     name="reconstruction_error",
     title="reconstruction error",
     explanation="Reconstruction error is how much of a row is lost when it is compressed and rebuilt: lower is better.",
-    is_row_mean=True,
-    terms=own_scores,
-    script=MEAN_OF_OWN_SCORES,
 )
-SQUARED_DISTANCE = LossScorer(
+SQUARED_DISTANCE = OwnScoreScorer(
     name="squared_distance",
     title="squared distance",
     explanation="Squared distance says how far new rows lie from the centre of their cluster: lower is better.",
-    is_row_mean=True,
-    terms=own_scores,
-    script=MEAN_OF_OWN_SCORES,
 )
-LOG_LIKELIHOOD = MeanScorer(
+LOG_LIKELIHOOD = OwnScoreScorer(
     name="log_likelihood",
     title="log-likelihood",
     explanation="Log-likelihood says how well the model expected the rows that it had not seen: higher is better.",
-    needs="value",
+    higher_is_better=True,
     bounds=(-math.inf, math.inf),
-    is_row_mean=True,
-    terms=own_scores,
-    script=MEAN_OF_OWN_SCORES,
 )
 
 

@@ -21,6 +21,8 @@ COST_COLUMNS = ("fit_seconds", "ms_per_1k_rows", "model_bytes")
 RELATIVE_MARGIN = 0.02
 NARROW_MARGIN, WIDE_MARGIN = 0.01, 0.02
 CELLS_PER_BATCH = 2**18
+# Where a metric of the positive class is undefined.
+NO_POSITIVE, ONE_CLASS = "there is no positive row", "only one class is present"
 OUTPUTS_THAT_GIVE: dict[Output, tuple[Output, ...]] = {
     "probability": ("probability",),
     "ranking": ("probability", "ranking"),
@@ -99,11 +101,12 @@ class Scorer(ABC):
     """A metric made ready for one task. A row of weight 0 is the same as no row, in every method."""
 
     name: str
-    title: str
+    # What a report calls it. The default is its name.
+    title: str = ""
     needs: Output
     # One sentence for a reader with no statistics. A user's own metric has neither this nor a formula.
-    explanation: str | None
-    script: ScriptFormula | None
+    explanation: str | None = None
+    script: ScriptFormula | None = None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     # None stands for a share of the leader's value.
@@ -118,6 +121,19 @@ class Scorer(ABC):
     chooses_threshold: bool = False
     # Completes "It is undefined where ...", for whoever has to explain a NaN.
     undefined_where: str = "no row has any weight"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", self.title or self.name)
+
+    @property
+    def sign(self) -> int:
+        """What a score is multiplied by so that higher is better: 1, or -1 for a loss."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def best(self) -> float:
+        """The score of a perfect prediction, which is infinite where the metric declares no bound."""
+        return self.bounds[1] if self.higher_is_better else self.bounds[0]
 
     def default_margin(self, leader_value: float) -> float:
         return RELATIVE_MARGIN * abs(leader_value) if self.margin is None else self.margin

@@ -1,7 +1,7 @@
 """Metrics at one operating point of a model for two classes, and the cuts that go with them."""
 
 import math
-from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,16 @@ import numpy as np
 from bakeoff.metrics.counts import ConfusionScorer, f1
 from bakeoff.metrics.curve import CumulativeCounts, RankedRows
 from bakeoff.metrics.forms import MetricSettings, join_name, percent
-from bakeoff.metrics.metric import WIDE_MARGIN, ByWeights, Scorer, ScriptFormula, numbers_of, rows_that_count
+from bakeoff.metrics.metric import (
+    NO_POSITIVE,
+    ONE_CLASS,
+    WIDE_MARGIN,
+    ByWeights,
+    Scorer,
+    ScriptFormula,
+    numbers_of,
+    rows_that_count,
+)
 from bakeoff.metrics.prediction import Output, Prediction
 
 # Summed weights can miss a level that they meet exactly, such as a recall of 8 in 10, by a rounding error.
@@ -24,54 +33,42 @@ class CurvePointScorer(Scorer):
     """The best point of the scored rows' own curve. It jumps when a row is left out, and so has no jackknife."""
 
     level: float
+    # From a curve and the level: the metric at each point that meets the level, and 0 at the others.
+    merits: Callable[[CumulativeCounts, float], np.ndarray]
+    # Whether the threshold goes to the last of equally good points, which finds the most, and not to the first.
+    prefers_last: bool = False
     needs: Output = "ranking"
     margin: float | None = WIDE_MARGIN
     counts_rows: bool = True
-    undefined_where: str = "there is no positive row"
+    undefined_where: str = NO_POSITIVE
 
     def _by_weights(self, y: np.ndarray, prediction: Prediction) -> ByWeights:
         ranking = RankedRows.of(y == 1, numbers_of(prediction))
-        return lambda weights: self._read(ranking.curve(weights))
+        return lambda weights: self._best_merit(ranking.curve(weights))
+
+    def _best_merit(self, curve: CumulativeCounts) -> np.ndarray:
+        return np.where(curve.true_positives[..., -1] > 0, self.merits(curve, self.level).max(axis=-1), np.nan)
 
     def choose_threshold(self, y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None) -> float:
         cuts, curve = cuts_and_curve(y, prediction, weights)
         with np.errstate(all="ignore"):
-            return threshold_at(self._point(curve), cuts, prediction.output)
-
-    @abstractmethod
-    def _merits(self, curve: CumulativeCounts) -> np.ndarray:
-        """Give the metric at each point that meets the level, and 0 at the others."""
-
-    def _read(self, curve: CumulativeCounts) -> np.ndarray:
-        return np.where(curve.true_positives[..., -1] > 0, self._merits(curve).max(axis=-1), np.nan)
-
-    def _point(self, curve: CumulativeCounts) -> int:
-        merits = self._merits(curve)
-        return int(merits.argmax()) if merits.max() > 0 else NOBODY
+            merits = self.merits(curve, self.level)
+        if self.prefers_last:
+            return threshold_at(int(np.flatnonzero(merits >= merits.max() - ROUNDING)[-1]), cuts, prediction.output)
+        return threshold_at(int(merits.argmax()) if merits.max() > 0 else NOBODY, cuts, prediction.output)
 
 
-class PrecisionAtRecall(CurvePointScorer):
-    def _merits(self, curve: CumulativeCounts) -> np.ndarray:
-        return np.where(curve.recall >= self.level - ROUNDING, curve.precision, 0.0)
-
-    def _point(self, curve: CumulativeCounts) -> int:
-        # Of equally precise points, the last finds the most.
-        merits = self._merits(curve)
-        return int(np.flatnonzero(merits >= merits.max() - ROUNDING)[-1])
+def _precision_given_recall(curve: CumulativeCounts, level: float) -> np.ndarray:
+    return np.where(curve.recall >= level - ROUNDING, curve.precision, 0.0)
 
 
-class RecallAtPrecision(CurvePointScorer):
-    def _merits(self, curve: CumulativeCounts) -> np.ndarray:
-        return curve.recall * (curve.precision >= self.level - ROUNDING)
+def _recall_given_precision(curve: CumulativeCounts, level: float) -> np.ndarray:
+    return curve.recall * (curve.precision >= level - ROUNDING)
 
 
-@dataclass(frozen=True, kw_only=True)
-class RecallAtFalsePositiveRate(CurvePointScorer):
-    undefined_where: str = "only one class is present"
-
-    def _merits(self, curve: CumulativeCounts) -> np.ndarray:
-        rate = curve.false_positive_rate
-        return np.where(np.isnan(rate), np.nan, curve.recall * (rate <= self.level + ROUNDING))
+def _recall_given_false_positive_rate(curve: CumulativeCounts, level: float) -> np.ndarray:
+    rate = curve.false_positive_rate
+    return np.where(np.isnan(rate), np.nan, curve.recall * (rate <= level + ROUNDING))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,26 +101,25 @@ def recall_at_fpr(y, values, w, level):
 
 def precision_at_recall(settings: MetricSettings) -> Scorer:
     level = settings.share("recall")
-    name = join_name("precision", recall=level)
-    return PrecisionAtRecall(
-        name=name,
-        title=name,
+    return CurvePointScorer(
+        name=join_name("precision", recall=level),
         explanation=f"This is the share of flagged rows that are positive, when at least {percent(level)} "
         "of the positive rows must be found: 1 is perfect.",
         level=level,
+        merits=_precision_given_recall,
+        prefers_last=True,
         script=ScriptFormula(f"precision_at_recall(y, said.values, w, {level})", (PRECISION_AT_RECALL,)),
     )
 
 
 def recall_at_precision(settings: MetricSettings) -> Scorer:
     level = settings.share("precision")
-    name = join_name("recall", precision=level)
-    return RecallAtPrecision(
-        name=name,
-        title=name,
+    return CurvePointScorer(
+        name=join_name("recall", precision=level),
         explanation=f"This is the share of positive rows that are found, when at least {percent(level)} "
         "of the flagged rows must be positive: 1 is perfect.",
         level=level,
+        merits=_recall_given_precision,
         script=ScriptFormula(f"recall_at_precision(y, said.values, w, {level})", (RECALL_AT_PRECISION,)),
     )
 
@@ -131,23 +127,21 @@ def recall_at_precision(settings: MetricSettings) -> Scorer:
 def recall_at_false_positive_rate(settings: MetricSettings) -> Scorer:
     # No false positive at all is a point that people work at.
     level = settings.share("fpr", zero_allowed=True)
-    name = join_name("recall", fpr=level)
-    return RecallAtFalsePositiveRate(
-        name=name,
-        title=name,
+    return CurvePointScorer(
+        name=join_name("recall", fpr=level),
         explanation=f"This is the share of positive rows that are found, when at most {percent(level)} "
         "of the other rows may be flagged by mistake: 1 is perfect.",
         level=level,
+        merits=_recall_given_false_positive_rate,
+        undefined_where=ONE_CLASS,
         script=ScriptFormula(f"recall_at_fpr(y, said.values, w, {level})", (RECALL_AT_FPR,)),
     )
 
 
 def f1_at_threshold(settings: MetricSettings) -> Scorer:
     threshold = settings.share("threshold")
-    name = join_name("f1", threshold=threshold)
     return FixedThresholdScorer(
-        name=name,
-        title=name,
+        name=join_name("f1", threshold=threshold),
         explanation=f"This is high only when flagging each row with a chance of {percent(threshold)} or more "
         "finds most positive rows and few others: 1 is perfect.",
         needs="probability",

@@ -79,7 +79,6 @@ def cost(settings: MetricSettings) -> Scorer:
     name = join_name("cost", fp=fp, fn=fn)
     return PricedScorer(
         name=name,
-        title=name,
         explanation=f"This is the average cost for each row, when a false alarm costs {fp:,.10g} "
         f"and a missed positive costs {fn:,.10g}: lower is better.",
         higher_is_better=False,
@@ -112,7 +111,6 @@ def profit(settings: MetricSettings) -> Scorer:
     name = _profit_name(prices)
     return PricedScorer(
         name=name,
-        title=name,
         explanation="Profit is the average gain for each row at your prices, "
         "when the rows that are worth it are acted on: higher is better.",
         bounds=(min(astuple(prices)), max(astuple(prices))),
@@ -127,10 +125,8 @@ def _profit_at_top(settings: MetricSettings, prices: Prices) -> Scorer:
     share = settings.share("top")
     if prices.tp - prices.fn <= prices.fp - prices.tn:
         raise settings.refusal("calling a positive row must gain more than calling a negative one", HOW_TO_PRICE)
-    name = _profit_name(prices, top=share)
     return TopShareScorer(
-        name=name,
-        title=name,
+        name=_profit_name(prices, top=share),
         explanation="Profit is the average gain for each row at your prices, "
         f"when the {percent(share)} with the highest scores are acted on: higher is better.",
         bounds=(min(astuple(prices)), max(astuple(prices))),

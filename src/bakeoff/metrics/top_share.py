@@ -2,15 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bakeoff.metrics.curve import CumulativeCounts, RankedRows, steps
 from bakeoff.metrics.forms import MetricSettings, join_name, percent
-from bakeoff.metrics.metric import WIDE_MARGIN, ByWeights, Scorer, ScriptFormula, numbers_of
+from bakeoff.metrics.metric import (
+    NO_POSITIVE,
+    OUTPUTS_THAT_GIVE,
+    WIDE_MARGIN,
+    ByWeights,
+    Scorer,
+    ScriptFormula,
+    numbers_of,
+    rows_that_count,
+)
 from bakeoff.metrics.operating import cuts_and_curve, threshold_at
 from bakeoff.metrics.prediction import Output, Prediction
+
+DECILES = 10
 
 
 class TopCounts(NamedTuple):
@@ -50,6 +61,15 @@ class TopShareScorer(Scorer):
         return threshold_at(int(nearest_point), cuts, prediction.output)
 
 
+def top_deciles(y: np.ndarray, prediction: Prediction, weights: np.ndarray | None = None) -> TopCounts | None:
+    """Count the top 10%, 20% and so on of a model for two classes. Return None without scores or positive rows."""
+    y, prediction, weights = rows_that_count(y, prediction, weights)
+    if prediction.output not in OUTPUTS_THAT_GIVE["ranking"] or prediction.values.ndim != 1 or not (y == 1).any():
+        return None
+    _, curve = cuts_and_curve(y, prediction, weights)
+    return TopCounts(*np.transpose([TopCounts.of(curve, decile / DECILES) for decile in range(1, DECILES + 1)]))
+
+
 def highest_share(scores: np.ndarray, share: float) -> np.ndarray:
     """Mark that share of the rows, to the nearest whole row, with the highest scores. Of tied rows the earlier win."""
     called = np.zeros(len(scores), dtype=bool)
@@ -76,54 +96,36 @@ def precision_at_top(y, values, w, share):
     top = share * w.sum()
     return np.interp(top, [0, *by_value["rows"]], [0, *by_value["found"]]) / top
 '''
+OVER_BASE_RATE = " / np.average(y, weights=w)"
 
 
 def precision_at_top(settings: MetricSettings) -> Scorer:
     share = settings.share("top")
-    name = join_name("precision", top=share)
-    return TopShareScorer(
-        name=name,
-        title=name,
-        explanation=f"This is the share of positive rows among the {percent(share)} with the highest scores: "
-        "higher is better.",
-        margin=WIDE_MARGIN,
-        share=share,
-        formula=precision,
-        script=ScriptFormula(f"precision_at_top(y, said.values, w, {share})", (PRECISION_AT_TOP,)),
-    )
+    said = f"This is the share of positive rows among the {percent(share)} with the highest scores: higher is better."
+    return _at_top(precision, share, "", explanation=said, margin=WIDE_MARGIN)
 
 
 def recall_at_top(settings: MetricSettings) -> Scorer:
     share = settings.share("top")
-    name = join_name("recall", top=share)
-    # Its margin is relative, since a small share can hold only a small part of a common class.
-    return TopShareScorer(
-        name=name,
-        title=name,
-        explanation=f"This is the share of all positive rows that are among the {percent(share)} "
-        "with the highest scores: higher is better.",
-        undefined_where="there is no positive row",
-        share=share,
-        formula=recall,
-        script=ScriptFormula(
-            f"precision_at_top(y, said.values, w, {share}) * {share} / np.average(y, weights=w)", (PRECISION_AT_TOP,)
-        ),
+    said = (
+        f"This is the share of all positive rows that are among the {percent(share)} with the highest scores: "
+        "higher is better."
     )
+    # Its margin is relative, since a small share can hold only a small part of a common class.
+    return _at_top(recall, share, f" * {share}{OVER_BASE_RATE}", explanation=said, undefined_where=NO_POSITIVE)
 
 
 def lift_at_top(settings: MetricSettings) -> Scorer:
     share = settings.share("top")
-    name = join_name("lift", top=share)
-    return TopShareScorer(
-        name=name,
-        title=name,
-        explanation=f"Lift is how many times more positive rows the {percent(share)} with the highest scores hold "
-        "than as many rows picked at random: 1 is guessing.",
-        bounds=(0.0, 1 / share),
-        undefined_where="there is no positive row",
-        share=share,
-        formula=lift,
-        script=ScriptFormula(
-            f"precision_at_top(y, said.values, w, {share}) / np.average(y, weights=w)", (PRECISION_AT_TOP,)
-        ),
+    said = (
+        f"Lift is how many times more positive rows the {percent(share)} with the highest scores hold "
+        "than as many rows picked at random: 1 is guessing."
     )
+    return _at_top(lift, share, OVER_BASE_RATE, explanation=said, undefined_where=NO_POSITIVE, bounds=(0.0, 1 / share))
+
+
+def _at_top(formula: Callable[[TopCounts], np.ndarray], share: float, from_precision: str, **traits: Any) -> Scorer:
+    """Name a metric after its formula. The script computes the precision, and then applies `from_precision`."""
+    script = ScriptFormula(f"precision_at_top(y, said.values, w, {share}){from_precision}", (PRECISION_AT_TOP,))
+    name = join_name(formula.__name__, top=share)
+    return TopShareScorer(name=name, share=share, formula=formula, script=script, **traits)

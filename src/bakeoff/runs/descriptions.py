@@ -71,6 +71,15 @@ class MetricSummary:
     title: str
     higher_is_better: bool
 
+    @property
+    def sign(self) -> int:
+        """What a score is multiplied by so that higher is better: 1, or -1 for a loss."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def direction(self) -> str:
+        return "higher is better" if self.higher_is_better else "lower is better"
+
 
 @dataclass(frozen=True, kw_only=True)
 class TuningSummary:

@@ -131,6 +131,12 @@ class StoredRun:
         read = self.folds.reader(keys, self.store.prediction)
         return ((fold, read(position)) for position, fold in enumerate(self.folds.folds if keys else ()))
 
+    def scored_folds(self, model: str, round: int) -> Iterator[tuple[np.ndarray, Prediction, np.ndarray | None]]:
+        """Yield what a metric takes for each of a model's folds: the truth, the prediction and any weights."""
+        for fold, prediction in self.predictions(model, round):
+            weights = self.rows.get("weights")
+            yield self.rows["y"][fold.test], prediction, None if weights is None else weights[fold.test]
+
     @property
     def pickled_model(self) -> bytes | None:
         """Load the confirmed model's pickle, or return None if no model is confirmed."""

@@ -53,7 +53,7 @@ def failures(result: AcrossResult) -> Iterator[str]:
 
 
 def metrics_in_words(result: AcrossResult) -> str:
-    return listed(f"{one.title} ({'higher' if one.higher_is_better else 'lower'} is better)" for one in result.metrics)
+    return listed(f"{one.title} ({one.direction})" for one in result.metrics)
 
 
 def score_cells(result: AcrossResult, position: int) -> list[tuple[str, bool]]:

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from bakeoff.metrics.gains import gains_table
 from bakeoff.metrics.metric import labels_of
+from bakeoff.metrics.top_share import precision, top_deciles
 from bakeoff.notes import counted, figure
 from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot
 from bakeoff.report.sections import standings
@@ -100,17 +100,16 @@ def _score(view: ComparisonView, model: str) -> str:
 def _in_the_targets_unit(view: BakeoffView, run: StoredRun, model: str) -> str:
     """Say what the score means for the target itself, from the out-of-fold predictions."""
     task, target = view.plan.task, view.plan.target
-    if not target or not run.keys.jobs or view.decision.holdout_warning or view.metric.name in ("mae", "accuracy"):
+    if not target or view.decision.holdout_warning or view.metric.name in ("mae", "accuracy"):
         return ""
     by_fold = []
-    for fold, prediction in run.predictions(model, view.decision.round):
-        y, weights = run.rows["y"][fold.test], run.rows["weights"][fold.test] if "weights" in run.rows else None
+    for y, prediction, weights in run.scored_folds(model, view.decision.round):
         if task == "regression":
             by_fold.append(np.average([abs(y - prediction.values), y], axis=1, weights=weights))
         elif task == "multiclass":
             by_fold.append(np.average([y == labels_of(prediction)], axis=1, weights=weights))
-        elif tenths := gains_table(y, prediction, weights):
-            by_fold.append(np.array([tenths[0].positives / tenths[0].rows, np.average(y, weights=weights)]))
+        elif tops := top_deciles(y, prediction, weights):
+            by_fold.append(np.array([precision(tops)[0], np.average(y, weights=weights)]))
     if not by_fold:
         return ""
     ours, *usual = np.mean(by_fold, axis=0)

@@ -1,16 +1,15 @@
 """The scores broken down: by segment, by tenth of the ranking, and by the number of training rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 
 from bakeoff.metrics.catalogue import stored_metric
-from bakeoff.metrics.gains import DECILES, GainsRow, gains_table
 from bakeoff.metrics.means import R2
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prices import prices_of
-from bakeoff.metrics.top_share import TopShareScorer
+from bakeoff.metrics.top_share import DECILES, TopCounts, TopShareScorer, lift, precision, recall, top_deciles
 from bakeoff.report.blocks import Block, Paragraph, Plot, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
 from bakeoff.report.plots import of_scores
@@ -99,43 +98,33 @@ def _against_overall(view: BakeoffView, column: str, levels: Levels) -> list[str
 def gains(view: BakeoffView, run: StoredRun) -> Section:
     """Tabulate the choice by tenth of its ranking. It is fine print unless the metric is about whom to act on."""
     choice, scorer = view.decision.model, _scorer(view)
-    if choice is None or view.plan.task != "binary" or not run.keys.jobs:
+    if choice is None or view.plan.task != "binary":
         return Section("Gains")
-    y, weights = run.rows["y"], run.rows.get("weights")
-    by_fold = [
-        gains_table(y[fold.test], prediction, None if weights is None else weights[fold.test], scorer)
-        for fold, prediction in run.predictions(choice, view.decision.round)
-    ]
+    by_fold = [top_deciles(*scored) for scored in run.scored_folds(choice, view.decision.round)]
     if not by_fold or not all(by_fold):
         return Section("Gains")
-    is_priced = prices_of(scorer) is not None
+
+    def mean(formula: Callable[[TopCounts], np.ndarray]) -> np.ndarray:
+        return np.mean([formula(tops) for tops in by_fold if tops], axis=0)
+
+    columns = {
+        "top": [f"{decile / DECILES:.0%}" for decile in range(1, DECILES + 1)],
+        "are positive": list(map(percent, mean(precision))),
+        "of all positives": list(map(percent, mean(recall))),
+        "lift": list(map(NumberFormat(2).plain, mean(lift))),
+        "lift of this tenth": list(map(NumberFormat(2).plain, DECILES * np.diff(mean(recall), prepend=0))),
+    }
     text = (
         f"What acting on the rows that {choice} scores highest would bring, as a mean over the folds. Lift is how many "
         f"times more {view.plan.positive!r} rows they hold than as many rows picked at random."
     )
-    if is_priced:
-        text += " Profit is for each 1,000 rows of the whole table, at the metric's prices."
-    blocks: list[Block] = [_gains_table(by_fold, is_priced=is_priced), Paragraph(text, "aside")]
-    return Section("Gains", blocks, folded=not (is_priced or isinstance(scorer, TopShareScorer)))
-
-
-def _gains_table(by_fold: Sequence[Sequence[GainsRow]], *, is_priced: bool) -> TableBlock:
-    def mean(field: str) -> np.ndarray:
-        return np.mean([[getattr(row, field) for row in table] for table in by_fold], axis=0)
-
-    shares = np.arange(1, DECILES + 1) / DECILES
-    positive_shares = [[row.positives / row.rows for row in table] for table in by_fold]
-    columns = {
-        "top": [f"{share:.0%}" for share in shares],
-        "are positive": list(map(percent, np.mean(positive_shares, axis=0).cumsum() / (DECILES * shares))),
-        "of all positives": list(map(percent, mean("cumulative_recall"))),
-        "lift": list(map(NumberFormat(2).plain, mean("cumulative_lift"))),
-        "lift of this tenth": list(map(NumberFormat(2).plain, mean("lift"))),
-    }
-    if is_priced:
-        profits = 1000 * mean("profit")
+    if prices := prices_of(scorer):
+        profits = 1000 * mean(prices)
         columns["profit"] = list(map(NumberFormat.for_scores(profits).plain, profits))
-    return TableBlock(list(columns), [TableRow(cells) for cells in zip(*columns.values(), strict=True)])
+        text += " Profit is for each 1,000 rows of the whole table, at the metric's prices."
+    table = TableBlock(list(columns), [TableRow(cells) for cells in zip(*columns.values(), strict=True)])
+    is_about_acting = prices is not None or isinstance(scorer, TopShareScorer)
+    return Section("Gains", [table, Paragraph(text, "aside")], folded=not is_about_acting)
 
 
 def learning_curve(view: BakeoffView) -> Section:
@@ -164,7 +153,7 @@ def _in_words(forecast: Forecast, view: BakeoffView) -> str:
     if forecast.rival is None:
         return OF_THE_CHOICE[forecast.answer].format(**vars(forecast))
     today = {point.model: point.mean for point in view.result.learning_curve if point.share == 1}
-    lead = (today[forecast.model] - today[forecast.rival]) * (1 if view.metric.higher_is_better else -1)
+    lead = (today[forecast.model] - today[forecast.rival]) * view.metric.sign
     sentence = ALREADY_AHEAD if forecast.answer == "yes" and lead > view.margin else OF_A_RIVAL[forecast.answer]
     return sentence.format(**vars(forecast))
 

@@ -39,7 +39,7 @@ def final_check(view: RunView) -> str:
         return f"{done}, where {listed(ahead)} did better, but {but}."
     if held.agrees is None:
         return f"{done}, which are too few to tell whether it agrees."
-    sign, score = 1 if view.metric.higher_is_better else -1, held.scores[0].value
+    sign, score = view.metric.sign, held.scores[0].value
     if view.is_timed and score is not None and sign * score < min(sign * folds):
         return f"{done}. It is worse than in every earlier period, though within noise of {expected}: watch for decay."
     return f"{done}, and {'it agrees with' if held.agrees else 'the model did better than expected from'} {expected}."

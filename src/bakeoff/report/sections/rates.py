@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bakeoff.metrics.gains import DECILES
 from bakeoff.metrics.losses import Loss
+from bakeoff.metrics.top_share import DECILES
 from bakeoff.notes import figure
 from bakeoff.report.blocks import Block, Paragraph, Section, TableBlock, TableRow
 from bakeoff.report.numbers import NumberFormat
