@@ -65,9 +65,14 @@ def figure(value: float, digits: int = 3) -> str:
     """Write a number to a few significant digits, as in 0.0512 or 1,234. Only a tiny one gets an exponent."""
     if abs(value) < 1e-6:
         return f"{value:.{digits}g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    decimals = decimals_for(abs(value), digits)
     text = f"{value:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def decimals_for(size: float, digits: int) -> int:
+    """Count the decimals that show a number of this size to so many significant digits."""
+    return max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
 
 
 def size_in_words(size: float) -> str:

@@ -7,9 +7,9 @@ from sklearn.metrics import confusion_matrix
 
 import bakeoff
 from bakeoff.decision.bootstrap import RepeatPredictions
-from bakeoff.decision.rates import described, rates_of
+from bakeoff.decision.rates import rate_fields, rates_of
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.report.sections.groups import largest_gap
+from bakeoff.report.sections.segments import largest_gap
 from bakeoff.runs.descriptions import SegmentScore
 from bakeoff.splits.design import Design
 
@@ -65,6 +65,6 @@ def test_groups_that_are_treated_alike_are_seldom_said_to_differ():
             said = {"m": Prediction("probability", np.clip(0.3 + 0.3 * y + random.normal(0, 0.15, rows), 0, 1))}
             design = Design(classes=y, class_names=("no", "yes"), size=rows, rows_in_use=rows)
             rates = rates_of([RepeatPredictions(np.arange(rows), said)], y, None, design, 0, 50)
-            segments.append(SegmentScore("g", level, "m", rows, None, None, None, **described(rates, "m", 0.05 / 3)))
+            segments.append(SegmentScore("g", level, "m", rows, None, None, None, **rate_fields(rates, "m", 0.05 / 3)))
         alarms += largest_gap(segments).startswith("The largest")
     assert alarms <= 5

@@ -20,6 +20,7 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.means import RMSE
 from bakeoff.protocol.overruling import stored_standings
 from bakeoff.report.formats import render
+from bakeoff.runs.descriptions import Round
 from bakeoff.runs.migrations import stored_result
 from bakeoff.runs.next_step import next_step
 from bakeoff.runs.wording import chance_in_words, how_sure_in_brief
@@ -94,8 +95,9 @@ def test_a_rival_that_timed_out_is_named_first_unless_it_could_not_be_chosen(row
     result = bakeoff.compare(rows, "y", models=models, timeout=2, trials=0, **QUICK)
     assert (result.decision.settled, result.decision.cut) == (False, ("slow",))
     assert "The time ran out for slow" in first_screen(result) and "--timeout" in result.decision.next_step
-    assert not Constraints(explainable=True).may_allow(ModelResult("slow", simplicity="neural"))
-    assert Constraints(max_latency=1).may_allow(ModelResult("slow"))
+    late = [ModelResult("slow", simplicity="neural", status="timed_out")]
+    assert Constraints(explainable=True).cut_rivals(late, Round.DEFAULTS) == []
+    assert Constraints(max_latency=1).cut_rivals(late, Round.DEFAULTS) == ["slow"]
 
 
 def test_a_holdout_that_puts_a_rival_clearly_ahead_never_agrees():

@@ -24,7 +24,7 @@ def edited(run, change):
 
 
 def unmet(run):
-    return {check.claim for check in checklist(BakeoffView(run.result)).items if check.mark == "no"}
+    return {check.claim for check in checklist(BakeoffView(run.result)).blocks[0].items if check.mark == "no"}
 
 
 def in_order(text, *phrases):

@@ -12,9 +12,10 @@ from bakeoff.metrics.prediction import Prediction
 from bakeoff.report.blocks import Plot, Report, Section, TableBlock, TableRow
 from bakeoff.report.formats import render
 from bakeoff.report.page import as_page
-from bakeoff.report.plots import of_predictions, of_scores
-from bakeoff.report.plots.chart import Axis, Chart, Estimate, Figure, IntervalChart, Series
-from bakeoff.report.plots.scale import AxisScale
+from bakeoff.report.plots import of_predictions
+from bakeoff.report.plots.chart import Axis, Chart, Figure, IntervalChart, IntervalRow, Series
+from bakeoff.report.plots.svg import AxisScale
+from bakeoff.report.sections.scores import over_time
 from bakeoff.report.view import BakeoffView
 
 
@@ -94,7 +95,7 @@ def test_thinning_keeps_the_worst_miss(timed, monkeypatch):
 
 def test_over_time_goes_on_into_the_holdout_and_a_low_holdout_is_not_said_to_agree(timed):
     held, view = timed.result.holdout, BakeoffView(timed.result)
-    [chart] = of_scores.periods(view).charts
+    [chart] = over_time(view).charts
     assert chart.x.names[-1] == f"{held.periods[-1].period} (holdout)"
     assert chart.series[0].points[-1][1] == held.periods[-1].values["ridge"]
     low = replace(held.scores[0], value=view.values("ridge", 1).max() + 1)
@@ -168,7 +169,7 @@ def test_ten_series_have_their_own_colours_and_whole_labels_on_a_phone(browser, 
     lines = [Series([(0, at), (9, at)], "line", at, name) for at, name in enumerate(names)]
     charts = [
         Chart("", Axis("", names=periods), Axis(""), lines),
-        IntervalChart("", Axis(""), [Estimate(name, 1, 0, 2, 0, "(fragile)") for name in names]),
+        IntervalChart("", Axis(""), [IntervalRow(name, 1, 0, 2, 0, "(fragile)") for name in names]),
     ]
     page = browser.new_page(viewport={"width": 390, "height": 800}, color_scheme=scheme)
     page.set_content(page_of(Plot(lambda: Figure("title", "caption", charts))))

@@ -19,7 +19,7 @@ from bakeoff.report.sections.overview import folds_in_words
 from bakeoff.report.view import PlanView
 from bakeoff.request import Request
 from bakeoff.runs.across import DatasetScores, TableRun, TableScore
-from bakeoff.runs.descriptions import Environment, gets_verdict
+from bakeoff.runs.descriptions import Environment
 from bakeoff.runs.results import AcrossResult, RunResult
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.workflow import publish_into, require_own_folder
@@ -134,9 +134,9 @@ def _score_of(name: str, result: RunResult) -> TableScore:
     if (model := next((one for one in result.models if one.name == name), None)) is None:
         # The blend of the default list has no row in a run that it cannot join.
         return TableScore(mean=None, failure="No blend could be made: it needs two members, and rows to weigh them on.")
-    if not gets_verdict(model.status, allow_unconverged=result.plan.allow_unconverged):
+    if not result.is_judged(name, model.round):
         return TableScore(mean=None, failure=model.reason or model.status)
-    folds = [score for score in result.scores if (score.model, score.round) == (model.name, model.round)]
+    folds = result.folds_of(name, model.round)
     values = np.array([score.metrics[result.metric.name] for score in folds], dtype=float)
     if not len(values) or not np.isfinite(values).all():
         return TableScore(mean=None, failure=f"Its {result.metric.title} is undefined in some fold.")

@@ -9,6 +9,7 @@ from bakeoff.decision.standings import Standings
 from bakeoff.fitting.model_result import ModelResult, simplest_class
 from bakeoff.notes import figure, listed, size_in_words
 from bakeoff.options import Options
+from bakeoff.runs.descriptions import Round
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,12 @@ class Constraints:
     def allow(self, entry: ModelResult) -> bool:
         return not self.breaches(entry)
 
-    def may_allow(self, entry: ModelResult) -> bool:
-        """Tell whether a model whose costs were never measured could have met the limits."""
-        return Constraints(explainable=self.explainable).allow(entry)
+    def cut_rivals(self, results: Sequence[ModelResult], deciding: Round) -> list[str]:
+        """Name the models that ran out of time before the decision, and that might have been chosen."""
+        late = (model for model in results if model.status == "timed_out" and model.round <= deciding)
+        # Their costs were never measured, and so might have met any limit.
+        without_costs = Constraints(explainable=self.explainable)
+        return [model.name for model in late if not model.incumbent and without_costs.allow(model)]
 
     def breaches(self, entry: ModelResult) -> list[Breach]:
         limits: list[tuple[str, float | None, float | None, str, Callable[[float], str]]] = [

@@ -1,12 +1,11 @@
 """A question about two models: its test, and its answer in the user's own terms."""
 
-import math
 from dataclasses import dataclass, replace
 
 from bakeoff.decision.standings import ComparisonRules, Standings
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.models.variant import columns_in_words
-from bakeoff.notes import figure, listed
+from bakeoff.notes import decimals_for, figure, listed
 from bakeoff.runs.evidence import Comparison
 
 
@@ -111,15 +110,11 @@ def _within_margin(standings: Standings) -> str:
 def _size(pair: Comparison) -> tuple[str, str]:
     """Write a difference whose interval excludes zero, and that interval, without their sign."""
     low, high = sorted((abs(pair.low), abs(pair.high)))
-    decimals = max(_decimals(high, 2), _decimals(low, 1))
+    decimals = max(decimals_for(high, 2), decimals_for(low, 1))
     return f"{abs(pair.difference):,.{decimals}f}", f"({low:,.{decimals}f} to {high:,.{decimals}f})"
 
 
 def _change(pair: Comparison, towards: int) -> str:
     low, high = sorted((towards * pair.low, towards * pair.high))
-    style = f"+,.{_decimals(max(-low, high), 2)}f"
+    style = f"+,.{decimals_for(max(-low, high), 2)}f"
     return f"{towards * pair.difference:{style}} ({low:{style}} to {high:{style}})".replace("-", "−")
-
-
-def _decimals(size: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(size))) if size else 0

@@ -67,7 +67,7 @@ def as_used(scorer: Scorer, dataset: Dataset, folds: Sequence[tuple[Fold, Predic
     return pool_predictions(parts)
 
 
-def described(rates: Mapping[str, Bootstrap], model: str, alpha: float) -> dict[str, Any]:
+def rate_fields(rates: Mapping[str, Bootstrap], model: str, alpha: float) -> dict[str, Any]:
     """Give a model's `rates` and `rate_intervals`. `alpha` is shared among the rates whose gaps are tested."""
     if not rates:
         return {}

@@ -105,10 +105,10 @@ def _weigh(choice: Choice, decision: Decision, rounds: Sequence[Standings], tabl
     eligible = [entry for entry in standings.ranked if entry.name not in barred]
     leader, *others = [entry for entry in eligible if entry.name not in set_aside] or [chosen]
 
-    exposure = _exposure(
+    risk = _combined_risk(
         name, judged_in, goes_by_simplicity=not decision.overruled and standings.rules.within != "none"
     )
-    doubt = exposure if exposure and not exposure.is_inside_margin else None
+    doubt = risk if risk and not risk.is_inside_margin else None
     pairs = [table.compare(name, rival) for rival, table in judged_in.items() if rival != name]
     aside = {model: last_rounds[model] for model in set_aside if model != name}
     reached = {model: table.round for model, table in last_rounds.items()} | {name: decision.round}
@@ -145,9 +145,9 @@ def _weigh(choice: Choice, decision: Decision, rounds: Sequence[Standings], tabl
         gives_up=doubt.at_most if doubt else None,
         gives_up_to=doubt.worst.rival if doubt else None,
         rows_to_settle=_rows_to_settle(leader.name, judged_in, table_rows) if wants_rows else None,
-        fragile=tuple(risk.rival for risk in exposure.risks if risk.is_fragile(margin)) if exposure else (),
+        fragile=tuple(one.rival for one in risk.risks if one.is_fragile(margin)) if risk else (),
         beats_dummy=beats_dummy,
-        chance=exposure.chance if exposure and not is_flawed else None,
+        chance=risk.chance if risk and not is_flawed else None,
         grounds=grounds,
     )
 
@@ -161,7 +161,7 @@ def _caveats(name: str, unjudged_incumbent: str | None, frozen: Collection[str])
     return caveats
 
 
-def _exposure(name: str, rounds: Mapping[str, Standings], *, goes_by_simplicity: bool) -> CombinedRisk | None:
+def _combined_risk(name: str, rounds: Mapping[str, Standings], *, goes_by_simplicity: bool) -> CombinedRisk | None:
     """Bound what the choice gives up to each rival, sharing alpha among the models that luck could have put there."""
     standings = rounds[name]
     rivals = [table[rival] for rival, table in rounds.items() if rival != name]

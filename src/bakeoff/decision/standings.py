@@ -14,7 +14,8 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.counts import counting_variance
 from bakeoff.metrics.metric import NARROW_MARGIN, RELATIVE_MARGIN, Scorer
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.notes import counted
+from bakeoff.models.custom.prior_training import PriorTraining
+from bakeoff.notes import Note, counted
 from bakeoff.options import Options, Test, Within
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import Comparison, Verdict
@@ -263,3 +264,23 @@ def _no_row_values(metric: Scorer | ImportedMetric) -> str:
 
 def _rowwise_refusal(obstacle: str | None) -> InputError:
     return InputError(f"--test rowwise cannot be used here: {obstacle}.", "Use --test corrected, the default.")
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Every model's results in the rounds so far, and how the models stand in each round."""
+
+    results: Sequence[ModelResult]
+    standings: Sequence[Standings]
+    # The models that were already trained when they were handed over.
+    trained_before: Sequence[PriorTraining]
+    notes: Sequence[Note] = ()
+
+    @property
+    def defaults(self) -> Standings:
+        return self.standings[0]
+
+    @property
+    def latest(self) -> list[ModelResult]:
+        """List each model's result in the last round that it reached."""
+        return list({model.name: model for model in self.results}.values())

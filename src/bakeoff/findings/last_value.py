@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.decision.evaluation import Evaluation
+from bakeoff.decision.standings import Evaluation
 from bakeoff.fitting.training import choose_thresholds
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bakeoff.decision.evaluation import Evaluation
+from bakeoff.decision.standings import Evaluation
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.notes import Note, listed

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bakeoff.decision.evaluation import Evaluation
+from bakeoff.decision.standings import Evaluation
 from bakeoff.engine.runner import version_warnings_of
 from bakeoff.findings.last_value import last_value_notes
 from bakeoff.findings.near_perfect import near_perfect_notes

@@ -11,14 +11,14 @@ import numpy as np
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.table import Table
 from bakeoff.decision.bootstrap import FEWEST_UNITS, Bootstrap, RepeatPredictions
-from bakeoff.decision.rates import as_used, described, rates_of
+from bakeoff.decision.rates import as_used, rate_fields, rates_of
 from bakeoff.decision.segmenting import segments_by
 from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer, numbers_of
 from bakeoff.metrics.prediction import Prediction, pool_predictions
 from bakeoff.notes import Note, counted, figure
 from bakeoff.plan.metric_choice import choose_metrics, is_ref
-from bakeoff.runs.descriptions import SegmentScore, gets_verdict
+from bakeoff.runs.descriptions import SegmentScore
 from bakeoff.runs.results import BakeoffResult, RunResult
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
@@ -47,7 +47,7 @@ def with_segments(run: StoredRun, columns: Sequence[str], table: Table, dataset:
     segments = list(_segments(run, columns, table, dataset, scorer))
     alpha, pairs = result.plan.alpha, sum(a.column == b.column for a, b in combinations(segments, 2))
     scores = [
-        replace(score, **described(one.rates, score.model, alpha / max(pairs, 1)))
+        replace(score, **rate_fields(one.rates, score.model, alpha / max(pairs, 1)))
         for one in segments
         for score in _scores(one, scorer, alpha / len(segments))
     ]
@@ -118,7 +118,7 @@ def _repeats(run: StoredRun, pool: Callable[[list[tuple[Fold, Prediction]]], Pre
     pooled = {}
     for model in result.models:
         round = min(model.round, result.decision.round)
-        if round < model.round or gets_verdict(model.status, allow_unconverged=result.plan.allow_unconverged):
+        if result.is_judged(model.name, round):
             by_repeat = groupby(run.predictions(model.name, round), lambda pair: pair[0].repeat)
             pooled[model.name] = [pool(list(pairs)) for _, pairs in by_repeat]
     return [

@@ -1,4 +1,4 @@
-"""Describe a plan and its evaluation in the typed records that a result is made of."""
+"""Describe a plan and its evaluation in the typed records that a result is made of, and store the result."""
 
 import platform
 import re
@@ -12,15 +12,17 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_info
 
-from bakeoff.decision.evaluation import Evaluation
-from bakeoff.decision.standings import Standings
+from bakeoff.decision.standings import Evaluation, Standings
 from bakeoff.engine.job import Pool
 from bakeoff.engine.runner import Runner
 from bakeoff.findings.notes import findings
+from bakeoff.findings.segments import with_segments
 from bakeoff.fitting.importance import measure_importance
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.fitting.prepared_fold import LATENCY_ROWS, LATENCY_RUNS
 from bakeoff.fitting.tuning import Budget
+from bakeoff.hashing import digest
+from bakeoff.holdout.openings import decision_key, identities, with_holdout
 from bakeoff.metrics.metric import COST_COLUMNS
 from bakeoff.models.blend import Blend
 from bakeoff.models.custom.origin import built_as
@@ -42,6 +44,8 @@ from bakeoff.runs.descriptions import (
 )
 from bakeoff.runs.evidence import Comparison, Decision, Holdout
 from bakeoff.runs.results import PlanResult, RunResult
+from bakeoff.runs.store import Store, pack
+from bakeoff.runs.stored_run import ArtifactKeys, StoredRun
 from bakeoff.splits.design import Design
 from bakeoff.version import __version__
 
@@ -243,3 +247,30 @@ def _processor() -> str:
     described = Path("/proc/cpuinfo")
     named = described.exists() and re.search(r"model name\s*: (.+)", described.read_text(encoding="utf-8"))
     return named[1] if named else platform.processor() or platform.machine()
+
+
+def store_result(result: RunResult, evaluation: Evaluation, plan: Plan, store: Store) -> StoredRun:
+    """Store the result of the latest plan. An unfinished one gets no key for its decision, so none can be confirmed."""
+    saved = store.latest_plan()
+    assert saved is not None
+    run = StoredRun.of(result, store, saved.id, _store_rows_and_folds(plan, evaluation, store))
+    models, decision = identities(plan, run), ""
+    if run.is_finished:
+        run = with_segments(run, plan.options.by, plan.sources.table, plan.dataset, plan.metric)
+        decision = decision_key(plan, result.decision, models)
+    return with_holdout(plan, replace(run, keys=replace(run.keys, identities=models, decision=decision))).save()
+
+
+def _store_rows_and_folds(plan: Plan, evaluation: Evaluation, store: Store) -> ArtifactKeys:
+    dataset = plan.dataset
+    arrays = {"development": plan.development, "y": dataset.y, "weights": dataset.weights}
+    if plan.options.exposure:
+        arrays["exposure"] = dataset.features[plan.options.exposure].to_numpy()
+    rows = digest(*arrays.values())
+    store.add_arrays(rows, pack(**arrays))
+    store.add_arrays(plan.folds.digest, plan.folds.to_npz())
+    jobs: dict[str, dict[str, Sequence[str]]] = {}
+    for model in evaluation.results:
+        # A list, so that these keys equal those that are read back from the store's JSON.
+        jobs.setdefault(str(model.round), {})[model.name] = list(model.keys)
+    return ArtifactKeys(plan.folds.digest, rows, jobs)

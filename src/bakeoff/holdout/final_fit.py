@@ -121,7 +121,7 @@ def may_have_changed(run: StoredRun, candidate: Candidate) -> bool:
 
 def _stored_settings(run: StoredRun, name: str, round: Round) -> tuple[Mapping[str, Any], ...]:
     """Give each fold's winner if the round was tuned, and otherwise the settings of the largest fold."""
-    by_fold = [score.params or {} for score in run.run_result.scores if (score.model, score.round) == (name, round)]
+    by_fold = [score.params or {} for score in run.run_result.folds_of(name, round)]
     if round == Round.TUNED:
         return tuple({digest(settings): settings for settings in by_fold}.values())
     return (by_fold[np.argmax([len(fold.train) for fold in run.folds.folds])],)

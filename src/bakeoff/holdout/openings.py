@@ -12,12 +12,12 @@ from bakeoff.holdout.scores import StoredConfirmation, heavy_tail_note
 from bakeoff.notes import Note, counted, listed
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.disagreement import HOLDOUT_DISAGREES, with_disagreement
 from bakeoff.runs.evidence import ConfirmedHoldout, Decision, Holdout, HoldoutOpening
 from bakeoff.runs.next_step import next_step
 from bakeoff.runs.results import BakeoffResult, reader_of
 from bakeoff.runs.store import Opening, Store
 from bakeoff.runs.stored_run import StoredRun
+from bakeoff.runs.wording import HOLDOUT_DISAGREES, with_disagreement
 
 HOLDOUT_NOTES = (
     "holdout_opened",

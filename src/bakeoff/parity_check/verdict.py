@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.decision.evaluation import Evaluation
-from bakeoff.decision.standings import Standings
+from bakeoff.decision.standings import Evaluation, Standings
 from bakeoff.engine.runner import Runner
-from bakeoff.findings.storing import store_result
-from bakeoff.findings.summaries import summarise_run, with_importance
+from bakeoff.findings.summaries import store_result, summarise_run, with_importance
 from bakeoff.fitting.rounds import evaluate
 from bakeoff.models.candidate import Candidate
 from bakeoff.models.custom.origin import sample_of

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bakeoff.decision.constraints import Constraints
-from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.resampling import resampling_of
-from bakeoff.decision.standings import ComparisonRules, Standings, require_rowwise
+from bakeoff.decision.standings import ComparisonRules, Evaluation, Standings, require_rowwise
 from bakeoff.engine.runner import Runner
 from bakeoff.errors import InputError
 from bakeoff.fitting.model_result import ModelResult

@@ -15,7 +15,7 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.holdout.openings import decision_key, with_holdout
 from bakeoff.models.custom.prior_training import prior_training
 from bakeoff.plan.plan import Plan
-from bakeoff.runs.descriptions import Round, RunModelSummary, gets_verdict
+from bakeoff.runs.descriptions import Round, RunModelSummary
 from bakeoff.runs.evidence import Overruled
 from bakeoff.runs.results import BakeoffResult, RunResult
 from bakeoff.runs.stored_run import StoredRun
@@ -80,10 +80,10 @@ def stored_standings(plan: Plan, run: StoredRun) -> list[Standings]:
     result = run.run_result
 
     def entries(round: Round) -> list[ModelResult]:
-        judged = (model for model in result.models if _is_judged(result, model, round))
+        judged = (model for model in result.models if result.is_judged(model.name, round))
         return [_entry(run, model, round) for model in judged if model.role != "dummy"]
 
-    dummies = (model for model in result.models if model.role == "dummy" and _is_judged(result, model, Round.DEFAULTS))
+    dummies = (one for one in result.models if one.role == "dummy" and result.is_judged(one.name, Round.DEFAULTS))
     dummy = next((_entry(run, model, Round.DEFAULTS) for model in dummies), None)
     rules = replace(ComparisonRules.of(plan.options), margin=result.plan.margin)
     first = Standings(entries(Round.DEFAULTS), plan.metric, resampling_of(plan), rules, dummy)
@@ -105,23 +105,16 @@ def _require_choosable(result: RunResult, name: str) -> None:
     if model.role == "dummy":
         cause = f"{name!r} ignores the features: it is a yardstick, and cannot be chosen."
         raise InputError(cause, f"Choose from {', '.join(candidates)}.")
-    if not _is_judged(result, model, min(model.round, result.decision.round)):
+    if not result.is_judged(name, min(model.round, result.decision.round)):
         cause = f"{name!r} got no verdict, so it cannot be chosen. {model.reason}"
         raise InputError(cause, "Mend it and run again, or choose another model.")
 
 
-def _is_judged(result: RunResult, model: RunModelSummary, round: Round) -> bool:
-    if model.round != round:
-        return model.round > round
-    return gets_verdict(model.status, allow_unconverged=result.plan.allow_unconverged)
-
-
 def _entry(run: StoredRun, model: RunModelSummary, round: Round) -> ModelResult:
     result, keys = run.run_result, run.keys.jobs[str(round)][model.name]
-    folds = [score for score in result.scores if (score.model, score.round) == (model.name, round)]
     return ModelResult(
         model.name,
-        np.array([fold.metrics[result.metric.name] for fold in folds]),
+        np.array([fold.metrics[result.metric.name] for fold in result.folds_of(model.name, round)]),
         model.simplicity,
         incumbent=model.role == "incumbent",
         predictions=run.folds.reader(keys, run.store.prediction),

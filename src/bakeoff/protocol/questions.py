@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.questions import answer_in_words, pair_alone, planned_comparison
-from bakeoff.decision.standings import ComparisonRules, Standings
+from bakeoff.decision.standings import ComparisonRules, Evaluation, Standings
 from bakeoff.engine.runner import Runner
 from bakeoff.hashing import digest
 from bakeoff.models.custom.origin import built_as

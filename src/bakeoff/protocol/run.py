@@ -5,14 +5,12 @@ from dataclasses import replace
 
 from bakeoff.decision.against_dummy import against_dummy
 from bakeoff.decision.constraints import Constraints, finalists
-from bakeoff.decision.evaluation import Evaluation
 from bakeoff.decision.rule import decide
-from bakeoff.decision.standings import Standings
+from bakeoff.decision.standings import Evaluation, Standings
 from bakeoff.engine.pace import Pace
 from bakeoff.engine.runner import Runner
 from bakeoff.findings.learning_curve import with_learning_curve
-from bakeoff.findings.storing import store_result
-from bakeoff.findings.summaries import summarise_run, with_importance
+from bakeoff.findings.summaries import store_result, summarise_run, with_importance
 from bakeoff.notes import Note
 from bakeoff.plan.plan import Plan
 from bakeoff.protocol.evaluation import evaluate_defaults, lacks_search_space, tune
@@ -75,7 +73,7 @@ def _decide(deciding: Standings, evaluation: Evaluation, constraints: Constraint
         seed=plan.options.seed,
         unjudged_incumbent=plan.incumbent if plan.incumbent in unjudged else None,
         frozen=[one.model for one in evaluation.trained_before if one.is_kept],
-        cut=evaluation.cut_rivals(deciding, constraints),
+        cut=constraints.cut_rivals(evaluation.results, deciding.round),
     )
 
 

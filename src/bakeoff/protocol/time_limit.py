@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from bakeoff.decision.evaluation import Evaluation
+from bakeoff.decision.standings import Evaluation
 from bakeoff.engine.pace import Clock, FirstRound, InOrder, Pace, TunedRound, Workload
 from bakeoff.engine.runner import Runner
 from bakeoff.fitting.blending import is_member

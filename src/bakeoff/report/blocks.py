@@ -41,8 +41,8 @@ class LabelledValues:
 class ChecklistItem:
     """A claim about the run, whether it is met, and the evidence."""
 
-    mark: Mark
     claim: str
+    mark: Mark
     evidence: str
 
 

@@ -13,12 +13,10 @@ from bakeoff.report.blocks import Report
 from bakeoff.report.latex import latex_table
 from bakeoff.report.markdown import as_markdown
 from bakeoff.report.outlines import compose
-from bakeoff.report.outlines.shared import PAGE_FILE
-from bakeoff.report.page import as_page
+from bakeoff.report.page import PAGE_FILE, as_page
 from bakeoff.report.plots.ranks import RankDiagram
-from bakeoff.report.screen import first_screen
 from bakeoff.report.spreadsheet import safe_csv
-from bakeoff.report.terminal import as_text
+from bakeoff.report.terminal import as_text, first_screen
 from bakeoff.runs.results import AcrossResult, BaseResult, ComparisonResult, RunResult, as_plain
 from bakeoff.runs.stored_run import StoredRun
 from bakeoff.score_import.layouts import SIZE_COLUMNS

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from bakeoff.notes import printable
-from bakeoff.report.sections.across import metrics_in_words, score_cells
+from bakeoff.report.outlines.across import metrics_in_words, score_cells
 from bakeoff.runs.results import AcrossResult
 
 SYMBOLS = {

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from bakeoff.notes import decimals_for
+
 MISSING = "n/a"
 MOST_DECIMALS = 8
 # Beyond this a double has no more digits to show.
@@ -23,16 +25,15 @@ class NumberFormat:
     def for_scores(cls, means: Iterable[float], spreads: Iterable[float] = ()) -> Self:
         """Choose decimals for about three digits of the means, and up to two more where the spread would vanish."""
         size, spread = _typical(means), _typical(spreads)
-        decimals = 3 if size == 0 or 0.01 <= size < 10 else _decimals(size, 3)
-        return cls(max(decimals, min(_decimals(spread, 2), decimals + 2)) if spread else decimals)
+        decimals = 3 if size == 0 or 0.01 <= size < 10 else decimals_for(size, 3)
+        return cls(max(decimals, min(decimals_for(spread, 2), decimals + 2)))
 
     def for_interval(self, low: float, high: float, margin: float) -> Self:
         """Choose decimals for two digits of an interval, and more if an end would look like zero or the margin."""
-        reach = max(abs(low), abs(high))
-        least = max(self.decimals, _decimals(reach, 2)) if reach else self.decimals
+        ends = abs(low), abs(high)
+        least = max(self.decimals, decimals_for(max(ends), 2))
 
         def is_clear(decimals: int) -> bool:
-            ends = (abs(low), abs(high))
             return all(
                 end == mark or round(end, decimals) != round(mark, decimals) for end in ends for mark in (0, margin)
             )
@@ -63,6 +64,10 @@ class NumberFormat:
             return MISSING
         return f"{self.plain(values.mean())} ± {self.plain(spread_of(values))}"
 
+    def with_interval(self, value: float | None, low: float | None, high: float | None) -> str:
+        """Write a score, followed by its interval if it has one."""
+        return self.plain(value) + ("" if low is None else f" {self.interval(low, high, sign='')}")
+
     def interval(self, low: float | None, high: float | None, sign: str = "+") -> str:
         return MISSING if low is None or high is None else f"[{self.plain(low, sign)}, {self.plain(high, sign)}]"
 
@@ -88,7 +93,3 @@ def percent(share: float | None) -> str:
 def _typical(values: Iterable[float]) -> float:
     sizes = [abs(value) for value in values if math.isfinite(value) and value]
     return float(np.median(sizes)) if sizes else 0.0
-
-
-def _decimals(size: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(size)))

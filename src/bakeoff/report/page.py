@@ -10,6 +10,7 @@ from bakeoff.report.plots.svg import ChartLayout, interval_scale
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+PAGE_FILE = "report.html"
 # What fits across A4 or Letter in a printed table.
 CHARACTERS_ON_PAPER = 104
 

@@ -17,7 +17,6 @@ from bakeoff.report.sections.pairs import TESTS, cross_check_in_words, differenc
 from bakeoff.report.sections.provenance import code_in_words, settings_in_words
 from bakeoff.report.sections.scores import timing_in_words
 from bakeoff.report.view import ParityView
-from bakeoff.runs.evidence import Comparison
 from bakeoff.runs.results import BaseResult, ParityResult
 from bakeoff.runs.stored_run import StoredRun
 
@@ -65,7 +64,7 @@ def _view_of(result: BaseResult) -> ParityView:
 
 
 def _figures(name: str, view: ParityView) -> dict[str, Any]:
-    round, parity, pair = view.decision.round, view.result.parity, _pair(view)
+    round, parity, pair = view.decision.round, view.result.parity, view.pair
     row: dict[str, Any] = {"pair": name, "data": view.result.data.source, "metric": view.metric.name}
     for side in SIDES:
         values = view.values(side, round)
@@ -75,10 +74,6 @@ def _figures(name: str, view: ParityView) -> dict[str, Any]:
     row["fragile"] = pair is not None and pair.fragile
     row |= {f"{side}_converged": view.models[side].converged for side in SIDES}
     return row | {f"{side}_fit_seconds": view.cost(side, round, "fit_seconds") for side in SIDES}
-
-
-def _pair(view: ParityView) -> Comparison | None:
-    return next(iter(view.pairs(view.decision.round)), None)
 
 
 def _means(views: Mapping[str, ParityView]) -> TableBlock:
@@ -95,7 +90,7 @@ def _means(views: Mapping[str, ParityView]) -> TableBlock:
 def _differences(views: Mapping[str, ParityView]) -> TableBlock:
     rows = []
     for name, view in views.items():
-        parity, pair = view.result.parity, _pair(view)
+        parity, pair = view.result.parity, view.pair
         cells, notes = [MISSING] * 3, []
         if pair:
             digits = difference_digits(view, pair)

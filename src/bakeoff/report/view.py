@@ -11,6 +11,7 @@ from bakeoff.models.model import BLEND
 from bakeoff.notes import BOOTSTRAPS
 from bakeoff.options import Options
 from bakeoff.report.numbers import NumberFormat, spread_of
+from bakeoff.report.plots.chart import Axis
 from bakeoff.runs.descriptions import (
     DesignSummary,
     FoldScore,
@@ -46,7 +47,7 @@ class ResultView:
 
     @property
     def direction(self) -> str:
-        return "higher is better" if self.metric.higher_is_better else "lower is better"
+        return self.metric.direction
 
     @property
     def level(self) -> str:
@@ -65,6 +66,10 @@ class ResultView:
     @property
     def repeats(self) -> int:
         return self.plan.repeats or 1
+
+    @property
+    def score_axis(self) -> Axis:
+        return Axis(f"{self.title} ({self.direction})")
 
     def notes(self, *codes: str) -> list[str]:
         return [note.message for note in self.result.notes if note.code in codes]
@@ -140,21 +145,15 @@ class ComparisonView(ResultView):
         return model.status if model.round == round else "ok"
 
     def is_judged(self, name: str, round: Round) -> bool:
-        allowed = ("ok", "unconverged") if self.plan.allow_unconverged else ("ok",)
-        return not self.is_dummy(name) and self.status(name, round) in allowed
+        return not self.is_dummy(name) and self.result.is_judged(name, round)
 
     def entrants(self, round: Round) -> list[str]:
         """List a round's models from best to worst, followed by those without a verdict and then dummy."""
         names = [name for name, model in self.models.items() if model.round >= round]
-        sign = -1 if self.metric.higher_is_better else 1
 
         def rank(name: str) -> tuple[bool, bool, float]:
-            values = self.values(name, round)
-            return (
-                self.is_dummy(name),
-                not self.is_judged(name, round),
-                sign * values.mean() if len(values) else math.inf,
-            )
+            loss = -self.metric.sign * values.mean() if len(values := self.values(name, round)) else math.inf
+            return self.is_dummy(name), not self.is_judged(name, round), loss
 
         return sorted(names, key=rank)
 
@@ -187,9 +186,7 @@ class ComparisonView(ResultView):
 
     def round_name(self, round: Round) -> str:
         """Name a round for a heading. The only round of a run needs no name."""
-        if len(self.rounds) == 1:
-            return ""
-        return ROUND_NAMES[round]
+        return ROUND_NAMES[round] if len(self.rounds) > 1 else ""
 
     def label(self, name: str, round: Round) -> str:
         model = self.models[name]
@@ -225,6 +222,11 @@ class BakeoffView(RunView):
 @dataclass(frozen=True, eq=False)
 class ParityView(RunView):
     result: ParityResult
+
+    @property
+    def pair(self) -> Comparison | None:
+        """Mine against the baseline in the last round, if both got a verdict there."""
+        return next(iter(self.pairs(self.decision.round)), None)
 
     def entrants(self, round: Round) -> list[str]:
         """List the two sides in the order in which they were given, whichever scored better."""

@@ -21,9 +21,9 @@ from bakeoff.models.custom.building import recoded_class_weights
 from bakeoff.models.custom.origin import sample_of
 from bakeoff.models.steps import AtLeastZero, Calibration, as_records
 from bakeoff.models.variant import Variant
-from bakeoff.runs.disagreement import with_disagreement
 from bakeoff.runs.outcome import FitFacts
 from bakeoff.runs.results import RunResult, read_result
+from bakeoff.runs.wording import with_disagreement
 
 # Release 0.1 stored a final fit as a pair: an object made of these classes, and the estimator.
 CLASSES_OF_0_1 = {("bakeoff.models.preparation", "Prepared"), ("bakeoff.splits.design", "Design")}

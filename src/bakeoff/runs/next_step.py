@@ -1,10 +1,9 @@
 """The cheapest step that would really help, in one sentence. It is read off the result, so it follows the holdout."""
 
 from bakeoff.notes import BOOTSTRAPS, counted, listed
-from bakeoff.runs.disagreement import clear_losses
 from bakeoff.runs.results import ComparisonResult, RunResult
 from bakeoff.runs.stored_run import UNFINISHED
-from bakeoff.runs.wording import Scale, model_in_words
+from bakeoff.runs.wording import Scale, clear_losses, model_in_words
 
 # From this chance up, more evidence is seldom worth what it costs.
 LIKELY = 0.8
@@ -22,7 +21,7 @@ def next_step(result: ComparisonResult) -> str:
         if decision.cut:
             return _more_time(result)
         return "Mend the models that got no verdict, and run again."
-    if any(note.code == UNFINISHED for note in result.notes):
+    if result.has_note(UNFINISHED):
         return "Run it again, which resumes the tuning."
     model = model_in_words(result, decision.model)
     if isinstance(result, RunResult) and (losses := clear_losses(result)):
@@ -58,7 +57,7 @@ def _more_time(result: ComparisonResult) -> str:
 def _more_folds(result: ComparisonResult) -> str | None:
     """Say how to get more fold scores from the same rows, where that is open to the user."""
     repeats, folds = result.plan.repeats or 1, result.plan.folds or 1
-    if any(note.code == BOOTSTRAPS for note in result.notes):
+    if result.has_note(BOOTSTRAPS):
         return f"Score the models on {USUAL_REPEATS} repeats of 10-fold cross-validation"
     if not isinstance(result, RunResult):
         return f"Score the models on {USUAL_REPEATS} repeats of the folds if their design allows it"
@@ -91,7 +90,7 @@ def _go_ahead(result: ComparisonResult, model: str) -> str:
         # Under --time the holdout is the latest rows, which the confirmed model has not learnt from.
         step += " on new rows, after `bakeoff refit` on all periods" if result.plan.time else " on new rows"
     elif isinstance(result, RunResult) and result.holdout.rows:
-        if any(note.code == "holdout_opened" for note in result.notes):
+        if result.has_note("holdout_opened"):
             return f"Test {model} on new rows, since the sealed ones were opened for another decision."
         step = f"Confirm {model} on the {counted(result.holdout.rows, 'sealed row')}"
     if decision.gives_up is None or decision.overruled or _is_likely(result):

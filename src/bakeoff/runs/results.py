@@ -28,6 +28,7 @@ from bakeoff.runs.descriptions import (
     Importance,
     MetricSummary,
     ModelSummary,
+    Round,
     RunEnvironment,
     RunFoldScore,
     RunModelSummary,
@@ -67,6 +68,9 @@ class BaseResult:
         """Whether the command that made it exits with status 0."""
         return True
 
+    def has_note(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
     def to_json(self) -> dict[str, Any]:
         return jsonable({"format": FORMAT, "kind": self.kind, **self.placeholders, **as_plain(self)})
 
@@ -96,6 +100,16 @@ class ComparisonResult(BaseResult):
     @property
     def succeeded(self) -> bool:
         return self.decision.leader is not None
+
+    def model(self, name: str) -> ModelSummary:
+        return next(model for model in self.models if model.name == name)
+
+    def is_judged(self, name: str, round: Round) -> bool:
+        """Tell whether a model has scores that count in a round. One that went on to a later round was ok in this."""
+        model = self.model(name)
+        if model.round != round:
+            return model.round > round
+        return gets_verdict(model.status, allow_unconverged=self.plan.allow_unconverged)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +142,9 @@ class RunResult(ComparisonResult, PlanResult):
     def model(self, name: str) -> RunModelSummary:
         return next(model for model in self.models if model.name == name)
 
+    def folds_of(self, name: str, round: Round) -> list[RunFoldScore]:
+        return [score for score in self.scores if (score.model, score.round) == (name, round)]
+
     @property
     def confirmation(self) -> ConfirmedHoldout | None:
         """What the holdout said of this decision; None until it is confirmed."""
@@ -145,16 +162,13 @@ class RunResult(ComparisonResult, PlanResult):
 
     def best_without_rows(self) -> str | None:
         """Name the best scorer that holds no training rows and could be chosen, going by each one's last round."""
-        allowed = self.plan.allow_unconverged
-        judged = (one for one in self.models if one.fitted and gets_verdict(one.status, allow_unconverged=allowed))
         means = {
-            one.name: fmean(
-                s.metrics[self.metric.name] or 0 for s in self.scores if (s.model, s.round) == (one.name, one.round)
-            )
-            for one in judged
-            if one.role != "dummy" and one.name not in self.decision.set_aside and not self.holds_rows(one.name)
+            one.name: fmean(fold.metrics[self.metric.name] or 0 for fold in self.folds_of(one.name, one.round))
+            for one in self.models
+            if one.fitted and one.role != "dummy" and self.is_judged(one.name, one.round)
+            if one.name not in self.decision.set_aside and not self.holds_rows(one.name)
         }
-        return (max if self.metric.higher_is_better else min)(means, key=means.__getitem__, default=None)
+        return max(means, key=lambda name: self.metric.sign * means[name], default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

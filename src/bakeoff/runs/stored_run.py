@@ -79,7 +79,7 @@ class StoredRun:
 
     @property
     def is_finished(self) -> bool:
-        return all(note.code != UNFINISHED for note in self.result.notes)
+        return not self.result.has_note(UNFINISHED)
 
     def require_finished(self) -> None:
         if not self.is_finished:

@@ -1,21 +1,21 @@
 """
-A decision in words: in brief for the first screen, and `reason` for the details.
+A decision in words: in brief for the first screen, `reason` for the details, and what the holdout says against it.
 
-Both are made from the facts that the decision keeps, so they cannot disagree. Neither advises: next_step.py does that.
+All are made from the facts that the result keeps, so they cannot disagree. What to do is left to next_step.py.
 """
 
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import shorten
 from typing import Self
 
 from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
 from bakeoff.models.model import BLEND
-from bakeoff.notes import figure, listed, size_in_words
-from bakeoff.runs.evidence import Decision, Grounds
+from bakeoff.notes import Note, figure, listed, size_in_words
+from bakeoff.runs.evidence import Decision, Grounds, HoldoutDifference
 from bakeoff.runs.results import ComparisonResult, RunResult
 
 SPELT_OUT = {
@@ -37,6 +37,7 @@ CAVEATS = {
     "incumbent_not_judged": "The incumbent, {}, got no verdict, so whether the choice beats it cannot be told.",
     "trained_before": "{} was trained before this run and may have seen these rows, so its scores settle nothing.",
 }
+HOLDOUT_DISAGREES = "holdout_disagrees"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def model_in_words(result: ComparisonResult, name: str) -> str:
 def _members(result: RunResult, blend: str) -> list[str]:
     """List the models that have weight in a blend's final fit, or else on the deciding folds, the heaviest first."""
     final, round = result.confirmation and result.confirmation.fits.get(blend), result.decision.round
-    fits = [final] if final else [one for one in result.scores if (one.model, one.round) == (blend, round)]
+    fits = [final] if final else result.folds_of(blend, round)
     weights: Counter[str] = Counter()
     for fit in fits:
         weights.update(fit.params)
@@ -252,3 +253,45 @@ def _how_sure(decision: Decision, grounds: Grounds, scale: Scale) -> Iterator[st
         yield f"{name} is shown to {shown} {rivals}."
     if grounds.skill == "fragile":
         yield "The lead over dummy, which ignores the features, is fragile: the cross-check does not find it."
+
+
+def with_disagreement(result: RunResult) -> RunResult:
+    """Add the warning that the holdout disagrees, if it is due, to the notes and to the decision."""
+    if (warning := _disagreement(result)) is None:
+        return result
+    decision = replace(result.decision, holdout_warning=warning.message, next_step=None)
+    return replace(result, notes=(*result.notes, warning), decision=decision)
+
+
+def clear_losses(result: RunResult) -> list[HoldoutDifference]:
+    """Find the models that meet the constraints, and that the holdout puts clearly ahead of the choice."""
+    decision, pairs = result.decision, result.confirmation.differences if result.confirmation else ()
+    rivals = (pair for pair in pairs if pair.a == decision.model and decision.set_aside_for.get(pair.b) != "constraint")
+    return [pair for pair in rivals if pair.is_clear_loss(result.plan.margin or 0)]
+
+
+def _disagreement(result: RunResult) -> Note | None:
+    if (holdout := result.confirmation) is None:
+        return None
+    model, title = result.decision.model, result.metric.title
+    findings = []
+    for score in holdout.scores:
+        if score.model == model and score.agreement == "worse":
+            assert score.value is not None and score.cross_validation is not None
+            there, before = figure(score.value), figure(score.cross_validation)
+            findings.append(f"its {title} is {there} there, after {before} on the folds")
+    for pair in holdout.differences:
+        if pair.a == model and pair.agreement == "worse":
+            assert pair.cross_validation is not None
+            there, before = figure(pair.difference, 2), figure(pair.cross_validation, 2)
+            findings.append(f"its difference from {pair.b} in {title} is {there} there, after {before} on the folds")
+    sentences = []
+    if findings:
+        sentences.append(
+            f"{model} does worse on the holdout than cross-validation led one to expect: {'; '.join(findings)}. "
+            "Before you rely on it, look for a change over time, a leak, or related rows that were split between folds."
+        )
+    if losses := clear_losses(result):
+        rivals = listed(f"{pair.b} by {Scale.of(result).gap(abs(pair.difference))}" for pair in losses)
+        sentences.append(f"On the holdout, {model} is clearly behind {rivals}.")
+    return Note.warning(HOLDOUT_DISAGREES, " ".join(sentences)) if sentences else None

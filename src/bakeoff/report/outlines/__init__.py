@@ -10,7 +10,7 @@ from bakeoff.report.outlines.bakeoff import bakeoff_report, scores_report
 from bakeoff.report.outlines.check import check_report
 from bakeoff.report.outlines.parity import parity_report
 from bakeoff.report.outlines.plan import plan_report
-from bakeoff.report.outlines.shared import dated
+from bakeoff.report.sections.overview import dated
 from bakeoff.runs.results import (
     AcrossResult,
     BakeoffResult,

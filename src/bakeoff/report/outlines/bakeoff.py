@@ -6,11 +6,15 @@ from pathlib import Path
 
 from bakeoff.notes import counted, shell_word
 from bakeoff.report.blocks import Bullets, LabelledValues, Report, Section
-from bakeoff.report.outlines import shared
-from bakeoff.report.sections import breakdowns, overview, rates, standings
+from bakeoff.report.plots import of_curves, of_predictions
+from bakeoff.report.sections import breakdowns, overview, pairs, pricing, scores, standings
 from bakeoff.report.sections.answer import answer, questions
+from bakeoff.report.sections.budget import budget
+from bakeoff.report.sections.checklist import checklist
 from bakeoff.report.sections.holdout import holdout
-from bakeoff.report.sections.provenance import software
+from bakeoff.report.sections.methods import methods
+from bakeoff.report.sections.provenance import provenance, software
+from bakeoff.report.sections.segments import segments
 from bakeoff.report.view import BakeoffView, ComparisonView
 from bakeoff.runs.results import BakeoffResult, ScoresResult
 from bakeoff.runs.stored_run import StoredRun
@@ -20,32 +24,37 @@ def bakeoff_report(result: BakeoffResult, run: StoredRun) -> Report:
     view = BakeoffView(result)
     sections = [
         overview.decision(view),
-        shared.mean_scores(view),
+        scores.means(view),
         _variants(view),
-        shared.comparisons(view),
+        pairs.comparisons(view),
         holdout(view),
-        shared.periods(view),
-        *breakdowns.segments(view),
+        scores.by_period(view),
+        *segments(view),
         breakdowns.gains(view, run),
-        rates.actual_against_expected(view, run),
-        rates.multipliers(view, run),
+        pricing.actual_against_expected(view, run),
+        pricing.multipliers(view, run),
         breakdowns.learning_curve(view),
-        *shared.behaviour(view, run),
+        of_curves.section(run, view),
+        breakdowns.importance(view),
+        of_predictions.section(run, view),
+        scores.against_costs(view),
         overview.remarks(view),
-        shared.tuning_budget(view),
-        shared.each_fold(view),
-        *shared.for_review(view),
+        budget(view),
+        scores.by_fold(view),
+        checklist(view),
+        methods(view),
+        provenance(view),
     ]
     return Report(
-        shared.title("Bake-off", view),
+        overview.title("Bake-off", view),
         overview.design_line(view, "held out" if result.holdout.opened else "sealed"),
         sections,
         answer=[*answer(view, run), *questions(view), *overview.setup(view)],
         warnings=overview.warnings(view),
         alarm=_alarm(view),
         digest=standings.table(view),
-        notes=overview.news(view),
-        onward=[*shared.where_the_page_is(run.folder), *_command(view, run.folder)],
+        notes=overview.further_notes(view),
+        onward=[*overview.where_the_page_is(run.folder), *_command(view, run.folder)],
     )
 
 
@@ -86,15 +95,15 @@ def scores_report(result: ScoresResult, run: StoredRun) -> Report:
     view = ComparisonView(result)
     sections = [
         overview.decision(view),
-        shared.mean_scores(view),
-        shared.comparisons(view),
+        scores.means(view),
+        pairs.comparisons(view),
         overview.remarks(view),
-        shared.each_fold(view),
-        Section("Provenance", [LabelledValues([software(view)])], folded=True),
+        scores.by_fold(view),
+        Section("Provenance", [LabelledValues([software(result.environment)])], folded=True),
     ]
     design = f"{counted(len(view.models), 'model')}, {overview.count_of_folds(view)}, {view.direction}"
     title = f"Scores: {view.title}" + (f" in {result.source}" if result.source else "")
     if result.judged_on:
-        title = shared.dated(title, date.fromisoformat(result.judged_on))
-    warnings, notes = overview.warnings(view), overview.news(view)
+        title = overview.dated(title, date.fromisoformat(result.judged_on))
+    warnings, notes = overview.warnings(view), overview.further_notes(view)
     return Report(title, design, sections, answer(view, run), warnings, digest=standings.table(view), notes=notes)

@@ -8,10 +8,10 @@ from itertools import groupby
 from bakeoff.notes import counted, figure, listed
 from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot, Report, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
-from bakeoff.report.outlines.shared import dated
-from bakeoff.report.plots.chart import Axis, Estimate, Figure, IntervalChart
+from bakeoff.report.plots.chart import Axis, Figure, IntervalChart, IntervalRow
 from bakeoff.report.sections import overview
-from bakeoff.report.sections.answer import heed
+from bakeoff.report.sections.answer import pointer_to_warnings
+from bakeoff.report.sections.overview import dated
 from bakeoff.report.view import ResultView
 from bakeoff.runs.checks import CANDIDATE, CURRENT, Check, SegmentGap
 from bakeoff.runs.results import CheckResult
@@ -35,7 +35,9 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
     ]
     title = f"Check: {result.plan.target}" + (f" in {result.data.source}" if result.data.source else "")
     verdict = Paragraph(
-        " ".join([check.summary, *heed(view)]), "verdict" if check.holds else "verdict unmet", _lead(check)
+        " ".join([check.summary, *pointer_to_warnings(view)]),
+        "verdict" if check.holds else "verdict unmet",
+        _lead(check),
     )
     return Report(
         dated(title, date.fromisoformat(result.judged_on)) if result.judged_on else title,
@@ -44,7 +46,7 @@ def check_report(result: CheckResult, run: StoredRun) -> Report:
         answer=[verdict, LabelledValues(list(_findings(view, check, digits))), Plot(partial(_picture, view, check))],
         warnings=overview.warnings(view),
         digest=[scores, *ranges],
-        notes=overview.news(view),
+        notes=overview.further_notes(view),
     )
 
 
@@ -67,10 +69,7 @@ def _findings(view: ResultView, check: Check, digits: NumberFormat) -> Iterator[
         yield "How sure", f"{said}. The margin is {figure(check.margin)}."
     if check.segments:
         worse = [f"{one.column} is {one.level}" for one in check.worse_segments]
-        named = [
-            *worse[:SEGMENTS_NAMED],
-            *([f"in {len(worse) - SEGMENTS_NAMED} more"] if worse[SEGMENTS_NAMED:] else []),
-        ]
+        named = worse[:SEGMENTS_NAMED] + ([f"in {len(worse) - SEGMENTS_NAMED} more"] if worse[SEGMENTS_NAMED:] else [])
         where = f"where {listed(named)}" if worse else f"in none of the {len(check.segments)}"
         where = "in every one" if len(worse) == len(check.segments) else where
         yield "Segments", f"The candidate is clearly worse {where}."
@@ -88,7 +87,7 @@ def _picture(view: ResultView, check: Check) -> Figure | None:
     gaps: dict[str, Check | SegmentGap] = {"all rows": check}
     gaps |= {f"{one.column} is {one.level}": one for one in segments}
     bars = [
-        Estimate(label, one.difference, one.low, one.high, 0 if one is check else None, OUTCOMES[one.outcome])
+        IntervalRow(label, one.difference, one.low, one.high, 0 if one is check else None, OUTCOMES[one.outcome])
         for label, one in gaps.items()
         if one.outcome and one.difference is not None and one.low is not None and one.high is not None
     ]

@@ -6,12 +6,13 @@ import numpy as np
 
 from bakeoff.report.blocks import Block, Bullets, LabelledValues, Paragraph, Plot, Report, Section, Tone
 from bakeoff.report.numbers import NumberFormat
-from bakeoff.report.outlines import shared
-from bakeoff.report.sections import overview, standings
+from bakeoff.report.plots import of_curves, of_predictions
+from bakeoff.report.sections import breakdowns, overview, pairs, scores, standings
 from bakeoff.report.sections.answer import about_the_metric
-from bakeoff.report.sections.pairs import cross_check_in_words
-from bakeoff.report.sections.provenance import settings_in_words
-from bakeoff.report.sections.scores import column_name, fold_table
+from bakeoff.report.sections.budget import budget
+from bakeoff.report.sections.checklist import checklist
+from bakeoff.report.sections.methods import methods
+from bakeoff.report.sections.provenance import provenance, settings_in_words
 from bakeoff.report.view import ParityView
 from bakeoff.runs.evidence import PARITY_HEADLINES
 from bakeoff.runs.results import ParityResult
@@ -32,48 +33,55 @@ def parity_report(result: ParityResult, run: StoredRun) -> Report:
     advice = result.parity.advice
     sections = [
         Section(f"Each fold: {view.title}", _by_fold(view)),
-        shared.mean_scores(view),
-        shared.comparisons(view),
+        scores.means(view),
+        pairs.comparisons(view),
         Section("What would help", [Bullets(advice)] if advice else []),
-        shared.periods(view),
-        *shared.behaviour(view, run),
+        scores.by_period(view),
+        of_curves.section(run, view),
+        breakdowns.importance(view),
+        of_predictions.section(run, view),
+        scores.against_costs(view),
         overview.remarks(view),
-        *([shared.tuning_budget(view)] if view.tuned else []),
-        *shared.for_review(view),
+        *([budget(view)] if view.tuned else []),
+        checklist(view),
+        methods(view),
+        provenance(view),
     ]
     return Report(
-        shared.title("Parity", view),
+        overview.title("Parity", view),
         overview.design_line(view),
         sections,
         answer=[*_verdict(view), Plot(partial(standings.picture, view)), about_the_metric(view), *overview.setup(view)],
         warnings=overview.warnings(view),
         digest=standings.table(view),
-        notes=[*advice[1:], *overview.news(view)],
-        onward=shared.where_the_page_is(run.folder),
+        notes=[*advice[1:], *overview.further_notes(view)],
+        onward=overview.where_the_page_is(run.folder),
     )
 
 
 def _by_fold(view: ParityView) -> list[Block]:
     """Tabulate both sides and their difference on each fold, with enough decimals to show that difference."""
     round, digits = view.decision.round, view.digits()
-    scores = {name: view.values(name, round) for name in view.scored(round)}
-    if len(scores) < 2:
-        alone = {column_name(view, name, round): list(map(digits.plain, values)) for name, values in scores.items()}
-        return fold_table(view, alone)
-    a, b = scores
-    gaps = scores[a] - scores[b]
+    sides = {name: view.values(name, round) for name in view.scored(round)}
+    if len(sides) < 2:
+        alone = {
+            scores.column_name(view, name, round): list(map(digits.plain, values)) for name, values in sides.items()
+        }
+        return scores.fold_table(view, alone)
+    a, b = sides
+    gaps = sides[a] - sides[b]
     size = float(np.abs(gaps).mean())
     fine = digits.for_interval(size, size, 0.0)
     both = NumberFormat(min(fine.decimals, digits.decimals + 3))
-    columns = {name: list(map(both.plain, values)) for name, values in scores.items()}
-    return fold_table(view, columns | {f"{a} − {b}": list(map(fine.signed, gaps))})
+    columns = {name: list(map(both.plain, values)) for name, values in sides.items()}
+    return scores.fold_table(view, columns | {f"{a} − {b}": list(map(fine.signed, gaps))})
 
 
 def _verdict(view: ParityView) -> list[Block]:
-    parity, pair = view.result.parity, next(iter(view.pairs(view.decision.round)), None)
+    parity, pair = view.result.parity, view.pair
     lines = [("In plain words", MEANINGS[parity.outcome].format(verdict=pair and pair.verdict))]
     if pair and pair.fragile:
-        lines.append(("How sure", f"Fragile: for mine − baseline, {cross_check_in_words(view, pair)}."))
+        lines.append(("How sure", f"Fragile: for mine − baseline, {pairs.cross_check_in_words(view, pair)}."))
     lines += [(name, _side(view, name)) for name in view.models]
     lines.append(("Next", parity.advice[0] if parity.advice else "Report the match, with its margin and these folds."))
     tone: Tone = "verdict" if parity.holds else "verdict unmet"

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from bakeoff.notes import counted, figure, listed, shell_word
 from bakeoff.plan.saved import PLAN_FILE
 from bakeoff.report.blocks import LabelledValues, Report, Section, TableBlock, TableRow
-from bakeoff.report.outlines import shared
+from bakeoff.report.sections import overview
 from bakeoff.report.sections.budget import search_in_words
-from bakeoff.report.sections.overview import constraints, design_line, folds_in_words, news, remarks, setup, warnings
 from bakeoff.report.sections.provenance import source_in_words
 from bakeoff.report.view import PlanView
 from bakeoff.runs.results import PlanResult
@@ -24,15 +23,15 @@ def plan_report(result: PlanResult, run: StoredRun) -> Report:
     sections = [
         Section("Columns", [_columns(view)]),
         Section("Periods", [_periods(view)] if view.has_periods else []),
-        remarks(view),
+        overview.remarks(view),
     ]
     return Report(
-        shared.title("Plan", view),
-        design_line(view),
+        overview.title("Plan", view),
+        overview.design_line(view),
         sections,
-        answer=[LabelledValues([*data, ("Features", ", ".join(kinds)), *evaluation]), *setup(view)],
-        warnings=warnings(view),
-        notes=news(view),
+        answer=[LabelledValues([*data, ("Features", ", ".join(kinds)), *evaluation]), *overview.setup(view)],
+        warnings=overview.warnings(view),
+        notes=overview.further_notes(view),
         onward=[("Next", f"bakeoff run {shell_word(run.folder / PLAN_FILE)}")] if run.folder else [],
     )
 
@@ -44,8 +43,7 @@ def _data(view: PlanView) -> Iterator[tuple[str, str]]:
     positive = f", positive class {plan.positive!r}" if plan.positive is not None else ""
     yield "Task", f"{plan.task}{positive}"
     if classes := [f"{label} {count:,}" for label, count in zip(data.labels, data.class_counts, strict=False)]:
-        more = [f"{len(classes) - CLASSES_NAMED} more"] if len(classes) > CLASSES_NAMED else []
-        yield "Classes", f"{listed(classes[:CLASSES_NAMED] + more)} (development rows)"
+        yield "Classes", f"{listed(classes, CLASSES_NAMED)} (development rows)"
 
 
 def _columns(view: PlanView) -> TableBlock:
@@ -61,15 +59,13 @@ def _evaluation(view: PlanView) -> Iterator[tuple[str, str]]:
     sealed = f"{counted(design.sealed_rows, 'row')} sealed" if design.sealed_rows else "none"
     yield "Holdout", f"{sealed}; {design.development_rows:,} rows for development"
     groups = f"; {counted(design.groups, 'group')}" if design.groups else ""
-    yield (
-        "Folds",
-        f"{folds_in_words(view)}: train on {_span(view, 'train')} rows, test on {_span(view, 'test')}{groups}",
-    )
+    sizes = f"train on {_span(view, 'train')} rows, test on {_span(view, 'test')}"
+    yield "Folds", f"{overview.folds_in_words(view)}: {sizes}{groups}"
     others = [metric.title for metric in view.result.metrics[1:]]
     yield "Metric", f"{view.title} ({view.direction})" + (f"; also {listed(others)}" if others else "")
     yield "Margin", "2% of the leader's score" if plan.margin is None else figure(plan.margin)
     yield "Models", ", ".join(plan.models)
-    if limits := constraints(view):
+    if limits := overview.constraints(view):
         yield "Constraints", listed(limits)
     yield "Round 1", counted(design.fits_in_round_1, "fit")
     each = f"{counted(design.fits_for_each_finalist, 'fit')} for each finalist"

@@ -47,7 +47,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class IntervalRow:
     label: str
     value: float
     low: float
@@ -62,7 +62,7 @@ class IntervalChart:
 
     title: str
     x: Axis
-    estimates: Sequence[Estimate]
+    estimates: Sequence[IntervalRow]
     # Shades this far to either side of zero.
     margin: float = 0.0
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.models.blend import with_weight
+from bakeoff.report.blocks import Plot, Section
 from bakeoff.report.plots.chart import Axis, Chart, Figure, Series
 from bakeoff.report.view import RunView
 from bakeoff.runs.stored_run import StoredRun
@@ -17,6 +19,10 @@ MOST_CLASSES = 8
 MOST_LEVELS = 12
 
 Curve = Mapping[str, Any]
+
+
+def section(run: StoredRun, view: RunView) -> Section:
+    return Section("What the model does with its main columns", [Plot(partial(curves, run, view))])
 
 
 def curves(run: StoredRun, view: RunView) -> Figure | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from bakeoff.metrics.catalogue import operating_point
 from bakeoff.metrics.curve import curve_points
 from bakeoff.metrics.operating import ThresholdRates, rates_at_threshold
 from bakeoff.metrics.prediction import Prediction, pool_predictions
+from bakeoff.report.blocks import Plot, Section
 from bakeoff.report.plots.chart import Axis, Chart, Figure, Point, Series
 from bakeoff.report.view import RunView
 from bakeoff.runs.stored_run import StoredRun
@@ -62,6 +64,10 @@ def _thinned(count: int, most: int, misses: np.ndarray | None) -> np.ndarray:
     order = np.random.default_rng(0).permutation(count)
     worst = order[:0] if misses is None else np.argsort(-misses)[:WORST_MISSES]
     return np.concatenate([worst, order[~np.isin(order, worst)]])[:most]
+
+
+def section(run: StoredRun, view: RunView) -> Section:
+    return Section("Predictions", [Plot(partial(predictions, run, view))])
 
 
 def predictions(run: StoredRun, view: RunView) -> Figure | None:

@@ -14,11 +14,10 @@ from bakeoff.report.sections.holdout import final_check
 from bakeoff.report.sections.overview import warnings
 from bakeoff.report.view import BakeoffView, ComparisonView, ResultView
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
 from bakeoff.runs.evidence import Answer
 from bakeoff.runs.next_step import next_step
 from bakeoff.runs.stored_run import StoredRun
-from bakeoff.runs.wording import Scale, how_sure_in_brief, model_in_words, why_in_brief
+from bakeoff.runs.wording import HOLDOUT_DISAGREES, Scale, how_sure_in_brief, model_in_words, why_in_brief
 
 
 def answer(view: ComparisonView, run: StoredRun) -> list[Block]:
@@ -27,21 +26,23 @@ def answer(view: ComparisonView, run: StoredRun) -> list[Block]:
 
 
 def _headline(view: ComparisonView) -> Paragraph:
-    decision, text = view.decision, " ".join([*why_in_brief(view.result), *heed(view)])
+    decision, text = view.decision, " ".join([*why_in_brief(view.result), *pointer_to_warnings(view)])
     if decision.model is None:
         why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
         return Paragraph(f"{why} {text}".strip(), "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
     is_incumbent = view.models[decision.model].role == "incumbent"
     if decision.holdout_warning:
-        text = " ".join(["It was chosen on the folds, and the final check has put it in doubt.", *heed(view)])
+        text = " ".join(
+            ["It was chosen on the folds, and the final check has put it in doubt.", *pointer_to_warnings(view)]
+        )
         lead = f"Keeping {model} is in doubt." if is_incumbent else f"Do not use {model} yet."
         return Paragraph(text, "verdict unmet", lead)
     if decision.grounds and decision.grounds.skill == "too_few_folds":
         text = f"The best model looks better than guessing, but the folds are too few to show it. {text}"
         return Paragraph(text, "verdict unmet", f"The choice so far is {model}.")
     if decision.beats_dummy is False:
-        text = " ".join(["None is shown to do better than guessing.", *heed(view)])
+        text = " ".join(["None is shown to do better than guessing.", *pointer_to_warnings(view)])
         return Paragraph(text, "verdict unmet", f"Do not rely on {model}, or on any of these models.")
     if decision.overruled:
         return Paragraph(text, "verdict", f"You chose {model}.")
@@ -54,7 +55,7 @@ def _headline(view: ComparisonView) -> Paragraph:
     return Paragraph(text, "verdict", f"{'Keep' if is_incumbent else 'Use'} {model}.")
 
 
-def heed(view: ResultView) -> Iterator[str]:
+def pointer_to_warnings(view: ResultView) -> Iterator[str]:
     if count := len(warnings(view)) - len(view.notes(HOLDOUT_DISAGREES)):
         yield f"Read the {'warning' if count == 1 else 'warnings'} below first."
 
@@ -89,8 +90,7 @@ def _score(view: ComparisonView, model: str) -> str:
     score, there = f"{digits.with_spread(view.values(model, view.decision.round))}{judged}", ""
     held = view.result.holdout.scores if isinstance(view, BakeoffView) else ()
     if held and (final := held[0]).value is not None:
-        interval = "" if final.low is None else f" {digits.interval(final.low, final.high, sign='')}"
-        score, there = f"{digits.plain(final.value)}{interval} on the holdout", judged
+        score, there = f"{digits.with_interval(final.value, final.low, final.high)} on the holdout", judged
     name = f"MAE, the average miss in {view.plan.target}," if view.metric.name == "mae" and dummy else view.title
     if dummy is None:
         return f"{name} is {score} ({view.direction})."

@@ -1,4 +1,4 @@
-"""The scores broken down: by segment, by tenth of the ranking, and by the number of training rows."""
+"""The scores broken down: by tenth of the ranking, by the number of training rows, and by shuffled column."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -6,21 +6,17 @@ from functools import partial
 import numpy as np
 
 from bakeoff.metrics.catalogue import stored_metric
-from bakeoff.metrics.means import R2
-from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prices import prices_of
 from bakeoff.metrics.top_share import DECILES, TopCounts, TopShareScorer, lift, precision, recall, top_deciles
+from bakeoff.notes import listed
 from bakeoff.report.blocks import Block, Paragraph, Plot, Section, TableBlock, TableRow
 from bakeoff.report.numbers import MISSING, NumberFormat, percent
-from bakeoff.report.plots import of_scores
-from bakeoff.report.sections.groups import rates_by_group
-from bakeoff.report.view import BakeoffView
-from bakeoff.runs.descriptions import Forecast, SegmentScore
+from bakeoff.report.plots.chart import Axis, Chart, Figure, IntervalChart, IntervalRow, Series
+from bakeoff.report.view import BakeoffView, RunView
+from bakeoff.runs.descriptions import Forecast, Importance
 from bakeoff.runs.stored_run import StoredRun
 
-# By level, each model's score.
-Levels = Mapping[str, Mapping[str, SegmentScore]]
-
+MOST_COLUMNS_DRAWN = 10
 OF_THE_CHOICE = {
     "yes": "More rows would probably help {model}: with about {rows:,} in the table, it should improve by more than "
     "the margin.",
@@ -36,68 +32,9 @@ OF_A_RIVAL = {
 ALREADY_AHEAD = "{model} is ahead of {rival} already, and would probably still be at about {rows:,} rows."
 
 
-def segments(view: BakeoffView) -> list[Section]:
-    """Make a section for each column of --by."""
-    columns: dict[str, dict[str, dict[str, SegmentScore]]] = {}
-    for score in view.result.segments:
-        columns.setdefault(score.column, {}).setdefault(score.level, {})[score.model] = score
-    how_to_read = Paragraph(
-        f"Each score pools a segment's out-of-fold predictions, and no sealed row. The {view.level} intervals allow "
-        "for the number of segments and models. They can overlap where one model is clearly better on the same rows.",
-        "aside",
-    )
-    sections = []
-    for column, levels in columns.items():
-        said = _against_overall(view, column, levels)
-        blocks: list[Block] = [*map(Paragraph, said), _segment_table(view, column, levels), how_to_read]
-        sections.append(Section(f"{view.title} by {column}", blocks, gist=said[0] if said else ""))
-        sections += rates_by_group(
-            [one for scores in levels.values() if (one := scores.get(view.decision.model or ""))]
-        )
-    return sections
-
-
-def _segment_table(view: BakeoffView, column: str, levels: Levels) -> TableBlock:
-    digits, rows = view.digits(), []
-    models = sorted(next(iter(levels.values())), key=lambda name: (view.is_dummy(name), name != view.decision.model))
-
-    def cell(score: SegmentScore) -> str:
-        if score.value is None:
-            return "undefined"
-        interval = "" if score.low is None else f" {digits.interval(score.low, score.high, sign='')}"
-        return digits.plain(score.value) + interval
-
-    for level, scores in levels.items():
-        remarks = dict.fromkeys(score.remark for score in scores.values() if score.remark)
-        cells = [level, f"{scores[models[0]].rows:,}", *(cell(scores[name]) for name in models)]
-        rows.append(TableRow(cells, list(remarks)))
-    return TableBlock([column, "rows", *models], rows)
-
-
-def _against_overall(view: BakeoffView, column: str, levels: Levels) -> list[str]:
-    """Set the choice's range over the segments beside its overall score, and say why it can be lower in them."""
-    if (choice := view.decision.model) is None:
-        return []
-    scored = [(one.value, one.rows, level) for level in levels if (one := levels[level][choice]).value is not None]
-    if len(scored) < 2:
-        return []
-    values, rows, _ = zip(*scored, strict=True)
-    overall, digits = view.values(choice, view.decision.round).mean(), view.digits()
-    low, high = (f"{digits.plain(value)} ({level})" for value, _, level in (min(scored), max(scored)))
-    said = [f"For {choice}, {view.title} is {digits.plain(overall)} overall, and {low} to {high} by {column}."]
-    scorer = _scorer(view)
-    rewards_separating = scorer is not None and (scorer is R2 or (scorer.needs == "ranking" and not scorer.is_row_mean))
-    if rewards_separating and overall - np.average(values, weights=rows) > view.margin:
-        said.append(
-            "That can happen when the segments differ in their outcomes: the overall score gets credit for telling "
-            "the segments apart, and a score within one does not. If you act within a segment, expect its own score."
-        )
-    return said
-
-
 def gains(view: BakeoffView, run: StoredRun) -> Section:
     """Tabulate the choice by tenth of its ranking. It is fine print unless the metric is about whom to act on."""
-    choice, scorer = view.decision.model, _scorer(view)
+    choice, scorer = view.decision.model, stored_metric(view.metric.name, view.plan.task)
     if choice is None or view.plan.task != "binary":
         return Section("Gains")
     by_fold = [top_deciles(*scored) for scored in run.scored_folds(choice, view.decision.round)]
@@ -144,7 +81,7 @@ def learning_curve(view: BakeoffView) -> Section:
     if sentences and (choice := view.decision.model) != (drawn := view.result.forecasts[0].model):
         sentences[0] = f"{choice} has no curve, so {drawn}, the best that has one, stands in. {sentences[0]}"
     blocks: list[Block] = [Paragraph(" ".join(sentences))] if sentences else []
-    blocks += [Plot(partial(of_scores.learning_curve, view)), TableBlock(["trained on", *models], rows)]
+    blocks += [Plot(partial(_by_rows, view)), TableBlock(["trained on", *models], rows)]
     revisits = [sentence for sentence in sentences[1:] if sentence.startswith("Revisit")]
     return Section("Learning curve", [*blocks, Paragraph(text, "aside")], gist=" ".join(sentences[:1] + revisits[:1]))
 
@@ -158,5 +95,57 @@ def _in_words(forecast: Forecast, view: BakeoffView) -> str:
     return sentence.format(**vars(forecast))
 
 
-def _scorer(view: BakeoffView) -> Scorer | None:
-    return stored_metric(view.metric.name, view.plan.task)
+def _by_rows(view: BakeoffView) -> Figure:
+    curves: dict[str, list[tuple[float, float]]] = {}
+    reaches = []
+    for point in view.result.learning_curve:
+        curves.setdefault(point.model, []).append((point.rows, point.mean))
+        ends = [(point.rows, point.mean + side * point.sd) for side in (-1, 1)]
+        reaches.append(Series(ends, "thread", view.style(point.model)))
+    lines = [Series(points, "line and marks", view.style(name), name) for name, points in curves.items()]
+    caption = (
+        "The upright lines reach one standard deviation over the folds to either side, and rows are on a logarithmic "
+        "scale. A line may still improve at the right, and yet by too little to matter: the text goes by the margin."
+    )
+    chart = Chart("", Axis("training rows", "log"), view.score_axis, [*lines, *reaches])
+    return Figure("What more rows bought", caption, [chart])
+
+
+def importance(view: RunView) -> Section:
+    """Tabulate what shuffling each column costs each model, starting with the chosen one."""
+    by_model: dict[str, dict[str, Importance]] = {}
+    for row in sorted(view.result.importance, key=lambda row: row.model != view.decision.model):
+        by_model.setdefault(row.model, {})[row.column] = row
+    if not by_model:
+        return Section("Importance")
+    digits, first = view.digits(), next(iter(by_model))
+
+    def cell(row: Importance | None) -> str:
+        return MISSING if row is None or row.mean is None else f"{digits.signed(row.mean)} ± {digits.plain(row.sd)}"
+
+    columns = dict.fromkeys(column for own in by_model.values() for column in own)
+    rows = [TableRow([column, *(cell(own.get(column)) for own in by_model.values())]) for column in columns]
+    table = TableBlock(["column", *(f"{name} (tuned)" if name in view.tuned else name for name in by_model)], rows)
+    how = (
+        f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
+        "the first repeat's folds. Columns that say the same thing hide each other."
+    )
+    main = [column for column, row in by_model[first].items() if (row.mean or 0) > 0]
+    gist = f"{first} leans most on {listed(main[:3])}." if main else ""
+    return Section("Importance", [Plot(partial(_by_column, view, by_model)), table, Paragraph(how, "aside")], gist=gist)
+
+
+def _by_column(view: RunView, by_model: Mapping[str, Mapping[str, Importance]]) -> Figure:
+    charts, change = [], "fall" if view.metric.higher_is_better else "rise"
+    for name, own in by_model.items():
+        rows = [row for row in own.values() if row.mean is not None]
+        bars = [
+            IntervalRow(row.column, row.mean, row.mean - row.sd, row.mean + row.sd, view.style(name))
+            for row in rows[:MOST_COLUMNS_DRAWN]
+        ]
+        charts.append(IntervalChart(name, Axis(f"{change} in {view.title} when the column is shuffled"), bars))
+    caption = (
+        "The further right, the more the model leans on that column. Lines reach one standard deviation over the folds "
+        "to either side; one that crosses zero may be noise."
+    )
+    return Figure("The columns that matter most", caption, charts)

@@ -1,18 +1,21 @@
-"""What tuning each finalist got, and what it gained; and which columns each model leans on."""
+"""What tuning each finalist got, and what it gained."""
+
+from functools import partial
 
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.notes import counted, figure, listed
-from bakeoff.report.blocks import Block, Bullets, Paragraph, TableBlock, TableRow
-from bakeoff.report.numbers import MISSING
+from bakeoff.report.blocks import Block, Bullets, Paragraph, Plot, Section, TableBlock, TableRow
+from bakeoff.report.plots.chart import Axis, Chart, Figure, Series
 from bakeoff.report.view import BakeoffView, PlanView, RunView
 from bakeoff.runs.descriptions import Round
 
 SEARCHES = {"random": "random search", "tpe": "TPE search"}
 
 
-def budget(view: RunView) -> list[Block]:
+def budget(view: RunView) -> Section:
     if not view.tuned:
-        return [Paragraph(f"Nobody was tuned: {why_untuned(view)}.{about_pilots(view)}"), *_whose_settings(view)]
+        why = Paragraph(f"Nobody was tuned: {why_untuned(view)}.{about_own_settings(view)}")
+        return Section("Budget", [why, *_whose_settings(view)], folded=True)
     rows, digits = [], view.digits()
     for name in (name for name in view.entrants(Round.TUNED) if name in view.tuned):
         model, tuning = view.models[name], view.tuned[name]
@@ -23,22 +26,30 @@ def budget(view: RunView) -> list[Block]:
     header = ["finalist", "trials a fold", "fits", "seconds", f"default {view.title}", f"tuned {view.title}"]
     search = f"Inside every training fold, each finalist had {search_in_words(view)}. {trials_in_words(view)}"
     rules = [own for name in view.tuned if (own := view.tuned[name].rule)]
-    return [
-        TableBlock(header, rows),
-        Paragraph(search, "aside"),
-        *_whose_settings(view),
-        *([Bullets(rules)] if rules else []),
-    ]
+    blocks: list[Block] = [TableBlock(header, rows), Paragraph(search, "aside"), *_whose_settings(view)]
+    blocks += [Bullets(rules)] if rules else []
+    return Section("Budget", [*blocks, Plot(partial(_by_trial, view))], folded=True)
 
 
-def about_pilots(view: RunView) -> str:
+def _by_trial(view: RunView) -> Figure:
+    series = []
+    for name in view.tuned:
+        best = view.tuned[name].best_by_trial
+        points = [(trial, score) for trial, score in enumerate(best, 1) if score is not None]
+        series.append(Series(points, "line and marks" if len(points) < 13 else "line", view.style(name), name))
+    caption = (
+        "The best score so far on the first inner fold, averaged over the outer folds; trial 1 is the defaults. A line "
+        "that is still improving at the end could use more trials. These scores chose the settings, so they flatter."
+    )
+    return Figure("What more trials bought", caption, [Chart("", Axis("trials", "count"), view.score_axis, series)])
+
+
+def about_own_settings(view: RunView) -> str:
     """Say, after a space, which built-in models found a setting for themselves in each fold; or say nothing."""
 
     def found_its_own(name: str) -> bool:
         recipe = RECIPES.get(view.models[name].source or "")
-        fits = (
-            score.params or {} for score in view.result.scores if (score.model, score.round) == (name, Round.DEFAULTS)
-        )
+        fits = (score.params or {} for score in view.result.folds_of(name, Round.DEFAULTS))
         return recipe is not None and len({str(fit.get(recipe.found_setting or "")) for fit in fits}) > 1
 
     names = list(filter(found_its_own, view.models))
@@ -86,29 +97,3 @@ def why_untuned(view: RunView) -> str:
     if view.notes("no_search_space"):
         return "a finalist has no search space, and tuning only the others would not be fair"
     return "every finalist failed in tuning" if len(view.rounds) > 1 else "no model that could be tuned qualified"
-
-
-def importance(view: RunView) -> list[Block]:
-    found = {(row.model, row.column): row for row in view.result.importance}
-    if not found:
-        return []
-    digits, rounds = view.digits(), importance_rounds(view)
-    columns = dict.fromkeys(column for name in rounds for model, column in found if model == name)
-
-    def cell(model: str, column: str) -> str:
-        row = found.get((model, column))
-        return MISSING if row is None or row.mean is None else f"{digits.signed(row.mean)} ± {digits.plain(row.sd)}"
-
-    rows = [TableRow([column, *(cell(model, column) for model in rounds)]) for column in columns]
-    header = ["column", *(f"{name} (tuned)" if name in view.tuned else name for name in rounds)]
-    how = (
-        f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
-        "the first repeat's folds. Columns that say the same thing hide each other."
-    )
-    return [TableBlock(header, rows), Paragraph(how, "aside")]
-
-
-def importance_rounds(view: RunView) -> dict[str, Round]:
-    """Give the round in which each model's importances were measured, starting with the chosen model."""
-    rounds = {row.model: row.round for row in view.result.importance}
-    return dict(sorted(rounds.items(), key=lambda item: item[0] != view.decision.model))

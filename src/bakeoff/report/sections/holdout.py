@@ -5,8 +5,8 @@ from bakeoff.report.blocks import Block, Bullets, Paragraph, Section, TableBlock
 from bakeoff.report.numbers import MISSING, percent, true_minus
 from bakeoff.report.sections.pairs import pair_cells, pair_table
 from bakeoff.report.view import RunView
-from bakeoff.runs.disagreement import clear_losses
 from bakeoff.runs.evidence import ConfirmedHoldout, Holdout, HoldoutDifference
+from bakeoff.runs.wording import clear_losses
 
 AGREEMENT = {"agrees": "like the folds", "better": "better than the folds", "worse": "worse than the folds"}
 

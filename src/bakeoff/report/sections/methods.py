@@ -1,8 +1,8 @@
 """A paragraph that can be pasted into a paper or a pull request. Each sentence is said only when it is true."""
 
 from bakeoff.notes import counted, figure, listed
-from bakeoff.report.blocks import Paragraph
-from bakeoff.report.sections.budget import about_pilots, search_in_words, trials_in_words
+from bakeoff.report.blocks import Paragraph, Section
+from bakeoff.report.sections.budget import about_own_settings, search_in_words, trials_in_words
 from bakeoff.report.sections.holdout import times_in_words
 from bakeoff.report.sections.overview import constraints, folds_in_words, group_key, rows_left_out
 from bakeoff.report.sections.pairs import TESTS, cross_check_in_words
@@ -11,12 +11,12 @@ from bakeoff.runs.descriptions import Round
 from bakeoff.runs.wording import chance_in_words, model_in_words
 
 
-def methods(view: RunView) -> Paragraph:
+def methods(view: RunView) -> Section:
     closing = [_parity_rule(view)] if isinstance(view, ParityView) else [_choice(view), _holdout(view)]
     plans = view.result.plans_tried
     tried = f"In all, {plans} plans were tried on this table." if plans > 1 else ""
     sentences = [_scope(view), _folds(view), _tuning(view), _left_out(view), _test(view), *closing, tried]
-    return Paragraph(" ".join(filter(None, sentences)), "quote")
+    return Section("Methods", [Paragraph(" ".join(filter(None, sentences)), "quote")], folded=True)
 
 
 def _scope(view: RunView) -> str:
@@ -53,7 +53,7 @@ def _folds(view: RunView) -> str:
 
 def _tuning(view: RunView) -> str:
     if not view.tuned:
-        return f"The models ran at their default settings, without tuning.{about_pilots(view)}"
+        return f"The models ran at their default settings, without tuning.{about_own_settings(view)}"
     verb = "were each" if len(view.tuned) > 1 else "was"
     said = f"After a round at default settings, {listed(view.tuned)} {verb} tuned inside every training fold"
     untuned = [name for name in view.scored(Round.TUNED) if name not in view.tuned and not view.is_blend(name)]
@@ -95,9 +95,10 @@ def _parity_rule(view: ParityView) -> str:
         "no_verdict": "no interval could be given",
     }
     margin, outcome = figure(view.margin), outcomes[view.result.parity.outcome]
-    pairs = (pair for pair in view.pairs(view.decision.round) if pair.fragile)
-    doubt = "".join(f" That verdict failed its cross-check: {cross_check_in_words(view, pair)}." for pair in pairs)
-    return f"Parity required the whole interval to lie within ±{margin}; {outcome}.{doubt}"
+    said = f"Parity required the whole interval to lie within ±{margin}; {outcome}."
+    if view.pair and view.pair.fragile:
+        return f"{said} That verdict failed its cross-check: {cross_check_in_words(view, view.pair)}."
+    return said
 
 
 def _choice(view: RunView) -> str:

@@ -1,13 +1,16 @@
-"""The top of a report: the design in a line, what was guessed or left out, the warnings, the notes and the decision."""
+"""The top of a report: its title and design, what was guessed or left out, the warnings, notes and decision."""
 
 from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
 
 from bakeoff.models.variant import columns_in_words
 from bakeoff.notes import counted, figure, flag, listed, size_in_words
 from bakeoff.options import read_size
 from bakeoff.report.blocks import Block, Bullets, Paragraph, Section
+from bakeoff.report.page import PAGE_FILE
 from bakeoff.report.view import ComparisonView, PlanView, ResultView
-from bakeoff.runs.disagreement import HOLDOUT_DISAGREES
+from bakeoff.runs.wording import HOLDOUT_DISAGREES
 
 GUESSES = ("task", "positive", "metric", "margin", "folds", "repeats")
 # Notes that ask the reader something, and so stand beside the decision.
@@ -23,6 +26,19 @@ SUMMED_UP = (
     "blend_members",
     "left_early",
 )
+
+
+def title(kind: str, view: PlanView) -> str:
+    table = f" in {source}" if (source := view.result.data.source) else ""
+    return f"{kind}: {view.plan.target or view.plan.task}{table}"
+
+
+def dated(title: str, day: date) -> str:
+    return f"{title}, {day.day} {day:%B %Y}"
+
+
+def where_the_page_is(folder: Path | None) -> list[tuple[str, str]]:
+    return [] if folder is None else [("Report", str(folder / PAGE_FILE))]
 
 
 def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
@@ -104,7 +120,7 @@ def remarks(view: ResultView) -> Section:
     return Section("Notes", [Bullets(said)] if said else [], folded=True)
 
 
-def news(view: ResultView) -> list[str]:
+def further_notes(view: ResultView) -> list[str]:
     """List the notes that say something which the first screen does not."""
     said_already = (*QUESTIONS, *SUMMED_UP)
     return [note.message for note in view.result.notes if note.level == "info" and note.code not in said_already]

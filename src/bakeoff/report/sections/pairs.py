@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from bakeoff.notes import counted, figure
-from bakeoff.report.blocks import Block, Paragraph, TableBlock, TableRow
+from bakeoff.report.blocks import Block, Paragraph, Section, TableBlock, TableRow
 from bakeoff.report.numbers import NumberFormat, p_value
 from bakeoff.report.view import BakeoffView, ComparisonView
 from bakeoff.runs.descriptions import Round
-from bakeoff.runs.evidence import Comparison, HoldoutDifference
+from bakeoff.runs.evidence import Comparison, HoldoutDifference, Verdict
 
 TESTS = {
     "corrected": "corrected resampled t-test",
@@ -19,7 +19,7 @@ OPPOSITE = {"better": "worse", "worse": "better"}
 Pair = Comparison | HoldoutDifference
 
 
-def comparisons(view: ComparisonView) -> list[Block]:
+def comparisons(view: ComparisonView) -> Section:
     """Tabulate every pair, starting in each round with planned questions, and then with the choice or the leader."""
     named = {view.decision.model, view.decision.leader}
     rows = [
@@ -27,7 +27,9 @@ def comparisons(view: ComparisonView) -> list[Block]:
         for round in view.rounds
         for pair in sorted(view.pairs(round), key=lambda pair: (not pair.planned, not named & {pair.a, pair.b}))
     ]
-    return [pair_table(view, rows), _how_to_read(view)] if rows else []
+    blocks: list[Block] = [pair_table(view, rows), _how_to_read(view)] if rows else []
+    blocks += _against_dummy(view) if isinstance(view, BakeoffView) else []
+    return Section("Paired differences", blocks, folded=True)
 
 
 def _how_to_read(view: ComparisonView) -> Paragraph:
@@ -44,7 +46,7 @@ def _how_to_read(view: ComparisonView) -> Paragraph:
     return Paragraph(" ".join(said), "aside")
 
 
-def against_dummy(view: BakeoffView) -> list[Block]:
+def _against_dummy(view: BakeoffView) -> list[Block]:
     said = []
     for pair in view.result.against_dummy:
         _, gap, interval, *_ = pair_cells(view, pair)
@@ -54,13 +56,13 @@ def against_dummy(view: BakeoffView) -> list[Block]:
     return [Paragraph(f"{'; '.join(said)}. {allowing}", "aside", "Against dummy:")] if said else []
 
 
-def verdict_in_words(pair: Pair) -> str:
-    return "no detectable difference" if pair.verdict == "inconclusive" else pair.verdict
+def verdict_in_words(verdict: Verdict) -> str:
+    return "no detectable difference" if verdict == "inconclusive" else verdict
 
 
 def qualified_verdict(pair: Comparison, of: str) -> str:
     """Give the verdict as it speaks of one of the two models."""
-    verdict = verdict_in_words(pair)
+    verdict = verdict_in_words(pair.verdict)
     return (verdict if of == pair.a else OPPOSITE.get(verdict, verdict)) + (" (fragile)" if pair.fragile else "")
 
 
@@ -76,7 +78,7 @@ def difference_digits(view: ComparisonView, pair: Pair) -> NumberFormat:
 def pair_cells(view: ComparisonView, pair: Pair) -> list[str]:
     digits = difference_digits(view, pair)
     gap, interval = digits.signed(pair.difference), digits.interval(pair.low, pair.high)
-    return [f"{pair.a} − {pair.b}", gap, interval, p_value(pair.p), verdict_in_words(pair)]
+    return [f"{pair.a} − {pair.b}", gap, interval, p_value(pair.p), verdict_in_words(pair.verdict)]
 
 
 def pair_table(view: ComparisonView, rows: Sequence[TableRow]) -> TableBlock:

@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator, Mapping
 
 from bakeoff.notes import counted
-from bakeoff.report.blocks import LabelledValues
+from bakeoff.report.blocks import LabelledValues, Section
 from bakeoff.report.sections.scores import timing_in_words
-from bakeoff.report.view import ComparisonView, PlanView, RunView
-from bakeoff.runs.descriptions import CodeOrigin
+from bakeoff.report.view import PlanView, RunView
+from bakeoff.runs.descriptions import CodeOrigin, Environment
 
 
-def provenance(view: RunView) -> LabelledValues:
-    return LabelledValues([*_inputs(view), software(view), *_machine(view)])
+def provenance(view: RunView) -> Section:
+    facts = LabelledValues([*_inputs(view), software(view.result.environment), *_machine(view)])
+    return Section("Provenance", [facts], folded=True)
 
 
-def software(view: ComparisonView) -> tuple[str, str]:
-    return "Software", ", ".join(f"{name} {version}" for name, version in view.result.environment.versions.items())
+def software(environment: Environment) -> tuple[str, str]:
+    return "Software", ", ".join(f"{name} {version}" for name, version in environment.versions.items())
 
 
 def source_in_words(view: PlanView) -> str:

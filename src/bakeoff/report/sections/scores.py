@@ -1,10 +1,21 @@
-"""The tables of scores: means with their spread, each period, and each fold."""
+"""The sections on scores: their means with the spread, each fold, each period, and what they cost."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from bakeoff.notes import counted, figure, size_in_words
-from bakeoff.report.blocks import USUAL_WIDTH, Block, Paragraph, TableBlock, TableRow
+from bakeoff.options import read_size
+from bakeoff.report.blocks import (
+    USUAL_WIDTH,
+    Block,
+    Paragraph,
+    Plot,
+    Section,
+    TableBlock,
+    TableRow,
+)
 from bakeoff.report.numbers import MISSING
+from bakeoff.report.plots.chart import Axis, Chart, CostLimit, Figure, Series
 from bakeoff.report.view import ComparisonView, ParityView, RunView
 from bakeoff.runs.descriptions import MetricSummary, Round
 
@@ -16,14 +27,14 @@ COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
 }
 
 
-def means(view: ComparisonView) -> list[Block]:
+def means(view: ComparisonView) -> Section:
     """Tabulate the mean scores, with the costs beside as many metrics as fit, and any others beneath."""
     metrics, costs = view.result.metrics, costs_known(view)
     for count in range(METRICS_BESIDE_COSTS, 0, -1):
         if (main := _table(view, metrics[:count], costs)).width <= USUAL_WIDTH:
             break
     tables = [main, _table(view, metrics[count:], (), explained=False)] if metrics[count:] else [main]
-    return [*tables, _how_to_read(view, costs), *about_missing(*tables)]
+    return Section("Scores", [*tables, _how_to_read(view, costs), *about_missing(*tables)])
 
 
 def costs_known(view: ComparisonView) -> list[str]:
@@ -40,13 +51,13 @@ def status_in_words(view: ComparisonView, name: str, round: Round) -> str:
     return "" if (status := view.status(name, round)) == "ok" else status.replace("_", " ")
 
 
-def by_fold(view: ComparisonView) -> list[Block]:
+def by_fold(view: ComparisonView) -> Section:
     """Tabulate the primary metric on each fold, with a column for each model in each round."""
     digits, columns = view.digits(), {}
     for round in view.rounds:
         for name in view.scored(round):
             columns[column_name(view, name, round)] = list(map(digits.plain, view.values(name, round)))
-    return fold_table(view, columns)
+    return Section(f"Each {view.fold_word}: {view.title}", fold_table(view, columns), folded=True)
 
 
 def column_name(view: ComparisonView, name: str, round: Round) -> str:
@@ -70,17 +81,81 @@ def fold_table(view: ComparisonView, columns: Mapping[str, Sequence[str]]) -> li
     return [TableBlock(["repeat", view.fold_word, *columns], rows, words=(0, 1))]
 
 
-def by_period(view: RunView) -> list[Block]:
+def by_period(view: RunView) -> Section:
     round, digits = view.decision.round, view.digits()
     names = view.scored(round)
     if not names or not view.has_periods:
-        return []
+        return Section("By period")
     columns = [map(digits.plain, view.values(name, round)) for name in names]
     rows = [
         TableRow([str(fold.period), f"{fold.train:,}", f"{fold.test:,}", *cells], group=view.round_name(round))
         for fold, *cells in zip(view.design.folds, *columns, strict=True)
     ]
-    return [TableBlock([f"{view.title} in", "trained on", "tested on", *names], rows)]
+    table = TableBlock([f"{view.title} in", "trained on", "tested on", *names], rows)
+    return Section("By period", [Plot(partial(over_time, view)), table])
+
+
+def over_time(view: RunView) -> Figure:
+    round = view.decision.round
+    held = view.result.confirmation.periods if view.result.confirmation else ()
+    series = []
+    for name in view.scored(round):
+        scores = [*view.values(name, round), *(one.values.get(name) for one in held)]
+        points = [(at, score) for at, score in enumerate(scores) if score is not None]
+        series.append(Series(points, "line and marks", view.style(name), name))
+    names = [*(str(fold.period) for fold in view.design.folds), *(f"{one.period} (holdout)" for one in held)]
+    axis = Axis("test period", names=names)
+    caption = (
+        "Each model was trained on what came before a period, and scored on it. The latest periods are the best guide "
+        "to what comes next: look for a line that falls behind there."
+    )
+    if held:
+        caption += " One final fit scored all the holdout's periods."
+    return Figure("Over time", caption, [Chart(view.round_name(round), axis, view.score_axis, series)])
+
+
+def against_costs(view: RunView) -> Section:
+    return Section("Costs", [Plot(partial(_cost_charts, view))], folded=True)
+
+
+def _cost_charts(view: RunView) -> Figure | None:
+    latency, seconds = view.plan.max_latency, view.plan.max_fit_seconds
+    size = read_size(view.plan.max_size) if view.plan.max_size else None
+    axes = {
+        "ms_per_1k_rows": Axis("ms to predict 1,000 rows", "log"),
+        "model_bytes": Axis("size of the saved model", "bytes"),
+    }
+    limits = {"ms_per_1k_rows": CostLimit(latency, f"{figure(latency)} ms")} if latency else {}
+    if size:
+        limits["model_bytes"] = CostLimit(size, size_in_words(size))
+    if seconds:
+        axes["fit_seconds"] = Axis("seconds to fit", "log")
+        limits["fit_seconds"] = CostLimit(seconds, f"{figure(seconds)} s")
+    charts = [
+        Chart(view.round_name(round), axis, view.score_axis, series, limits.get(cost))
+        for round in view.rounds
+        for cost, axis in axes.items()
+        # A second round is shown alone, unless it left out a model that was judged in the first.
+        if round == view.rounds[0] or set(view.judged(round)) - set(view.judged(view.rounds[0]))
+        if (series := _against_cost(view, round, cost))
+    ]
+    best = "top" if view.metric.higher_is_better else "bottom"
+    shaded = " A model in the shaded part breaks a constraint." if limits else ""
+    caption = (
+        f"The best place is the {best} left: a good score at little cost. The upright lines reach one standard "
+        f"deviation over the folds to either side, and costs are on a logarithmic scale.{shaded}"
+    )
+    return Figure("What the score costs", caption, charts) if charts else None
+
+
+def _against_cost(view: RunView, round: Round, cost: str) -> list[Series]:
+    series = []
+    for name in view.judged(round):
+        if spent := view.cost(name, round, cost):
+            values, style = view.values(name, round), view.style(name)
+            reach = [(spent, values.mean() + side * values.std(ddof=1)) for side in (-1, 1)]
+            series += [Series(reach, "thread", style), Series([(spent, values.mean())], "marks", style, name)]
+    return series
 
 
 def timing_in_words(view: RunView) -> str:

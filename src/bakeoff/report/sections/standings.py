@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from bakeoff.notes import figure
 from bakeoff.report.blocks import Block, Paragraph, TableBlock, TableRow
-from bakeoff.report.plots.chart import Axis, Estimate, Figure, IntervalChart
+from bakeoff.report.plots.chart import Axis, Figure, IntervalChart, IntervalRow
 from bakeoff.report.sections.pairs import cross_check_in_words, pair_cells, qualified_verdict
-from bakeoff.report.sections.scores import about_missing, cost_cell, costs_known, status_in_words
+from bakeoff.report.sections.scores import COSTS, about_missing, cost_cell, costs_known, status_in_words
 from bakeoff.report.view import BakeoffView, ComparisonView, ParityView
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import Comparison
 
 SET_ASIDE = {"constraint": "breaks a constraint", "fading": "fading"}
-TIMINGS = {"fit_seconds": "fit s", "ms_per_1k_rows": "ms/1k rows"}
 SETTLED_ALL_THE_SAME = (
     "The intervals are wide enough for every pair at once, so one may pass the margin although the choice is settled."
 )
@@ -32,14 +31,14 @@ class Standing:
 def table(view: ComparisonView) -> list[Block]:
     """Tabulate the score with its spread, a second metric, the timings and the verdict, over the test that matters."""
     reference, others = _reference(view), view.result.metrics[1:2]
-    timings, rows = [cost for cost in costs_known(view) if cost in TIMINGS], []
+    timings, rows = [cost for cost in costs_known(view) if cost != "model_bytes"], []
     for one in _standings(view):
         cells = [view.digits().with_spread(view.values(one.name, one.round))]
         cells += [view.digits(other.name).mean(view.values(one.name, one.round, other.name)) for other in others]
         cells += [cost_cell(view, one.name, one.round, cost) for cost in timings]
         cells = cells if view.folds_of(one.name, one.round) else [""] * len(cells)
         rows.append(TableRow([view.label(one.name, one.round), *cells, one.verdict], group=view.round_name(one.round)))
-    header = ["model", f"{view.title} ± sd", *(other.title for other in others), *map(TIMINGS.__getitem__, timings)]
+    header = ["model", f"{view.title} ± sd", *(other.title for other in others), *(COSTS[cost][0] for cost in timings)]
     header.append(f"against {reference}" if reference else "")
     block = TableBlock(header, rows, words=(0, len(header) - 1))
     return [block, *about_missing(block), *_deciding_test(view)]
@@ -58,7 +57,7 @@ def picture(view: ComparisonView) -> Figure | None:
         score = view.digits().with_spread(view.values(one.name, one.round))
         untuned = ", both untuned" if one.round < view.decision.round else ""
         label, remark = view.label(one.name, one.round), f"{score}, {one.verdict}{untuned}"
-        bars.append(Estimate(label, gap, low, high, 0 if one.name == reference else None, remark))
+        bars.append(IntervalRow(label, gap, low, high, 0 if one.name == reference else None, remark))
     if len(bars) < 2:
         return None
     caption = (
