@@ -19,7 +19,7 @@ from bakeoff.findings.notes import findings
 from bakeoff.findings.segments import with_segments
 from bakeoff.fitting.importance import measure_importance
 from bakeoff.fitting.model_result import ModelResult
-from bakeoff.fitting.prepared_fold import LATENCY_ROWS, LATENCY_RUNS
+from bakeoff.fitting.prepared_fold import LATENCY_ROWS, latency_runs
 from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
 from bakeoff.holdout.openings import decision_key, identities, with_holdout
@@ -233,7 +233,9 @@ def environment(plan: Plan, pool: Pool) -> RunEnvironment:
         on_cluster=pool.is_remote,
         threads_per_worker=1,
         timing=TimingMethod(
-            fit_runs=plan.options.timing_runs or 1, latency_runs=LATENCY_RUNS, latency_rows=LATENCY_ROWS
+            fit_runs=plan.options.timing_runs or 1,
+            latency_runs=latency_runs(len(plan.folds.fits)),
+            latency_rows=LATENCY_ROWS,
         ),
         seed=plan.options.seed,
         data_hash=plan.data_digest,

@@ -14,8 +14,7 @@ QUANTILES = np.linspace(0.02, 0.98, 11)
 MOST_LEVELS = 12
 MOST_COLUMNS = 30
 SAMPLE_ROWS = 2000
-# The rows that are predicted for all curves together: as many as the fold tests on, within these limits. Timing a
-# model's latency predicts 3,000.
+# The rows that are predicted for all curves together: as many as the fold tests on, within these limits.
 FEWEST_PREDICTED, MOST_PREDICTED = 1500, 20_000
 
 
@@ -64,8 +63,9 @@ def _most_related(names: Sequence[str], rows: Dataset) -> list[str]:
     targets = targets - targets.mean(axis=0)
 
     def between(name: str) -> float:
-        codes, values = pd.factorize(rows.features[name], sort=True, use_na_sentinel=False)
-        bins = codes if rows.kinds[name] == "category" or len(values) <= 10 else codes * 10 // len(values)
+        column, is_category = rows.features[name].values, rows.kinds[name] == "category"
+        values, codes = np.unique(column.codes if is_category else column, return_inverse=True)
+        bins = codes if is_category or len(values) <= 10 else codes * 10 // len(values)
         counts = np.bincount(bins)
         return sum((np.bincount(bins, target) ** 2 / counts).sum() for target in targets.T) / max(len(counts) - 1, 1)
 

@@ -8,6 +8,7 @@ from uuid import uuid4
 import numpy as np
 
 from bakeoff.engine.job import Job, Work
+from bakeoff.fitting.prepared_fold import latency_runs
 from bakeoff.fitting.training import FoldWork, LookWork, Trainer
 from bakeoff.fitting.tuning import Budget
 from bakeoff.hashing import digest
@@ -30,7 +31,7 @@ def fold_jobs(plan: Plan, candidate: Learner, *, tuned: bool, keeps_inner: bool 
             candidate, plan.metric, budget, tuned, threshold_metrics, seed_of(plan, fold), keeps_inner=keeps_inner
         )
         key = job_key(*_key_parts(plan, trainer), plan.fold_digests[position], timing_runs)
-        work = on_fold(plan, fold, FoldWork, trainer, timing_runs, may_ship)
+        work = on_fold(plan, fold, FoldWork, trainer, timing_runs, latency_runs(len(plan.folds.fits)), may_ship)
         cost = candidate.cost * len(fold.train) / len(plan.development)
         jobs.append(Job(key, candidate.name, work, (position, candidate.preparation), cost))
     return jobs

@@ -19,6 +19,8 @@ from bakeoff.splits.folds import Fold
 
 LATENCY_ROWS = 1000
 LATENCY_RUNS = 3
+# The median over this many folds is safe from a delay in any one of them.
+FOLDS_TO_TIME_ONCE = 10
 # Preparing rows takes several times as long as predicting them. The quicker of two runs is as safe from one delay.
 PREPARING_RUNS = 2
 T = TypeVar("T")
@@ -82,6 +84,11 @@ def prepare_for_trials(
             return whole.take(positions(inner.train)), whole.take(positions(inner.test)).X
     own = prepare_fold(context, candidate, inner, seed)
     return own.prepared, own.test
+
+
+def latency_runs(folds: int) -> int:
+    """Count the times that each fold's model is timed at predicting."""
+    return 1 if folds >= FOLDS_TO_TIME_ONCE else LATENCY_RUNS
 
 
 def timed(step: Callable[[], T]) -> tuple[T, float]:

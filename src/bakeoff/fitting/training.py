@@ -227,6 +227,7 @@ class FoldWork:
     trainer: Trainer
     fold: Fold
     timing_runs: int
+    latency_runs: int = LATENCY_RUNS
     keeps_model: bool = False
 
     def __call__(self, context: WorkerContext) -> Outcome:
@@ -250,7 +251,7 @@ class FoldWork:
         X, columns = prepared_fold.test, columns_for(fitted.steps, context.dataset.features, self.fold.test)
         with context.time_limit():
             prediction = replace(fitted.predict_prepared(X, columns), thresholds=facts.thresholds)
-        size, seconds = pickled_size(fitted.estimator), _latency(context, fitted, prepared_fold)
+        size, seconds = pickled_size(fitted.estimator), _latency(context, fitted, prepared_fold, self.latency_runs)
         trees, held = fitted.candidate.growth(fitted.params, len(self.fold.train), len(context.dataset))
 
         def costs(slower: float, larger: float) -> dict[str, Any]:
@@ -283,7 +284,7 @@ class FoldWork:
         return median(self.trainer.fit(context, self.fold, trained.fitted.params)[1] for _ in range(self.timing_runs))
 
 
-def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: PreparedFold) -> float:
+def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: PreparedFold, runs: int) -> float:
     # Predicting the test rows was the warm-up.
     probe, _ = prepared_fold.latency_probe
     columns = columns_for(fitted.steps, context.dataset.features, prepared_fold.latency_rows)
@@ -292,7 +293,7 @@ def _latency(context: WorkerContext, fitted: FittedModel, prepared_fold: Prepare
         with context.time_limit():
             return timed(lambda: fitted.answer_once(probe, columns))[1]
 
-    return median(seconds() for _ in range(LATENCY_RUNS))
+    return median(seconds() for _ in range(runs))
 
 
 @dataclass(frozen=True, eq=False)

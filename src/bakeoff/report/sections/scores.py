@@ -166,8 +166,9 @@ def timing_in_words(view: RunView) -> str:
     fits = "Each fit is timed once, with no warm-up" if runs == 1 else f"A fit is the median of {runs} after a warm-up"
     return (
         f"Timed on {machine}, with {counted(place.workers, 'worker')} of "
-        f"{counted(place.threads_per_worker, 'thread')}. {fits}; latency is the median of {timing.latency_runs} "
-        f"predictions of {timing.latency_rows:,} rows after a warm-up. Only the latter includes the preparation."
+        f"{counted(place.threads_per_worker, 'thread')}. {fits}; latency is from "
+        f"{counted(timing.latency_runs, 'prediction')} of {timing.latency_rows:,} rows by each fit, after a warm-up. "
+        "Only the latter includes the preparation."
     )
 
 
