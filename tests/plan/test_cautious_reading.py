@@ -174,17 +174,26 @@ def test_a_trait_of_the_group_is_no_leak(rng, numeric):
     assert "after" in plan_of(table.assign(after=table.y * 2)).left_out
 
 
-@pytest.mark.parametrize("name", ["ID", "child"])
-def test_fifty_subjects_with_a_few_yes_or_no_outcomes_each_are_found(name):
+@pytest.mark.parametrize(("name", "mark"), [("ID", "week"), ("child", "week"), ("calf", "phase"), ("calf", "height")])
+def test_fifty_subjects_with_a_few_yes_or_no_outcomes_each_are_found(name, mark):
     def is_found(seed, spread):
         rng = np.random.default_rng(seed)
         who, week = np.repeat(np.arange(50), 5), np.tile([0, 2, 4, 6, 11], 50)
         ill = spread * rng.normal(size=50)[who] + rng.logistic(size=250) > 0
-        table = pd.DataFrame({name: [f"x{one}" for one in who], "week": week, "dose": rng.random(250), "y": ill})
+        table = pd.DataFrame({name: [f"x{one}" for one in who], "dose": rng.random(250), "y": ill})
+        table[mark] = rng.normal(90, 9, 50).round()[who] if mark == "height" else week
         return plan_of(table[rng.random(250) < 0.9]).options.group == (name,)
 
     assert sum(is_found(seed, spread=1.5) for seed in range(10)) >= 9
     assert sum(is_found(seed, spread=0) for seed in range(10)) <= 2
+
+
+def test_minus_one_is_blank_where_it_piles_up_but_not_where_the_numbers_run_down_to_it(rng):
+    table = plain(rng).assign(delay=rng.integers(-1, 30, N))
+    real = plan_of(table)
+    assert real.dataset.features.delay.min() == -1 and "--missing delay=-1" in warnings(real)["suspected_missing_code"]
+    table.loc[::5, "delay"] = -1
+    assert plan_of(table).dataset.features.delay.min() == 0
 
 
 def test_copies_are_kept_on_one_side(rng):

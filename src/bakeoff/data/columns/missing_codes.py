@@ -17,7 +17,8 @@ FEWEST_ROWS = 20
 
 
 class SuspectedCodes(NamedTuple):
-    texts: tuple[str, ...]
+    # The codes that could hardly be real values. The others deserve only a warning.
+    clear: tuple[str, ...]
     evidence: str
     advice: str
 
@@ -55,7 +56,18 @@ def suspected(name: str, numbers: np.ndarray) -> SuspectedCodes | None:
         f"run from {others[0]:g} to {others[-1]:g}. That looks like a code for missing."
     )
     declaring = " ".join(flag("missing", f"{name}={text}") for text in texts)
-    return SuspectedCodes(tuple(texts), evidence, f"It is read as a number; {declaring} reads it as blank.")
+    clear = tuple(text for text in texts if not (text == "-1" and _goes_down_to_minus_one(values, counts)))
+    return SuspectedCodes(clear, evidence, f"It is read as a number; {declaring} reads it as blank.")
+
+
+def _goes_down_to_minus_one(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Tell whether the whole numbers run on to -1, in about as many rows as the counts of 0 to 4 lead one to expect."""
+    if not np.array_equal(values[:6], np.arange(-1, 5)):
+        return False
+    roots = np.sqrt(counts[:6])
+    expected = np.polyval(np.polyfit(values[1:6], roots[1:], 1), -1)
+    # The root of a count has a variance of 1/4, and this line at -1 has 1.1 times that. Three standard errors are 2.2.
+    return bool(abs(roots[0] - expected) < 2.2)
 
 
 def _is_apart(code: float, count: int, others: np.ndarray) -> bool:

@@ -25,9 +25,9 @@ def find_missing_codes(draft: Draft) -> list[Finding]:
     spared = (*options.keep, *options.drop, *options.group, *options.also_group, options.time)
     for name, kind in table.kinds.items():
         if kind == "number" and name not in spared and (codes := suspected(name, table.frame[name].to_numpy())):
-            done = f"In {name!r}, {' or '.join(codes.texts)} is read as blank;"
-            remedy = Remedy(partial(_read_as_blank, name, codes.texts), done, "reads it as a number")
-            found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy, (name,)))
+            done = f"In {name!r}, {' or '.join(codes.clear)} is read as blank;"
+            remedy = Remedy(partial(_read_as_blank, name, codes.clear), done, "reads it as a number")
+            found.append(Finding(SUSPECTED, codes.evidence, codes.advice, remedy if codes.clear else None, (name,)))
     return found
 
 

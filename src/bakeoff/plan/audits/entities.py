@@ -29,7 +29,7 @@ CHANCE_FOR_SUBJECTS = 0.01
 # The intraclass correlation that is needed where the table's shape speaks for an entity, and where it says little.
 SOMEWHAT_ALIKE, ALIKE = 0.15, 0.5
 # Four or five yes-or-no outcomes say little about one subject: 50 such subjects with an intraclass correlation of 0.2
-# reach only p = 0.005. So a faint likeness will do where the name or the visits mark a panel.
+# reach only p = 0.005. So a faint likeness will do where the other columns mark a panel.
 FAINTLY_ALIKE, CHANCE_IN_A_PANEL, FEW_VISITS = 0.05, 0.1, 10
 # The places of a region lie close together too, so a coordinate marks an entity only if it stays the same.
 NEARLY_CONSTANT, CONSTANT = 0.9, 0.999
@@ -210,9 +210,15 @@ class EntitySearch:
 
     def _entity(self, suspect: CandidateKey) -> Entity | None:
         columns = suspect.columns
-        is_doubtful = suspect.faint or not PLACE_WORDS.isdisjoint(words_of(columns[0]))
-        sign = self._sign_of_panel(suspect) if is_doubtful else self._sign(suspect)
         is_named = len(columns) == 1 and _named_like_an_entity(columns[0])
+        is_place = not PLACE_WORDS.isdisjoint(words_of(columns[0]))
+        is_doubtful = suspect.faint or is_place
+        if is_named and is_doubtful:
+            sign = self._occasion(suspect, self.names) or self._companion(suspect, self.names, rough=True)
+        elif is_place:
+            sign = None if _tells_time(columns[0]) else self._occasion(suspect, list(filter(_tells_time, self.names)))
+        else:
+            sign = self._sign(suspect)
         is_small = len(suspect.at) <= MOST_ROWS_EACH * len(suspect.levels)
         is_alike = suspect.plain_likeness >= ALIKE
         if not sign and (is_doubtful or len(suspect.levels) < MANY_LEVELS):
@@ -242,15 +248,6 @@ class EntitySearch:
             numbers = [other for other in self.names if self._is_ordered(other)]
             sign = self._occasion(suspect, self.names) or self._companion(suspect, numbers, rough=True)
         return sign
-
-    def _sign_of_panel(self, suspect: CandidateKey) -> str | None:
-        """Look for stronger signs: any in a column that is named like an entity, and otherwise a row for each time."""
-        name = suspect.columns[0]
-        if _named_like_an_entity(name):
-            return self._occasion(suspect, self.names) or self._companion(suspect, self.names, rough=True)
-        if _tells_time(name) or (suspect.faint and self._is_ordered(name) and not self._counts_from_one(name)):
-            return None
-        return self._occasion(suspect, list(filter(_tells_time, self.names)))
 
     def _counts_from_one(self, name: str) -> bool:
         """Tell whether the column's values are 1, 2, 3 and so on, with hardly a gap."""
