@@ -64,6 +64,12 @@ def test_a_users_catboost_gets_a_seed_and_one_thread_and_leaves_no_folder(model,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("name", ["random_state", "random_seed"])
+def test_a_users_catboost_keeps_a_seed_of_its_own(name):
+    fitted, _ = fit_and_predict(candidate_for(CatBoostClassifier(iterations=3, **{name: 42})), awkward(), seed=7)
+    assert fitted.estimator.random_seed_ == 42
+
+
 def test_a_users_class_weight_names_labels():
     dataset = awkward("multiclass")
     dataset = replace(dataset, design=replace(dataset.design, class_names=("1", "2", "3")))

@@ -73,13 +73,13 @@ def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
 
 def settings_of(estimator: Any) -> dict[str, Any]:
     """List what can be set on an estimator, with step__key for the parts of a Pipeline."""
-    own = dict(getattr(estimator, "__dict__", {}))
-    if hasattr(estimator, "get_params"):
-        own = dict(estimator.get_params(deep=False) if "deep" in parameters_of(estimator.get_params) else own)
     if _is_catboost(type(estimator)):
         # Its get_params lists only what was set.
+        own = estimator.get_params()
         seed = "random_state" if "random_state" in own else "random_seed"
-        own = dict.fromkeys((seed, "thread_count", WRITES_FILES)) | own
+        return dict.fromkeys((seed, "thread_count", WRITES_FILES)) | own
+    follows_sklearn = "deep" in parameters_of(getattr(estimator, "get_params", None))
+    own = dict(estimator.get_params(deep=False) if follows_sklearn else getattr(estimator, "__dict__", {}))
     for name, part in _parts(estimator, own).items():
         own |= {f"{name}__{key}": value for key, value in settings_of(part).items()}
     return own
