@@ -80,7 +80,8 @@ class Request:
         for table in filter(None, (saved.data, merged.get("holdout_file"))):
             require_intact_copy(Path(table))
         if saved.cv and objects.cv is None and not given.keys() & {"folds", "repeats"}:
-            objects = replace(objects, cv=list(_read_folds(Path(saved.cv))))
+            remedy = "Point cv at the folds.npz of a run folder, or give --folds to draw new ones."
+            objects = replace(objects, cv=list(read_folds(Path(saved.cv), remedy)))
         if objects.models is not None:
             objects = replace(objects, models=_with_saved_models(objects.models, saved))
         request = cls(saved.data, Options.of(merged), objects, saved.purpose, given=tuple(values), **rest)
@@ -127,6 +128,11 @@ def models_as_objects(models: Any) -> dict[str, object] | None:
     return dict(zip(names, values, strict=True))
 
 
+def named_models(entries: Any) -> dict[str, object]:
+    """Read entries as --models spells them into a dict from each name to its built-in name or REF."""
+    return dict(map(_named, Options.of({"models": entries}).models))
+
+
 def _named(model: Any) -> tuple[str, object]:
     if isinstance(model, str):
         return entry_name(model), model.split("=", 1)[-1].strip()
@@ -158,12 +164,11 @@ def _merged_questions(saved: Mapping[str, Any], given: Mapping[str, Any]) -> tup
     return tuple(dict.fromkeys((*questions, *given.get("question", ()))))
 
 
-def _read_folds(path: Path) -> Folds:
+def read_folds(path: Path, remedy: str) -> Folds:
     try:
         return Folds.from_npz(path.read_bytes())
     except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile):
-        remedy = "Point cv at the folds.npz of a run folder, or give --folds to draw new ones."
-        raise InputError(f"The plan's folds cannot be read from {path}.", remedy) from None
+        raise InputError(f"The plan's folds cannot be read from {path}, which is missing or damaged.", remedy) from None
 
 
 def _with_saved_models(objects: Mapping[str, object], saved: PlanFile) -> dict[str, object]:

@@ -12,7 +12,6 @@ from bakeoff.hashing import digest
 from bakeoff.holdout.openings import was_opened_for
 from bakeoff.models.candidate import Candidate, Learner
 from bakeoff.models.model import Model
-from bakeoff.models.shortlist import entry_name
 from bakeoff.options import Options
 from bakeoff.plan.audits.advice import SKEWED_TARGET
 from bakeoff.plan.build import RowsAndColumns, make_plan
@@ -21,7 +20,7 @@ from bakeoff.plan.saved import STORE_FILE, Allotment, placed_ref
 from bakeoff.plan.sources import PythonObjects
 from bakeoff.protocol.evaluation import require_runnable
 from bakeoff.protocol.questions import definition_in, definition_of
-from bakeoff.request import Request, merged_variants
+from bakeoff.request import Request, merged_variants, named_models
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.results import BakeoffResult
@@ -135,11 +134,6 @@ def with_fits_of(run: StoredRun, plan: Plan, longer: Plan) -> Plan:
         trials = run.result.plan.trials if int(round) == Round.TUNED else 0
         fits |= {(trials, name): tuple(keys) for name, keys in by_model.items() if keys}
     return replace(longer, earlier_fits={(trials, name): keys for (trials, name), keys in fits.items() if name in same})
-
-
-def named_models(entries: Any) -> dict[str, object]:
-    """Read entries as --models spells them into a dict from each name to its built-in name or REF."""
-    return {entry_name(entry): entry.split("=", 1)[-1].strip() for entry in Options.of({"models": entries}).models}
 
 
 def _with_models(entries: Sequence[str], own: Mapping[str, object], added: Mapping[str, object]) -> dict[str, object]:

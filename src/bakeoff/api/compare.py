@@ -37,8 +37,9 @@ def compare(
     cv : splitter or list, optional
         A scikit-learn splitter, or a list of (train, test) row positions, in place of `folds` and `repeats`.
     **options
-        Any option of `bakeoff run`, with _ for -. `group`, `time`, `weight` and `incumbent_column` may also be one
-        value for each row, a metric a `Metric`, `holdout_file` a frame, and `scheduler` a Dask client.
+        Any option of `bakeoff run`, with _ for -. `group`, `time`, `weight`, `exposure` and `incumbent_column` may
+        also be one value for each row, a metric a `Metric` or a scikit-learn scorer, `holdout_file` a frame, and
+        `scheduler` a Dask client.
 
     Returns
     -------

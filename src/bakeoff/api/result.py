@@ -26,7 +26,7 @@ from bakeoff.plan.sources import PythonObjects
 from bakeoff.report.formats import prediction_table, render, score_table
 from bakeoff.report.outlines import compose
 from bakeoff.report.page import as_fragment
-from bakeoff.request import Request, models_as_objects
+from bakeoff.request import Request, models_as_objects, named_models
 from bakeoff.runs.evidence import Decision
 from bakeoff.runs.results import CheckResult, ComparisonResult, ParityResult
 from bakeoff.runs.stored_run import StoredRun
@@ -266,7 +266,7 @@ class Result:
         [['calibrated', 'logreg']]
         """
         adding.require_open(self._run)
-        added = {} if models is None else models_as_objects(models) or adding.named_models(models)
+        added = {} if models is None else models_as_objects(models) or named_models(models)
         if not added and not question:
             raise InputError("There is nothing to add.", 'Give models, or a question such as "full vs lean".')
         started = time.monotonic()

@@ -55,7 +55,7 @@ def run(
     started = time.monotonic()
     from bakeoff import workflow
     from bakeoff.api import adding
-    from bakeoff.request import Request
+    from bakeoff.request import Request, named_models
     from bakeoff.runs.folder import default_folder
 
     if reopen is not None and not confirm:
@@ -67,7 +67,7 @@ def run(
     if add:
         if earlier := adding.latest_run(planned.options.out):
             adding.require_open(earlier)
-        request, planned = adding.extend(request, planned, earlier, adding.named_models(add), of_addition)
+        request, planned = adding.extend(request, planned, earlier, named_models(add), of_addition)
     if confirm and not len(planned.folds.holdout):
         raise InputError("--confirm needs a holdout, and this plan seals no rows.", "Leave out --holdout 0.")
     stored_run = workflow.run(request, planned)

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import jinja2
 import numpy as np
@@ -29,10 +28,10 @@ from bakeoff.options import CLASSIFICATION, UNSUPERVISED
 from bakeoff.plan import saved
 from bakeoff.plan.incumbent import columns_beside, recorded_prediction
 from bakeoff.plan.metric_choice import is_ref
+from bakeoff.request import read_folds
 from bakeoff.runs.folder import open_store
 from bakeoff.runs.stored_plan import StoredPlan
 from bakeoff.runs.stored_run import StoredRun
-from bakeoff.splits.folds import Folds
 
 QUOTED = r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*\""""
 
@@ -41,7 +40,8 @@ def write_script(folder: Path) -> tuple[str, list[Note]]:
     """Write the script, and give a warning for each model or metric that it has to leave out."""
     run = StoredRun.latest(open_store(folder))
     stored_plan = StoredPlan.of(run)
-    if _saved_folds(folder).digest != run.folds.digest:
+    remedy = f"Write them again with: bakeoff report {shell_word(folder)}"
+    if read_folds(folder / saved.FOLDS_FILE, remedy).digest != run.folds.digest:
         raise InputError(f"{folder} has newer folds than its latest result.", stored_plan.rerun)
     dataset = stored_plan.rows.dataset
     writer = SourceWriter()
@@ -122,15 +122,6 @@ def _shared_code(task: str, fits: str) -> list[Any]:
     if "signs=" in fits:
         needed += [fit_within]
     return [*needed, average] if "members=" in fits else needed
-
-
-def _saved_folds(folder: Path) -> Folds:
-    path = folder / saved.FOLDS_FILE
-    try:
-        return Folds.from_npz(path.read_bytes())
-    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile):
-        cause = f"The script needs {path}, which is missing or damaged."
-        raise InputError(cause, f"Write it again with: bakeoff report {shell_word(folder)}") from None
 
 
 def _about_the_table(stored_plan: StoredPlan) -> dict[str, Any]:
