@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from sklearn.datasets import make_friedman1
 from sklearn.metrics import mean_tweedie_deviance
 
+import bakeoff
 from bakeoff.metrics.losses import Loss
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.models.builtin.catalogue import RECIPES
@@ -86,6 +88,19 @@ def test_a_booster_learns_the_quantile(name):
     (dataset, _), (new, _) = policies(GAMMA), policies(GAMMA, seed=1)
     values = fitted_to(dataset, name, QUICK[name], metric="pinball@q=0.9").predict(new.features).values
     assert np.mean(new.y <= values) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_booster_keeps_to_the_quantile_on_new_rows_of_a_small_table():
+    X, y = make_friedman1(500, noise=1, random_state=0)
+    quick = {"folds": 3, "repeats": 1, "trials": 0, "holdout": 0, "jobs": 1}
+    rows = bakeoff.compare(X, y, models=["lightgbm"], metric="pinball@q=0.9", **quick).predictions
+    assert rows.query("model == 'lightgbm'").eval("actual <= prediction").mean() == pytest.approx(0.9, abs=0.035)
+
+
+def test_a_reference_for_parity_is_not_shifted_to_the_quantile():
+    booster = shortlist(Options(metric="pinball@q=0.9"), {"m": "lightgbm"}, "regression", weighted=False)[0][0]
+    assert booster.steps
+    assert not booster.as_reference().steps
 
 
 @pytest.mark.parametrize("name", ["ridge", "gam", "kernel", "lightgbm"])

@@ -36,7 +36,8 @@ def _learning_by(loss: Loss, model: BuiltinCandidate, *, never_negative: bool, i
     if not is_barred and loss.family in recipe.objectives(loss.number):
         preparation = model.preparation.for_log_target() if loss.power else model.preparation
         model = replace(model, loss=loss, preparation=preparation)
-    elif loss.family == "quantile":
+    # A booster that learns the quantile needs it too, since it errs more on new rows than on its own.
+    if loss.family == "quantile":
         model = model.with_steps(Shift(loss.number))
     if loss.power and not (model.loss.power or takes_log):
         model = replace(model, breach="can predict 0 or less, for which a deviance has no value")

@@ -123,7 +123,7 @@ class Calibration(Step):
 
 @dataclass(frozen=True)
 class Shift(Step):
-    """Moves a model of the mean to a quantile, by adding that quantile of its errors."""
+    """Moves a model to a quantile, by adding that quantile of its errors."""
 
     words = "shift to a quantile"
     learns = True

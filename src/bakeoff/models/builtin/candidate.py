@@ -26,7 +26,7 @@ from bakeoff.models.candidate import ROWS_TO_FIT_ONCE, Learner, Params, Trial, T
 from bakeoff.models.convergence import Convergence, check_convergence
 from bakeoff.models.fitted import FittedModel
 from bakeoff.models.outputs import as_numbers, from_values
-from bakeoff.models.steps import Weighting
+from bakeoff.models.steps import Shift, Weighting
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCoding
@@ -119,6 +119,7 @@ class BuiltinCandidate(Learner):
         return replace(
             self,
             is_reference=True,
+            steps=tuple(step for step in self.steps if not isinstance(step, Shift)),
             preparation=NUMERIC if recipe.preparation.is_for_linear else recipe.preparation,
             fingerprint=self.fingerprint and digest(self.fingerprint, recipe.reference),
             tuning_note=None,
