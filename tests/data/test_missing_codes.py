@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bakeoff
-from bakeoff.cli.commands import predict
+from bakeoff import cli
 from bakeoff.data.read import read_like, read_table, with_missing_codes
 from bakeoff.data.table import save_table
 from bakeoff.options import Options
@@ -34,7 +34,7 @@ def test_the_codes_apply_to_the_holdout_file(table, saved):
 def test_predict_scores_a_code_as_it_does_a_blank(table, saved, tmp_path):
     run, scores = tmp_path / "run", tmp_path / "scores.csv"
     bakeoff.compare(table, "y", models=["ridge"], missing=[-9999], jobs=1, out=run, **QUICK).confirm()
-    predict(str(run), str(saved("area,rooms\n-9999,3\n,3\n40,3\n")), out=str(scores))
+    assert cli.main(["predict", str(run), str(saved("area,rooms\n-9999,3\n,3\n40,3\n")), "--out", str(scores)]) == 0
     coded, blank, small = pd.read_csv(scores).iloc[:, -1]
     assert coded == blank > small
 
