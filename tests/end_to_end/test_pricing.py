@@ -112,6 +112,17 @@ def test_a_model_that_cannot_stay_positive_is_never_chosen_or_blended():
     result = compare(table, ["ridge", "glm", "rf", "blend"], metric="poisson_deviance")
     assert "can predict 0 or less" in result.decision.set_aside["ridge"]
     assert all("ridge" not in score["params"] for score in result.to_dict()["scores"] if score["model"] == "blend")
+    assert "constraint" not in str(result) and "after setting aside ridge, which can predict" in result.report()
+
+
+def test_a_line_that_fails_under_a_deviance_points_to_glm():
+    table = claims(300)[0].assign(claims=lambda table: (table.age < 25) * 9)
+    result = compare(table, ["ridge"], task="regression", metric="poisson_deviance", as_is=True)
+    assert "'ridge' failed: for a deviance, add glm to --models." in str(result)
+    barred = compare(
+        table.assign(claims=table.claims + 50), ["ridge"], task="regression", metric="gamma_deviance", as_is=True
+    )
+    assert "None suits Gamma deviance." in str(barred) and barred.decision.next_step.startswith("Add glm")
 
 
 def test_own_models_are_probed_and_a_built_in_that_cannot_obey_is_set_aside(tmp_path):

@@ -226,3 +226,13 @@ def test_an_incumbent_that_trails_but_is_not_beaten_is_kept_and_the_lead_is_name
     scores = {"live": [0.70, 0.82, 0.66, 0.79, 0.73], "rf": [0.8] * 5}
     said = first_screen(bakeoff.compare_scores(scores, True, folds=5, incumbent="live"))
     assert "Keep live for now." in said and "rf scores 0.06" in said
+
+
+def test_a_guessed_group_is_not_said_to_be_the_users(rows):
+    who = np.repeat(np.arange(60), 5)
+    table = rows.assign(patient=[f"p{one}" for one in who], y=rows.y[who].to_numpy())
+    guessed, declared = (
+        str(bakeoff.compare(table, "y", models="logreg", trials=0, **QUICK, **more))
+        for more in ({}, {"group": "patient"})
+    )
+    assert "'patient' (guessed to mark related rows)" in guessed and "'patient' (the --group column)" in declared

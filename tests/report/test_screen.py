@@ -37,6 +37,13 @@ def test_the_page_opens_with_a_short_answer_and_then_a_picture(every_run):
         assert len(before.split()) <= 200 and page.figure.h3.text.startswith("Each model against")
 
 
+def test_the_answer_points_to_the_kind_of_line_that_follows(timed):
+    question, warning = Note.info("strong_column", "'a' is strong."), Note.warning("blank", "'b' is blank.")
+    assert 'Read the "Check" line below first.' in render(with_notes(timed, [question]), "text")
+    assert "Read the warning below first." in render(with_notes(timed, [question, warning]), "text")
+    assert "below first" not in render(with_notes(timed, []), "text")
+
+
 def test_notes_of_one_kind_become_one_line(timed):
     blanks = [Note.warning("blank", f"'c{at}' is blank in {at} rows. --drop c{at} leaves it out.") for at in range(27)]
     run = with_notes(timed, [*blanks, Note.warning("blank", "'d' is blank only in the holdout.")])

@@ -63,7 +63,7 @@ def _about_extra(extra: _Extra, pair: Comparison, standings: Standings, towards:
     """`towards` is 1 where the pair's a has the extra, and -1 where its b has."""
     title = standings.metric.title
     if pair.verdict == "identical":
-        return f"{extra.does('change')} nothing: {title} is the same on every fold."
+        return f"{extra.does('change')} nothing: {title} is the same on every {standings.resampling.terms.fold}."
     if pair.verdict in ("better", "worse"):
         size, interval = _size(pair)
         goes_up = towards * pair.difference > 0
@@ -84,7 +84,7 @@ def _about_extra(extra: _Extra, pair: Comparison, standings: Standings, towards:
 def _about_models(pair: Comparison, standings: Standings) -> str:
     title, both = standings.metric.title, f"{pair.a} and {pair.b}"
     if pair.verdict == "identical":
-        return f"{both} have the same {title} on every fold."
+        return f"{both} have the same {title} on every {standings.resampling.terms.fold}."
     if pair.verdict in ("better", "worse"):
         size, interval = _size(pair)
         return f"{pair.a} is {pair.verdict} than {pair.b} by {size} {title} {interval}."

@@ -11,6 +11,7 @@ from bakeoff.errors import InputError
 from bakeoff.metrics.metric import Scorer
 from bakeoff.metrics.prediction import Prediction
 from bakeoff.plan.plan import Plan
+from bakeoff.runs.descriptions import BLOCKS, FOLDS, FoldTerms
 from bakeoff.splits.design import Design
 from bakeoff.splits.folds import Fold, Folds
 from bakeoff.splits.timeline import levels_recur
@@ -37,7 +38,7 @@ class Resampling:
     y: np.ndarray | None = None
     weights: np.ndarray | None = None
     design: Design = field(default_factory=Design)
-    # How far the luck of training widens the row-wise interval, where the folds need not be asked.
+    # Only for one split in blocks, which cannot show it: how far the luck of training widens the row-wise interval.
     known_pull: float | None = None
 
     @classmethod
@@ -72,6 +73,10 @@ class Resampling:
     @property
     def repeats(self) -> int:
         return int(self.repeat_of_fold.max()) + 1
+
+    @property
+    def terms(self) -> FoldTerms:
+        return FOLDS if self.known_pull is None else BLOCKS
 
     @cached_property
     def tested(self) -> np.ndarray:

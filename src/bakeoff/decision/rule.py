@@ -93,7 +93,8 @@ def _last_rounds(rounds: Sequence[Standings]) -> dict[str, Standings]:
 def _explained(decision: Decision, standings: Standings) -> Decision:
     metric = standings.metric
     scorer = metric if isinstance(metric, Scorer) else stored_metric(metric.title, None)
-    return replace(decision, reason=reason(decision, Scale(metric.title, standings.margin, scorer)))
+    scale = Scale(metric.title, standings.margin, scorer)
+    return replace(decision, reason=reason(decision, scale, standings.resampling.terms.fold))
 
 
 def _weigh(choice: Choice, decision: Decision, rounds: Sequence[Standings], table_rows: int | None) -> Decision:

@@ -183,7 +183,7 @@ class Standings:
         """Why some pair has no cross-check, as a clause; None when all have one."""
         if self.resampling.cross_check_obstacle or all(self.row_parts(entry) for entry in self.entries):
             return self.resampling.cross_check_obstacle
-        return _no_row_values(self.metric)
+        return _no_row_values(self.metric, self.resampling.terms.fold)
 
     @cached_property
     def _counting_variance(self) -> float:
@@ -256,9 +256,9 @@ def _stand_in(scorer: Scorer, resampling: Resampling, rows: np.ndarray) -> Predi
     return Prediction("probability", values, y, {scorer.name: 0.5})
 
 
-def _no_row_values(metric: Scorer | ImportedMetric) -> str:
+def _no_row_values(metric: Scorer | ImportedMetric, fold: str = "fold") -> str:
     return (
-        f"it needs each row's part in {metric.title}, which this metric or a fold with too few of a class cannot give"
+        f"it needs each row's part in {metric.title}, which this metric or a {fold} with too few of a class cannot give"
     )
 
 

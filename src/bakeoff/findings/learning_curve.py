@@ -55,7 +55,7 @@ def _curve(
     points = [_point(one.name, 1.0, folds, defaults[one.name].scores[: len(folds)]) for one in candidates]
     notes, last_size = [], _mean_rows(folds)
     for share in SHARES:
-        part = f"1/{1 / share:.0f} of each training fold"
+        part = f"1/{1 / share:.0f} of {defaults.resampling.terms.training}"
         if (smaller := _shrunk(plan, folds, share)) is None or _mean_rows(smaller) >= last_size:
             notes.append(_gap(f"The learning curve has no point at {part}: it has too few rows, classes or groups."))
             break

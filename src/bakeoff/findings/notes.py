@@ -9,6 +9,7 @@ from bakeoff.findings.last_value import last_value_notes
 from bakeoff.findings.near_perfect import near_perfect_notes
 from bakeoff.fitting.blending import composition_notes
 from bakeoff.fitting.model_result import ModelResult
+from bakeoff.metrics.losses import Loss
 from bakeoff.notes import Note, listed
 from bakeoff.options import Task
 from bakeoff.plan.plan import Plan
@@ -28,9 +29,8 @@ def findings(plan: Plan, evaluation: Evaluation, version_warnings: Sequence[Note
         yield from _about_failed_trials(model)
         if derived := Counter(name for facts in model.facts for name in facts.derived):
             commonest = listed(repr(name) for name, _ in derived.most_common(MOST_DERIVED_NAMED))
-            yield Note.info(
-                "derived_columns", f"{model.name!r} also gets columns made in each fold, such as {commonest}."
-            )
+            message = f"{model.name!r} also gets columns made from its training rows, such as {commonest}."
+            yield Note.info("derived_columns", message)
     yield from _unequal_components(evaluation, plan.target.task)
     for model in evaluation.latest:
         if any(facts.own_likelihood for facts in model.facts):
@@ -62,6 +62,8 @@ def _about_status(plan: Plan, model: ModelResult) -> Iterator[Note]:
         yield Note.warning("unconverged", message)
     elif model.status == "left_early":
         yield Note.info(model.status, f"{name} left early. {model.reason}")
+    elif _needs_glm(plan, model):
+        yield Note.warning(model.status, f"{name} failed: for a deviance, add glm to --models. {model.reason}")
     elif model.status != "ok":
         yield Note.warning(model.status, f"{name} {model.status.replace('_', ' ')}. {model.reason}")
     elif plan.candidate(model.name) and any(facts.converged is None for facts in model.facts):
@@ -72,11 +74,20 @@ def _about_status(plan: Plan, model: ModelResult) -> Iterator[Note]:
         yield Note.info("convergence_unknown", message)
 
 
+def _needs_glm(plan: Plan, model: ModelResult) -> bool:
+    """Tell whether a model failed by predicting 0 or less under a deviance, in a run that lacks the one made for it."""
+    has_no_value = model.status == "failed" and plan.metric.undefined_where in (model.reason or "")
+    return (
+        has_no_value and bool(Loss.of(plan.metric.name).power) and all(one.source != "glm" for one in plan.candidates)
+    )
+
+
 def _about_failed_trials(model: ModelResult) -> Iterator[Note]:
     if failures := [facts.tuning.failure for facts in model.facts if facts.tuning and facts.tuning.failure]:
+        where = f" in {len(failures)} of {len(model.facts)} folds" if len(model.facts) > 1 else ""
         message = (
-            f"{model.name!r} was not tuned in {len(failures)} of {len(model.facts)} folds: every trial but its "
-            f"defaults failed. Look for a --param that conflicts with its search space. It raised {failures[0][:300]}"
+            f"{model.name!r} was not tuned{where}: every trial but its defaults failed. "
+            f"Look for a --param that conflicts with its search space. It raised {failures[0][:300]}"
         )
         yield Note.warning("trials_failed", message)
 

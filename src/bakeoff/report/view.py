@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from bakeoff.models.model import BLEND
-from bakeoff.notes import BOOTSTRAPS
 from bakeoff.options import Options
 from bakeoff.report.numbers import NumberFormat, spread_of
 from bakeoff.report.plots.chart import Axis
 from bakeoff.runs.descriptions import (
     DesignSummary,
     FoldScore,
+    FoldTerms,
     MetricSummary,
     ModelSummary,
     Round,
@@ -59,9 +59,11 @@ class ResultView:
 
     @property
     def fold_word(self) -> str:
-        if isinstance(self, PlanView) and self.design.is_one_split:
-            return "block"
-        return "bootstrap" if any(note.code == BOOTSTRAPS for note in self.result.notes) else "fold"
+        return self.terms.fold
+
+    @property
+    def terms(self) -> FoldTerms:
+        return self.result.terms
 
     @property
     def repeats(self) -> int:

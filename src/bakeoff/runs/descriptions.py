@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "failed", "timed_out", "left_early", "unconverged"]
 Split = Literal["given", "time", "group", "stratified", "shuffled"]
@@ -19,6 +19,22 @@ class Round(IntEnum):
 
     DEFAULTS = 1
     TUNED = 2
+
+
+class FoldTerms(NamedTuple):
+    """What sentences call the parts of an evaluation. One split in blocks has neither folds nor cross-validation."""
+
+    fold: str
+    method: str
+    where: str
+    # What a model learns from, and the test sets that hold each row once.
+    training: str
+    first_repeat: str
+
+
+FOLDS = FoldTerms("fold", "cross-validation", "in cross-validation", "each training fold", "the first repeat's folds")
+BLOCKS = FoldTerms("block", "the test blocks", "on the test blocks", "the training set", "the blocks")
+BOOTSTRAP_SAMPLES = FoldTerms("bootstrap", "the bootstraps", "on the bootstraps", "each sample", "the bootstraps")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The cheapest step that would really help, in one sentence. It is read off the result, so it follows the holdout."""
 
+from bakeoff.metrics.losses import Loss
 from bakeoff.notes import BOOTSTRAPS, counted, listed
 from bakeoff.runs.results import ComparisonResult, RunResult
 from bakeoff.runs.stored_run import UNFINISHED
@@ -17,6 +18,8 @@ def next_step(result: ComparisonResult) -> str:
     decision = result.decision
     if decision.model is None:
         if decision.nearest_miss:
+            if Loss.of(result.metric.name).power and "glm" not in result.plan.models:
+                return "Add glm to --models, which suits a deviance, or loosen any constraints."
             return "Loosen the constraints, or add a model that can meet them."
         if decision.cut:
             return _more_time(result)

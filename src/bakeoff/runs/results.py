@@ -14,16 +14,20 @@ from pydantic import PlainValidator, TypeAdapter
 
 from bakeoff.hashing import jsonable
 from bakeoff.models.model import BLEND, KERNEL
-from bakeoff.notes import Note
+from bakeoff.notes import BOOTSTRAPS, Note
 from bakeoff.options import Options
 from bakeoff.runs.across import Across, DatasetScores
 from bakeoff.runs.checks import Check, CheckedRows, ColumnDrift
 from bakeoff.runs.descriptions import (
+    BLOCKS,
+    BOOTSTRAP_SAMPLES,
+    FOLDS,
     CurvePoint,
     DataSummary,
     DesignSummary,
     Environment,
     FoldScore,
+    FoldTerms,
     Forecast,
     Importance,
     MetricSummary,
@@ -68,6 +72,10 @@ class BaseResult:
         """Whether the command that made it exits with status 0."""
         return True
 
+    @property
+    def terms(self) -> FoldTerms:
+        return BOOTSTRAP_SAMPLES if self.has_note(BOOTSTRAPS) else FOLDS
+
     def has_note(self, code: str) -> bool:
         return any(note.code == code for note in self.notes)
 
@@ -83,6 +91,10 @@ class PlanResult(BaseResult):
 
     data: DataSummary
     design: DesignSummary
+
+    @property
+    def terms(self) -> FoldTerms:
+        return BLOCKS if self.design.is_one_split else FOLDS
 
 
 @dataclass(frozen=True, kw_only=True)

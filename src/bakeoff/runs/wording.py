@@ -15,6 +15,7 @@ from bakeoff.metrics.catalogue import stored_metric
 from bakeoff.metrics.metric import Scorer
 from bakeoff.models.model import BLEND
 from bakeoff.notes import Note, figure, listed, size_in_words
+from bakeoff.runs.descriptions import FOLDS
 from bakeoff.runs.evidence import Decision, Grounds, HoldoutDifference
 from bakeoff.runs.results import ComparisonResult, RunResult
 
@@ -55,8 +56,16 @@ class Scale:
         is_ours = found and found.higher_is_better == result.metric.higher_is_better
         return cls(result.metric.title, result.plan.margin or 0.0, found if is_ours else None)
 
+    @property
+    def is_amount(self) -> bool:
+        """Whether a score is a profit or a cost for each row, whose gaps are given for each 1,000."""
+        return bool(self.scorer and self.scorer.is_amount_per_row)
+
+    def lead(self, size: float) -> str:
+        return f"is ahead by {self.gap(size)}" if self.is_amount else f"scores {self.gap(size)} better"
+
     def gap(self, size: float) -> str:
-        if self.scorer and self.scorer.is_amount_per_row:
+        if self.scorer and self.is_amount:
             return f"{figure(1000 * size, 2)} in {self.scorer.name.partition('@')[0]} for each 1,000 rows"
         return f"{figure(size, 2)} {self.title}"
 
@@ -100,7 +109,7 @@ def why_in_brief(result: ComparisonResult) -> Iterator[str]:
         yield _ground_in_brief(decision, grounds, scale)
         leads = grounds.set_aside_leads
         if (best := max(leads, key=leads.__getitem__, default=None)) and leads[best] > scale.margin:
-            yield f"{best} scores {scale.gap(leads[best])} better, but it {decision.set_aside[best]}."
+            yield f"{best} {scale.lead(leads[best])}, but it {decision.set_aside[best]}."
     if decision.model is None:
         yield from _flaws(decision)
 
@@ -108,12 +117,12 @@ def why_in_brief(result: ComparisonResult) -> Iterator[str]:
 def how_sure_in_brief(result: ComparisonResult) -> Iterator[str]:
     decision, scale = result.decision, Scale.of(result)
     if decision.holdout_warning:
-        yield "In doubt: whatever cross-validation showed, the final check speaks against it."
+        yield f"In doubt: whatever {result.terms.method} showed, the final check speaks against it."
         return
     yield "Settled." if decision.settled else "Provisional."
     yield from _flaws(decision)
     if decision.chance is not None:
-        others = "that meets your constraints" if "constraint" in decision.set_aside_for.values() else "model"
+        others = "that can be chosen" if "constraint" in decision.set_aside_for.values() else "model"
         matters = f"by enough to matter ({scale.gap(scale.margin)})" if scale.margin else "at all"
         yield f"The chance is {chance_in_words(decision.chance)} that no other {others} is better {matters}."
     if decision.gives_up is not None:
@@ -133,17 +142,17 @@ def _ground_in_brief(decision: Decision, grounds: Grounds, scale: Scale) -> str:
     if leader is None or name == leader:
         return f"It scores best of the models{among}."
     slight = "is too little to matter" if grounds.behind <= scale.margin else "may be luck"
-    lead = f"scores {scale.gap(grounds.behind)} better, which {slight}" if grounds.behind else "scores the same"
+    lead = f"{scale.lead(grounds.behind)}, which {slight}" if grounds.behind else "scores the same"
     if grounds.kind == "incumbent":
         return f"It is in use already, and no other is shown to beat it: {leader} {lead}."
     then = {"faster": "simplicity and speed decide", "smaller": "simplicity and size decide"}
     return f"The leader, {leader}, {lead}, so {then.get(grounds.kind, 'the simpler model wins')}."
 
 
-def reason(decision: Decision, scale: Scale) -> str:
-    """Say in full why this model was chosen, which were set aside, and how sure the choice is."""
+def reason(decision: Decision, scale: Scale, fold: str) -> str:
+    """Say in full why this model was chosen, which were set aside, and how sure that is. `fold` is the word for one."""
     if (grounds := decision.grounds) is None:
-        return " ".join([*_why_none(decision, scale), *_flaws(decision)])
+        return " ".join([*_why_none(decision, scale, fold), *_flaws(decision)])
     sentences = [_why(decision, grounds, scale)]
     if grounds.does_without and grounds.kind not in ("overruled", "incumbent"):
         adds = "adds" if len(grounds.does_without) == 1 else "add"
@@ -155,14 +164,14 @@ def reason(decision: Decision, scale: Scale) -> str:
     sentences += _flaws(decision)
     if decision.beats_dummy is False:
         scope = " that can be chosen" if decision.set_aside else ""
-        none = "On so few folds, no model" if grounds.skill == "too_few_folds" else "No model"
+        none = f"On so few {fold}s, no model" if grounds.skill == "too_few_folds" else "No model"
         return " ".join([f"{none}{scope} is detectably better than dummy, which ignores the features.", *sentences])
     return " ".join([*sentences, *_how_sure(decision, grounds, scale)])
 
 
-def _why_none(decision: Decision, scale: Scale) -> Iterator[str]:
+def _why_none(decision: Decision, scale: Scale, fold: str) -> Iterator[str]:
     if (miss := decision.nearest_miss) is None:
-        yield "No model has a usable score on every fold, so there is none to choose."
+        yield f"No model has a usable score on every {fold}, so there is none to choose."
         return
     yield f"No model meets the constraints. The nearest miss is {miss}, which {decision.set_aside[miss]}."
     yield f"{'It also' if decision.leader == miss else decision.leader} leads on {scale.title}."
@@ -273,23 +282,25 @@ def clear_losses(result: RunResult) -> list[HoldoutDifference]:
 def _disagreement(result: RunResult) -> Note | None:
     if (holdout := result.confirmation) is None:
         return None
-    model, title = result.decision.model, result.metric.title
+    model, title, terms = result.decision.model, result.metric.title, result.terms
     findings = []
     for score in holdout.scores:
         if score.model == model and score.agreement == "worse":
             assert score.value is not None and score.cross_validation is not None
             there, before = figure(score.value), figure(score.cross_validation)
-            findings.append(f"its {title} is {there} there, after {before} on the folds")
+            findings.append(f"its {title} is {there} there, after {before} on the {terms.fold}s")
     for pair in holdout.differences:
         if pair.a == model and pair.agreement == "worse":
             assert pair.cross_validation is not None
             there, before = figure(pair.difference, 2), figure(pair.cross_validation, 2)
-            findings.append(f"its difference from {pair.b} in {title} is {there} there, after {before} on the folds")
+            gap = f"its difference from {pair.b} in {title}"
+            findings.append(f"{gap} is {there} there, after {before} on the {terms.fold}s")
     sentences = []
     if findings:
         sentences.append(
-            f"{model} does worse on the holdout than cross-validation led one to expect: {'; '.join(findings)}. "
-            "Before you rely on it, look for a change over time, a leak, or related rows that were split between folds."
+            f"{model} does worse on the holdout than {terms.method} led one to expect: {'; '.join(findings)}. "
+            "Before you rely on it, look for a change over time, a leak, or related rows that were split between "
+            f"{'folds' if terms is FOLDS else 'training and test'}."
         )
     if losses := clear_losses(result):
         rivals = listed(f"{pair.b} by {Scale.of(result).gap(abs(pair.difference))}" for pair in losses)

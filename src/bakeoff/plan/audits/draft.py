@@ -85,6 +85,8 @@ class Draft:
         options, reserved = self.options, dict(self.declared.reserved)
         if options.incumbent_column:
             reserved[options.incumbent_column] = "the incumbent's scores"
+        for option in {"group", "also_group"}.intersection(self.guessed):
+            reserved |= dict.fromkeys(getattr(options, option), "guessed to mark related rows")
         reasons = {**dict.fromkeys(options.drop, "dropped with --drop"), **self.leaks}
         features = (*options.keep, *self.measured_keys, *filter(self._recurs, options.group))
         reasons |= {name: why for name, why in reserved.items() if name not in features}

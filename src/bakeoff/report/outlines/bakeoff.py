@@ -72,8 +72,9 @@ def _alarm(view: BakeoffView) -> str:
     if not against_dummy or decision.beats_dummy or (decision.model is None and wins):
         return ""
     if decision.grounds and decision.grounds.skill == "too_few_folds":
-        return "Nothing is shown to beat dummy yet, which ignores the features: the folds are too few to tell."
-    scope = " that meets the constraints" if wins else ""
+        too_few = f"the {view.terms.fold}s are too few to tell"
+        return f"Nothing is shown to beat dummy yet, which ignores the features: {too_few}."
+    scope = " that can be chosen" if wins else ""
     return f"Nothing beats dummy: no model{scope} is detectably better than one that ignores the features."
 
 

@@ -60,7 +60,7 @@ def _evaluation(view: PlanView) -> Iterator[tuple[str, str]]:
     yield "Holdout", f"{sealed}; {design.development_rows:,} rows for development"
     groups = f"; {counted(design.groups, 'group')}" if design.groups else ""
     sizes = f"train on {_span(view, 'train')} rows, test on {_span(view, 'test')}"
-    yield "Folds", f"{overview.folds_in_words(view)}: {sizes}{groups}"
+    yield "Split" if design.is_one_split else "Folds", f"{overview.folds_in_words(view)}: {sizes}{groups}"
     others = [metric.title for metric in view.result.metrics[1:]]
     yield "Metric", f"{view.title} ({view.direction})" + (f"; also {listed(others)}" if others else "")
     yield "Margin", "2% of the leader's score" if plan.margin is None else figure(plan.margin)
@@ -69,7 +69,10 @@ def _evaluation(view: PlanView) -> Iterator[tuple[str, str]]:
         yield "Constraints", listed(limits)
     yield "Round 1", counted(design.fits_in_round_1, "fit")
     each = f"{counted(design.fits_for_each_finalist, 'fit')} for each finalist"
-    yield "Round 2", f"{each}: in every fold, {search_in_words(view)}" if plan.trials else "none (--trials 0)"
+    yield (
+        "Round 2",
+        f"{each}: inside {view.terms.training}, {search_in_words(view)}" if plan.trials else "none (--trials 0)",
+    )
 
 
 def _span(view: PlanView, side: str) -> str:

@@ -41,12 +41,12 @@ def curves(run: StoredRun, view: RunView) -> Figure | None:
     axis = Axis(f"change in {units.get(main[0][0].get('output', ''), 'score')}", limits=(min(reach), max(reach)))
     caption = (
         f"How the prediction of {name} moves from its average as one column is varied and the others stay as they are "
-        f"(partial dependence), as a mean over the folds. These are the {len(main)} of {len(by_column)} columns tried "
-        "that move it most. A curve shows what the model learnt, and not a cause."
+        f"(partial dependence). These are the {len(main)} of {len(by_column)} columns tried that move it most. "
+        "A curve shows what the model learnt, and not a cause."
     )
-    if len(main[0][0]["effects"]) == 1:
-        caption += " Grey marks the single folds."
-    elif len(view.result.data.labels) > MOST_CLASSES:
+    if len(main[0]) > 1:
+        caption += " It is a mean over the folds" + (", each in grey." if len(main[0][0]["effects"]) == 1 else ".")
+    if len(view.result.data.labels) > MOST_CLASSES:
         caption += f" The first {MOST_CLASSES} classes are shown."
     return Figure(f"The curves of {name}", caption, [_chart(folds, axis, view.result.data.labels) for folds in main])
 

@@ -26,7 +26,6 @@ CURVE_POINTS = 120
 ROWS_PER_BIN = 30
 SHARE = (0.0, 1.0)
 DIAGONAL = Series([(0, 0), (1, 1)], "reference")
-POOLED = "Drawn from the first repeat's test rows, pooled."
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +155,7 @@ def _with_calibration(
         charts = [*charts, Chart("Calibration", *axes, [diagonal, *series])]
         caption += " In calibration each mark is a bin of rows: on the diagonal, probabilities mean what they say."
         caption += " Its axes are stretched near 0 and 1, where the bins crowd."
-    return Figure("How the predictions behave", f"{caption} {POOLED}", charts)
+    return Figure("How the predictions behave", f"{caption} {_pooled(view)}", charts)
 
 
 def calibration_points(one: PooledPredictions) -> list[Point]:
@@ -186,6 +185,10 @@ def _residuals(view: RunView, pooled: Mapping[str, PooledPredictions]) -> Figure
     thinned = f" {MOST_DOTS:,} are shown, with the {WORST_MISSES} worst misses." if len(one.y) > MOST_DOTS else ""
     caption = (
         "Each dot is a row. An even band around zero is what a good model leaves; a curve shows a pattern that it "
-        f"missed, and a funnel shows errors that grow with the prediction. {POOLED}{thinned}"
+        f"missed, and a funnel shows errors that grow with the prediction. {_pooled(view)}{thinned}"
     )
     return Figure("Residuals", caption, charts)
+
+
+def _pooled(view: RunView) -> str:
+    return f"Drawn from the test rows of {view.terms.first_repeat}, pooled."

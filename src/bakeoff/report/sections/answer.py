@@ -11,7 +11,7 @@ from bakeoff.notes import counted, figure
 from bakeoff.report.blocks import Block, LabelledValues, Paragraph, Plot
 from bakeoff.report.sections import standings
 from bakeoff.report.sections.holdout import final_check
-from bakeoff.report.sections.overview import warnings
+from bakeoff.report.sections.overview import constraints, warnings
 from bakeoff.report.view import BakeoffView, ComparisonView, ResultView
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import Answer
@@ -26,20 +26,22 @@ def answer(view: ComparisonView, run: StoredRun) -> list[Block]:
 
 
 def _headline(view: ComparisonView) -> Paragraph:
-    decision, text = view.decision, " ".join([*why_in_brief(view.result), *pointer_to_warnings(view)])
+    decision, fold = view.decision, view.terms.fold
+    text = " ".join([*why_in_brief(view.result), *pointer_to_warnings(view)])
     if decision.model is None:
-        why = "None meets your constraints." if decision.nearest_miss else "None could be scored on every fold."
+        barred = "None meets your constraints." if constraints(view) else f"None suits {view.title}."
+        why = barred if decision.nearest_miss else f"None could be scored on every {fold}."
         return Paragraph(f"{why} {text}".strip(), "verdict unmet", "No model can be recommended.")
     model = model_in_words(view.result, decision.model)
     is_incumbent = view.models[decision.model].role == "incumbent"
     if decision.holdout_warning:
         text = " ".join(
-            ["It was chosen on the folds, and the final check has put it in doubt.", *pointer_to_warnings(view)]
+            [f"It was chosen on the {fold}s, and the final check has put it in doubt.", *pointer_to_warnings(view)]
         )
         lead = f"Keeping {model} is in doubt." if is_incumbent else f"Do not use {model} yet."
         return Paragraph(text, "verdict unmet", lead)
     if decision.grounds and decision.grounds.skill == "too_few_folds":
-        text = f"The best model looks better than guessing, but the folds are too few to show it. {text}"
+        text = f"The best model looks better than guessing, but the {fold}s are too few to show it. {text}"
         return Paragraph(text, "verdict unmet", f"The choice so far is {model}.")
     if decision.beats_dummy is False:
         text = " ".join(["None is shown to do better than guessing.", *pointer_to_warnings(view)])
@@ -56,8 +58,12 @@ def _headline(view: ComparisonView) -> Paragraph:
 
 
 def pointer_to_warnings(view: ResultView) -> Iterator[str]:
-    if count := len(warnings(view)) - len(view.notes(HOLDOUT_DISAGREES)):
+    """Point to the lines that follow the answer. The holdout's warning needs no pointer, as the answer gives it."""
+    leads = [one.lead for one in warnings(view)]
+    if count := leads.count("Warning:") - len(view.notes(HOLDOUT_DISAGREES)):
         yield f"Read the {'warning' if count == 1 else 'warnings'} below first."
+    elif count := leads.count("Check:"):
+        yield f'Read the "Check" {"line" if count == 1 else "lines"} below first.'
 
 
 def _findings(view: ComparisonView, run: StoredRun) -> Iterator[tuple[str, str]]:
@@ -86,12 +92,14 @@ def _in_use(view: ComparisonView) -> Iterator[Paragraph]:
 def _score(view: ComparisonView, model: str) -> str:
     """Give the choice's final score beside that of guessing: on the holdout once it is opened, or else on the folds."""
     digits, dummy = view.digits(), next(filter(view.is_dummy, view.scored(Round.DEFAULTS)), None)
-    judged = " on the test blocks" if view.fold_word == "block" else " in cross-validation"
+    judged = f" {view.terms.where}"
     score, there = f"{digits.with_spread(view.values(model, view.decision.round))}{judged}", ""
     held = view.result.holdout.scores if isinstance(view, BakeoffView) else ()
     if held and (final := held[0]).value is not None:
         score, there = f"{digits.with_interval(final.value, final.low, final.high)} on the holdout", judged
     name = f"MAE, the average miss in {view.plan.target}," if view.metric.name == "mae" and dummy else view.title
+    if Scale.of(view.result).is_amount:
+        name = f"For each row, {name}"
     if dummy is None:
         return f"{name} is {score} ({view.direction})."
     return f"{name} is {score}, against {digits.mean(view.values(dummy, Round.DEFAULTS))} for guessing{there}."
@@ -113,14 +121,19 @@ def _in_the_targets_unit(view: BakeoffView, run: StoredRun, model: str) -> str:
     if not by_fold:
         return ""
     ours, *usual = np.mean(by_fold, axis=0)
-    where = "In those folds, it" if view.result.confirmation else "It"
+    there = f"In those {view.terms.fold}s," if view.result.confirmation else ""
+    it, of = (f"{there} it", f"{there} of") if there else ("It", "Of")
     if task == "regression":
-        return f"{where} misses {target} by {figure(ours)} on average; its mean is {figure(usual[0])}."
+        return f"{it} misses {target} by {figure(ours)} on average; its mean is {figure(usual[0])}."
     if task == "multiclass":
-        return f"{where} labels {figure(100 * ours, 2)}% of rows rightly."
-    top, overall, positive = figure(100 * ours, 2), figure(100 * usual[0], 2), repr(view.plan.positive)
-    where = "In those folds, of" if view.result.confirmation else "Of"
-    return f"{where} the tenth of rows that it ranks highest, {top}% are {positive}, against {overall}% overall."
+        return f"{it} labels {_share(ours)} of rows rightly."
+    top = f"{_share(ours)} are {view.plan.positive!r}"
+    return f"{of} the tenth of rows that it ranks highest, {top}, against {_share(usual[0])} overall."
+
+
+def _share(share: float) -> str:
+    """Write a share to two digits, or to more where that would round it up to 100%."""
+    return f"{figure(100 * share, 2 if share < 0.995 else 4)}%"
 
 
 def about_the_metric(view: ComparisonView) -> Paragraph:

@@ -52,8 +52,8 @@ def gains(view: BakeoffView, run: StoredRun) -> Section:
         "lift of this tenth": list(map(NumberFormat(2).plain, DECILES * np.diff(mean(recall), prepend=0))),
     }
     text = (
-        f"What acting on the rows that {choice} scores highest would bring, as a mean over the folds. Lift is how many "
-        f"times more {view.plan.positive!r} rows they hold than as many rows picked at random."
+        f"What acting on the rows that {choice} scores highest would bring, as a mean over the {view.terms.fold}s. "
+        f"Lift is how many times more {view.plan.positive!r} rows they hold than as many rows picked at random."
     )
     if prices := prices_of(scorer):
         profits = 1000 * mean(prices)
@@ -73,7 +73,7 @@ def learning_curve(view: BakeoffView) -> Section:
         TableRow([f"{size:,}", *(cells.get((size, name), MISSING) for name in models)])
         for size in sorted({point.rows for point in points})
     ]
-    text = f"{view.title} ± sd over the first repeat's folds, at default settings."
+    text = f"{view.title} ± sd over {view.terms.first_repeat}, at default settings."
     if view.result.forecasts and (view.is_timed or view.plan.group):
         more = "a longer history" if view.is_timed else "more groups"
         text += f" More rows here means {more}, and such forecasts were checked only on independent rows."
@@ -104,8 +104,8 @@ def _by_rows(view: BakeoffView) -> Figure:
         reaches.append(Series(ends, "thread", view.style(point.model)))
     lines = [Series(points, "line and marks", view.style(name), name) for name, points in curves.items()]
     caption = (
-        "The upright lines reach one standard deviation over the folds to either side, and rows are on a logarithmic "
-        "scale. A line may still improve at the right, and yet by too little to matter: the text goes by the margin."
+        "The upright lines reach one standard deviation to either side, and rows are on a logarithmic scale. "
+        "A line may still improve at the right, and yet by too little to matter: the text goes by the margin."
     )
     chart = Chart("", Axis("training rows", "log"), view.score_axis, [*lines, *reaches])
     return Figure("What more rows bought", caption, [chart])
@@ -128,7 +128,7 @@ def importance(view: RunView) -> Section:
     table = TableBlock(["column", *(f"{name} (tuned)" if name in view.tuned else name for name in by_model)], rows)
     how = (
         f"How much worse {view.title} gets when a column is shuffled in the test rows: mean ± standard deviation over "
-        "the first repeat's folds. Columns that say the same thing hide each other."
+        f"{view.terms.first_repeat}. Columns that say the same thing hide each other."
     )
     main = [column for column, row in by_model[first].items() if (row.mean or 0) > 0]
     gist = f"{first} leans most on {listed(main[:3])}." if main else ""
@@ -145,7 +145,7 @@ def _by_column(view: RunView, by_model: Mapping[str, Mapping[str, Importance]]) 
         ]
         charts.append(IntervalChart(name, Axis(f"{change} in {view.title} when the column is shuffled"), bars))
     caption = (
-        "The further right, the more the model leans on that column. Lines reach one standard deviation over the folds "
+        "The further right, the more the model leans on that column. Lines reach one standard deviation "
         "to either side; one that crosses zero may be noise."
     )
     return Figure("The columns that matter most", caption, charts)

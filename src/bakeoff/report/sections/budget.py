@@ -21,10 +21,10 @@ def budget(view: RunView) -> Section:
         model, tuning = view.models[name], view.tuned[name]
         spent = [f"{model.trials:,}", f"{tuning.fits:,}", figure(tuning.seconds, 2)]
         scores = [digits.with_spread(view.values(name, round)) for round in (Round.DEFAULTS, Round.TUNED)]
-        notes = [f"{counted(tuning.failed_trials, 'trial')} failed, over all folds."] if tuning.failed_trials else []
+        notes = [f"{counted(tuning.failed_trials, 'trial')} failed in all."] if tuning.failed_trials else []
         rows.append(TableRow([name, *spent, *scores], notes))
-    header = ["finalist", "trials a fold", "fits", "seconds", f"default {view.title}", f"tuned {view.title}"]
-    search = f"Inside every training fold, each finalist had {search_in_words(view)}. {trials_in_words(view)}"
+    header = ["finalist", "trials", "fits", "seconds", f"default {view.title}", f"tuned {view.title}"]
+    search = f"Inside {view.terms.training}, each finalist had {search_in_words(view)}. {trials_in_words(view)}"
     rules = [own for name in view.tuned if (own := view.tuned[name].rule)]
     blocks: list[Block] = [TableBlock(header, rows), Paragraph(search, "aside"), *_whose_settings(view)]
     blocks += [Bullets(rules)] if rules else []
@@ -38,7 +38,7 @@ def _by_trial(view: RunView) -> Figure:
         points = [(trial, score) for trial, score in enumerate(best, 1) if score is not None]
         series.append(Series(points, "line and marks" if len(points) < 13 else "line", view.style(name), name))
     caption = (
-        "The best score so far on the first inner fold, averaged over the outer folds; trial 1 is the defaults. A line "
+        "The best score so far on the first inner fold, averaged over the searches; trial 1 is the defaults. A line "
         "that is still improving at the end could use more trials. These scores chose the settings, so they flatter."
     )
     return Figure("What more trials bought", caption, [Chart("", Axis("trials", "count"), view.score_axis, series)])
@@ -53,7 +53,7 @@ def about_own_settings(view: RunView) -> str:
         return recipe is not None and len({str(fit.get(recipe.found_setting or "")) for fit in fits}) > 1
 
     names = list(filter(found_its_own, view.models))
-    how = "a penalty or a number of trees was chosen inside each training fold"
+    how = f"a penalty or a number of trees was chosen inside {view.terms.training}"
     return f" For {listed(names)}, {how}." if names else ""
 
 

@@ -26,8 +26,8 @@ Check = tuple[Mark, str]
 
 def checklist(view: RunView) -> Section:
     checks = {
-        "Identical folds": _same_folds,
-        "Preparation inside the fold": _preparation,
+        f"Identical {view.terms.fold}s": _same_folds,
+        "Preparation on training rows": _preparation,
         "No sign of a leak": _audits,
         "Equal budget": _equal_budget,
         "Nested tuning": _nested,
@@ -47,16 +47,16 @@ def _same_folds(view: RunView) -> Check:
     if not played:
         return "n/a", "No model has scores."
     if any([(row.repeat, row.fold) for row in rows] != planned for rows in played):
-        return "no", "Some model's scores do not cover the planned folds."
+        return "no", f"Some model's scores do not cover the planned {view.terms.fold}s."
     whose = "you gave" if view.design.split == "given" else "were saved before any fit"
-    return "yes", f"Every score comes from the same {counted(len(planned), 'fold')}, which {whose}."
+    return "yes", f"Every score comes from the same {counted(len(planned), view.terms.fold)}, which {whose}."
 
 
 def _preparation(view: RunView) -> Check:
     models = view.models.items()
-    said = "Imputing, encoding and scaling were fitted on each fold's training rows."
+    said = f"Imputing, encoding and scaling were fitted inside {view.terms.training}."
     if raw := [name for name, model in models if model.preparation == "raw"]:
-        said = f"Preparation was fitted on each fold's training rows; {listed(raw)} took raw columns."
+        said = f"Preparation was fitted inside {view.terms.training}; {listed(raw)} took raw columns."
     if recorded := [name for name, model in models if not model.fitted]:
         return "no", f"{said} But the scores of {listed(recorded)} were made elsewhere, and are on trust."
     return "yes", f"{said} What was done to the table beforehand cannot be seen."
@@ -79,7 +79,9 @@ def _equal_budget(view: RunView) -> Check:
     if len(set(fits.values())) > 1:
         each = listed(f"{name} had {count:,}" for name, count in fits.items())
         return "no", f"The numbers of fits differ: {each}.{fixed}"
-    said = f"{listed(fits)} had {counted(view.plan.trials, 'trial')} a fold, {max(fits.values()):,} fits"
+    said = (
+        f"{listed(fits)} had {counted(view.plan.trials, 'trial')} in {view.terms.training}, {max(fits.values()):,} fits"
+    )
     said += " each." if len(fits) > 1 else "."
     if untuned := [name for name in view.scored(Round.TUNED) if name not in fits and not view.is_blend(name)]:
         return "no", f"{said} The incumbent, {listed(untuned)}, joined as deployed, untuned.{fixed}"
@@ -89,7 +91,7 @@ def _equal_budget(view: RunView) -> Check:
 def _nested(view: RunView) -> Check:
     if not view.tuned:
         return "n/a", "There was no tuning."
-    return "yes", "Settings were chosen inside each training fold, without its test rows."
+    return "yes", f"Settings were chosen inside {view.terms.training}, without its test rows."
 
 
 def _convergence(view: RunView) -> Check:
@@ -109,7 +111,7 @@ def _convergence(view: RunView) -> Check:
 
 def _test(view: RunView) -> Check:
     if (test := view.plan.test) == "plain":
-        return "no", "--test plain treats the folds as independent, and its intervals are too narrow."
+        return "no", f"--test plain treats the {view.terms.fold}s as independent, and its intervals are too narrow."
     return "yes", f"The {TESTS[test]} decided, at the {view.level} level."
 
 

@@ -8,7 +8,7 @@ from bakeoff.report.view import RunView
 from bakeoff.runs.evidence import ConfirmedHoldout, Holdout, HoldoutDifference
 from bakeoff.runs.wording import clear_losses
 
-AGREEMENT = {"agrees": "like the folds", "better": "better than the folds", "worse": "worse than the folds"}
+AGREEMENT = {"agrees": "like", "better": "better than", "worse": "worse than"}
 
 
 def final_check(view: RunView) -> str:
@@ -31,11 +31,11 @@ def final_check(view: RunView) -> str:
     if losses := clear_losses(result):
         return f"{done}, where {listed(pair.b for pair in losses)} did clearly better than the choice."
     if decision.holdout_warning:
-        against = expected if held.scores[0].agreement == "worse" else "the folds showed, against a rival"
+        against = expected if held.scores[0].agreement == "worse" else f"the {view.terms.fold}s showed, against a rival"
         return f"{done}, and it disagrees: the model did worse than {against}."
     if ahead := [pair.b for pair in held.differences if pair.a == decision.model and pair.verdict == "worse"]:
         is_barred = any(decision.set_aside_for.get(name) == "constraint" for name in ahead)
-        but = "breaks your constraints" if is_barred else "by too little to matter"
+        but = "cannot be chosen" if is_barred else "by too little to matter"
         return f"{done}, where {listed(ahead)} did better, but {but}."
     if held.agrees is None:
         return f"{done}, which are too few to tell whether it agrees."
@@ -96,7 +96,7 @@ def _openings(held: Holdout) -> list[Block]:
 
 
 def _scores(view: RunView) -> TableBlock:
-    digits, round = view.digits(), view.decision.round
+    digits, round, folds = view.digits(), view.decision.round, f"{view.terms.fold}s"
     rows = [
         TableRow(
             [
@@ -104,13 +104,13 @@ def _scores(view: RunView) -> TableBlock:
                 digits.plain(score.value),
                 digits.interval(score.low, score.high, sign=""),
                 digits.with_spread(view.values(score.model, round)),
-                AGREEMENT[score.agreement] if score.agreement else MISSING,
+                f"{AGREEMENT[score.agreement]} the {folds}" if score.agreement else MISSING,
             ],
             chosen=score.model == view.decision.model,
         )
         for score in view.result.holdout.scores
     ]
-    return TableBlock(["model", view.title, f"{view.level} interval", "folds ± sd", "agreement"], rows, words=(0, 4))
+    return TableBlock(["model", view.title, f"{view.level} interval", f"{folds} ± sd", "agreement"], rows, words=(0, 4))
 
 
 def _without_spread(view: RunView) -> list[Block]:
@@ -126,7 +126,9 @@ def _without_spread(view: RunView) -> list[Block]:
 
 def _difference(view: RunView, pair: HoldoutDifference) -> TableRow:
     at_odds = pair.agreement in ("better", "worse")
-    notes = [f"Against {pair.b}, {pair.a} does {pair.agreement} here than on the folds."] if at_odds else []
+    notes = (
+        [f"Against {pair.b}, {pair.a} does {pair.agreement} here than on the {view.terms.fold}s."] if at_odds else []
+    )
     return TableRow(pair_cells(view, pair), notes)
 
 

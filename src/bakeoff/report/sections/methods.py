@@ -55,7 +55,7 @@ def _tuning(view: RunView) -> str:
     if not view.tuned:
         return f"The models ran at their default settings, without tuning.{about_own_settings(view)}"
     verb = "were each" if len(view.tuned) > 1 else "was"
-    said = f"After a round at default settings, {listed(view.tuned)} {verb} tuned inside every training fold"
+    said = f"After a round at default settings, {listed(view.tuned)} {verb} tuned inside {view.terms.training}"
     untuned = [name for name in view.scored(Round.TUNED) if name not in view.tuned and not view.is_blend(name)]
     deployed = f" The incumbent, {listed(untuned)}, was kept as deployed." if untuned else ""
     unused = " No tuned model qualified, so the defaults decided." if view.notes("round_2_unusable") else ""
@@ -106,7 +106,7 @@ def _choice(view: RunView) -> str:
     if (name := decision.model) is None:
         return f"There was no model{_meeting_constraints(view) or ' with a result'}, so none was chosen."
     score = view.digits().with_spread(view.values(name, decision.round))
-    chosen = f"{name} ({view.title} {score}, mean ± sd over folds)"
+    chosen = f"{name} ({view.title} {score}, mean ± sd over {view.terms.fold}s)"
     if overruled := decision.overruled:
         how = (
             f"{_rule(view)}, which gave {overruled.rule_chose or 'no model'}. We overruled that and chose {chosen}, "
@@ -128,7 +128,11 @@ def _choice(view: RunView) -> str:
 def _rule(view: RunView) -> str:
     decision, among = view.decision, _meeting_constraints(view)
     faded = [model for model, cause in decision.set_aside_for.items() if cause == "fading"]
-    aside = f", after setting aside {listed(faded)} for falling behind in the latest periods" if faded else ""
+    whys = [f"{listed(faded)} for falling behind in the latest periods"] if faded else []
+    if not among:
+        # A deviance bars some models, though the user has set no constraint.
+        whys += [f"{model}, which {why}" for model, why in decision.set_aside.items() if model not in faded]
+    aside = f", after setting aside {listed(whys)}" if whys else ""
     if view.plan.within == "none":
         return f"Among the models{among}{aside}, we preferred the best mean score"
     noise = "one standard error" if view.plan.within == "se" else "the interval"
@@ -180,10 +184,10 @@ def _how_drawn(view: RunView) -> str:
 def _agreement(view: RunView) -> str:
     confirmation = view.result.confirmation
     if confirmation is None or confirmation.agrees is None:
-        return "It was too small to be compared with cross-validation."
+        return f"It was too small to be compared with {view.terms.method}."
     return (
-        "We took it to agree with cross-validation if the choice's score, and its gap to each rival scored there, "
-        f"differed from the mean over the folds by at most {figure(view.margin)} or by an amount whose {view.level} "
-        f"interval, allowing for the noise of both, included zero, and no rival was clearly ahead "
+        f"We took it to agree with {view.terms.method} if the choice's score, and its gap to each rival scored there, "
+        f"differed from the mean over the {view.terms.fold}s by at most {figure(view.margin)} or by an amount whose "
+        f"{view.level} interval, allowing for the noise of both, included zero, and no rival was clearly ahead "
         f"there; it {'did' if confirmation.agrees else 'did not'}."
     )

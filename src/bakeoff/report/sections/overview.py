@@ -55,7 +55,7 @@ def design_line(view: PlanView, holdout_state: str = "sealed") -> str:
 
 
 def count_of_folds(view: ResultView) -> str:
-    return counted(view.folds, view.fold_word) + (f" × {view.repeats}" if view.repeats > 1 else "")
+    return counted(view.folds, view.terms.fold) + (f" × {view.repeats}" if view.repeats > 1 else "")
 
 
 def folds_in_words(view: PlanView) -> str:
@@ -94,7 +94,7 @@ def decision(view: ComparisonView) -> Section:
         blocks = [Paragraph(chosen.reason, lead="No decision.")]
     elif chosen.holdout_warning:
         lead = f"Decision (in doubt: the holdout disagrees): {chosen.model}."
-        blocks = [Paragraph(f"On the folds alone it was {state}. {chosen.reason}", lead=lead)]
+        blocks = [Paragraph(f"On the {view.terms.fold}s alone it was {state}. {chosen.reason}", lead=lead)]
     else:
         blocks = [Paragraph(chosen.reason, lead=f"Decision ({state}): {chosen.model}.")]
     if limits := constraints(view):

@@ -39,7 +39,7 @@ def _how_to_read(view: ComparisonView) -> Paragraph:
         f"By the {TESTS[view.plan.test]}, which is approximate{allowing}. The margin is ±{figure(view.margin)}.",
         f"The verdict speaks of the first model; for {view.title}, {view.direction}.",
         "It is read off the interval alone: equivalent if that lies wholly inside the margin, and otherwise better or "
-        "worse if it excludes zero. The figures under a pair never decide; Wilcoxon uses the first repeat's folds.",
+        f"worse if it excludes zero. The figures under a pair never decide; Wilcoxon uses {view.terms.first_repeat}.",
     ]
     if obstacle := view.result.no_cross_check:
         said.append(f"There is no row-wise cross-check: {obstacle}.")

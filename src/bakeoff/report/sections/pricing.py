@@ -50,8 +50,8 @@ def multipliers(view: BakeoffView, run: StoredRun) -> Section:
         return Section("Multipliers")
     curves = sorted(folds[0], key=lambda curve: -np.ptp(curve["effects"]))
     text = (
-        f"What {name} multiplies its prediction by, against a column's commonest level or middle value, in one fold's "
-        "fit. The export has every weight of the confirmed fit."
+        f"What {name} multiplies its prediction by, against a column's commonest level or middle value, in one of the "
+        "fits that were judged. The export has every weight of the confirmed fit."
     )
     table = TableBlock(["column", "value", "multiplier"], [row for one in curves for row in _rows(one)], words=(0, 1))
     blocks: list[Block] = [table, Paragraph(text, "aside")]

@@ -58,7 +58,7 @@ def _inputs(view: RunView) -> Iterator[tuple[str, str]]:
             yield f"Final fit of {name}", _keywords(fit.params | {"seed": fit.seed})
     yield "Seed", str(place.seed)
     yield "Hash of the data", place.data_hash
-    yield "Hash of the folds", place.folds_hash
+    yield f"Hash of the {view.terms.fold}s", place.folds_hash
 
 
 def _machine(view: RunView) -> Iterator[tuple[str, str]]:

@@ -33,7 +33,7 @@ def segments(view: BakeoffView) -> list[Section]:
     for score in view.result.segments:
         columns.setdefault(score.column, {}).setdefault(score.level, {})[score.model] = score
     how_to_read = Paragraph(
-        f"Each score pools a segment's out-of-fold predictions, and no sealed row. The {view.level} intervals allow "
+        f"Each score pools a segment's test predictions, and no sealed row. The {view.level} intervals allow "
         "for the number of segments and models. They can overlap where one model is clearly better on the same rows.",
         "aside",
     )

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from bakeoff.notes import figure
 from bakeoff.report.blocks import Block, Paragraph, TableBlock, TableRow
 from bakeoff.report.plots.chart import Axis, Figure, IntervalChart, IntervalRow
+from bakeoff.report.sections.overview import constraints
 from bakeoff.report.sections.pairs import cross_check_in_words, pair_cells, qualified_verdict
 from bakeoff.report.sections.scores import COSTS, about_missing, cost_cell, costs_known, status_in_words
 from bakeoff.report.view import BakeoffView, ComparisonView, ParityView
 from bakeoff.runs.descriptions import Round
 from bakeoff.runs.evidence import Comparison
 
-SET_ASIDE = {"constraint": "breaks a constraint", "fading": "fading"}
 SETTLED_ALL_THE_SAME = (
     "The intervals are wide enough for every pair at once, so one may pass the margin although the choice is settled."
 )
@@ -68,7 +68,7 @@ def picture(view: ComparisonView) -> Figure | None:
     if any(_passes_margin(view, one.pair) for one in standings if one.pair):
         caption += f" {SETTLED_ALL_THE_SAME} Settled means only that no rival is likely to be ahead by that much."
     chart = IntervalChart("", Axis(f"difference in {view.title}"), bars, view.margin)
-    return Figure(f"Each model against {reference}, in cross-validation", caption, [chart])
+    return Figure(f"Each model against {reference}, {view.terms.where}", caption, [chart])
 
 
 def _reference(view: ComparisonView) -> str | None:
@@ -88,8 +88,11 @@ def _standings(view: ComparisonView) -> Iterator[Standing]:
             pair = next((one for one in own if one.round == round or view.is_dummy(name)), None)
             if name == decision.model:
                 verdict = "chosen"
-            elif name in decision.set_aside_for:
-                verdict = SET_ASIDE[decision.set_aside_for[name]]
+            elif (cause := decision.set_aside_for.get(name)) == "constraint":
+                # A deviance bars some models, though the user has set no constraint.
+                verdict = "breaks a constraint" if constraints(view) else "set aside"
+            elif cause:
+                verdict = cause
             elif pair is None:
                 verdict = status_in_words(view, name, round) or ("reference" if name == reference else "")
             else:
