@@ -1,12 +1,15 @@
 """A large table: the race, the one split, and all that is built on them."""
 
+import re
 import subprocess
 import sys
 from contextvars import copy_context
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
@@ -18,6 +21,7 @@ from bakeoff.models.builtin.recipe import THREADS
 from bakeoff.preprocessing.preparation import prepare
 from bakeoff.preprocessing.treatments import CODES
 from bakeoff.protocol.first_look import first_look
+from bakeoff.report.formats import render
 from bakeoff.request import Request
 from bakeoff.splits.design import Design
 from bakeoff.workflow import plan_for
@@ -51,6 +55,14 @@ def test_a_hopeless_model_leaves_with_its_reason_and_the_linear_one_stays(run):
     assert models["ridge"]["status"] == "ok" and run.to_dict()["plan"]["trials"] == 0
     assert (run.decision.model, run.decision.settled) == ("lightgbm", True)
     assert run.to_dict()["segments"] and run.to_dict()["importance"][0]["column"] == "a"
+
+
+def test_no_report_of_one_split_speaks_of_folds(run):
+    doubtful = replace(run.decision, holdout_warning="Worse.")
+    for one in (run._run, run._run.updated(decision=doubtful)):
+        said = BeautifulSoup(render(one, "html"), "html.parser").main
+        said.style.decompose()
+        assert not re.findall(r".{30}(?:\bfolds?\b|cross-validation)", said.get_text(" ") + render(one, "text"))
 
 
 def test_the_interval_is_that_of_the_blocks_widened_for_the_luck_of_training(run):

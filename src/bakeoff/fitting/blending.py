@@ -131,9 +131,10 @@ def composition_notes(results: Sequence[ModelResult]) -> list[Note]:
         by_fold = [facts.params for facts in blend.facts]
         means = {name: np.mean([weights[name] for weights in by_fold]) for name in by_fold[0]}
         shares = listed(f"{name!r} ({means[name]:.0%})" for name in sorted(means, key=lambda name: -means[name]))
+        how = "as means over the folds: each fold learnt its own from its" if len(by_fold) > 1 else "learnt from the"
         message = (
-            f"{blend.name!r} is a weighted average of {shares}. Those are round {blend.round:d}'s weights, as means "
-            "over the folds: each fold learnt its own from its training rows."
+            f"{blend.name!r} is a weighted average of {shares}. "
+            f"Those are round {blend.round:d}'s weights, {how} training rows."
         )
         notes.append(Note.info("blend_members", message))
     return notes

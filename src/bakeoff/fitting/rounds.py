@@ -112,13 +112,14 @@ def _scored(plan: Plan, store: Store, name: str, round: Round, keys: Sequence[st
             return ModelResult(name, round=round, status="failed", reason=reason)
         values = {scorer.name: scorer.score(y, prediction, weights) for scorer in plan.metrics.scorers}
         if math.isnan(values[primary.name]):
-            place = f"fold {fold.number} of repeat {fold.repeat}"
+            place = f"block {fold.number}" if plan.folds.is_one_split else f"fold {fold.number} of repeat {fold.repeat}"
             reason = f"{primary.title} has no value on {place}. It is undefined where {primary.undefined_where}."
             return ModelResult(name, round=round, status="failed", reason=reason)
         metrics.append({metric: None if math.isnan(value) else value for metric, value in values.items()})
     result = _result(plan, store, name, round, keys, metrics)
     if unconverged := [facts for facts in result.facts if facts.converged is False]:
-        reason = f"It did not converge in {len(unconverged)} of {len(keys)} folds. {unconverged[0].evidence}"
+        where = f" in {len(unconverged)} of {len(keys)} folds" if len(keys) > 1 else ""
+        reason = f"It did not converge{where}. {unconverged[0].evidence}"
         return replace(result, status="unconverged", reason=reason)
     return result
 

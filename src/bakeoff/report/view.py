@@ -58,10 +58,6 @@ class ResultView:
         return self.plan.folds or 1
 
     @property
-    def fold_word(self) -> str:
-        return self.terms.fold
-
-    @property
     def terms(self) -> FoldTerms:
         return self.result.terms
 

@@ -44,7 +44,7 @@ def find_entity(draft: Draft) -> list[Finding | Note]:
         return [Note.info("possible_entity", f"{evidence} Will the model meet new ones? {advice}")]
     measured = (*draft.measured_keys, *(entity.columns if entity.is_measurement else ()))
     grouped = replace(draft, measured_keys=measured).guessing(**{option: entity.columns})
-    done = f"Related rows stay within one fold, as with {grouping}; if the model will meet the same ones again,"
+    done = f"Related rows are never split up, as with {grouping}; if the model will meet the same ones again,"
     is_in_every_file = more is None or more.kinds.keys() >= set(entity.columns)
     # A second guess would rest on the first, so only a group that the user declared is added to.
     is_open = not (draft.has_own_folds or draft.options.also_group or "group" in draft.guessed)
@@ -92,7 +92,7 @@ def find_copies(draft: Draft) -> list[Finding]:
                 f"feature, where chance would give {chance / len(subset):.0%}."
             )
             advice = "A model that remembers rows will look better than it is. Remove them, or give --group-duplicates."
-            done = "Copies of a row stay within one fold, as with --group-duplicates;"
+            done = "Copies of a row are never split up, as with --group-duplicates;"
             remedy = Remedy(lambda draft: draft.guessing(group_duplicates=True), done, "splits by row")
             can_group = not (draft.options.group_duplicates or draft.has_own_folds)
             return [Finding("duplicates", evidence, advice, remedy if can_group else None)]

@@ -64,10 +64,7 @@ def _by_fold(view: ParityView) -> list[Block]:
     round, digits = view.decision.round, view.digits()
     sides = {name: view.values(name, round) for name in view.scored(round)}
     if len(sides) < 2:
-        alone = {
-            scores.column_name(view, name, round): list(map(digits.plain, values)) for name, values in sides.items()
-        }
-        return scores.fold_table(view, alone)
+        return list(scores.by_fold(view).blocks)
     a, b = sides
     gaps = sides[a] - sides[b]
     size = float(np.abs(gaps).mean())

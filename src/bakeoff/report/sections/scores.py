@@ -17,7 +17,7 @@ from bakeoff.report.blocks import (
 from bakeoff.report.numbers import MISSING
 from bakeoff.report.plots.chart import Axis, Chart, CostLimit, Figure, Series
 from bakeoff.report.view import ComparisonView, ParityView, RunView
-from bakeoff.runs.descriptions import MetricSummary, Round
+from bakeoff.runs.descriptions import BLOCKS, MetricSummary, Round
 
 METRICS_BESIDE_COSTS = 4
 COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -42,7 +42,9 @@ def costs_known(view: ComparisonView) -> list[str]:
 
 
 def about_missing(*tables: TableBlock) -> list[Block]:
-    text = "The figure is undefined on some fold, needs an output that the model does not give, or was not measured."
+    text = (
+        "The figure is undefined on some test rows, needs an output that the model does not give, or was not measured."
+    )
     is_used = any(MISSING in row.cells for table in tables for row in table.rows)
     return [Paragraph(text, "aside", f"{MISSING}:")] if is_used else []
 
@@ -56,11 +58,11 @@ def by_fold(view: ComparisonView) -> Section:
     digits, columns = view.digits(), {}
     for round in view.rounds:
         for name in view.scored(round):
-            columns[column_name(view, name, round)] = list(map(digits.plain, view.values(name, round)))
-    return Section(f"Each {view.fold_word}: {view.title}", fold_table(view, columns), folded=True)
+            columns[_column_name(view, name, round)] = list(map(digits.plain, view.values(name, round)))
+    return Section(f"Each {view.terms.fold}: {view.title}", fold_table(view, columns), folded=True)
 
 
-def column_name(view: ComparisonView, name: str, round: Round) -> str:
+def _column_name(view: ComparisonView, name: str, round: Round) -> str:
     if round == Round.DEFAULTS:
         return name
     if name in view.tuned:
@@ -78,7 +80,7 @@ def fold_table(view: ComparisonView, columns: Mapping[str, Sequence[str]]) -> li
         TableRow([str(fold.repeat), str(fold.fold), *cells])
         for fold, *cells in zip(folds, *columns.values(), strict=True)
     ]
-    return [TableBlock(["repeat", view.fold_word, *columns], rows, words=(0, 1))]
+    return [TableBlock(["repeat", view.terms.fold, *columns], rows, words=(0, 1))]
 
 
 def by_period(view: RunView) -> Section:
@@ -143,7 +145,7 @@ def _cost_charts(view: RunView) -> Figure | None:
     shaded = " A model in the shaded part breaks a constraint." if limits else ""
     caption = (
         f"The best place is the {best} left: a good score at little cost. The upright lines reach one standard "
-        f"deviation over the folds to either side, and costs are on a logarithmic scale.{shaded}"
+        f"deviation over the {view.terms.fold}s to either side, and costs are on a logarithmic scale.{shaded}"
     )
     return Figure("What the score costs", caption, charts) if charts else None
 
@@ -206,12 +208,12 @@ def _about(view: ComparisonView, name: str, round: Round) -> list[str]:
 
 
 def _how_to_read(view: ComparisonView, costs: Sequence[str]) -> Paragraph:
-    folds = counted(view.folds * view.repeats, view.fold_word)
+    folds = counted(view.folds * view.repeats, view.terms.fold)
     said = [f"Mean ± standard deviation over {folds}; for {view.title}, {view.direction}."]
     if any(map(view.is_dummy, view.models)):
         said.append("dummy ignores the features, and is there for scale.")
-    if costs:
-        said.append("Timings are medians over the folds, and size is the largest.")
+    if costs and view.terms is not BLOCKS:
+        said.append(f"Timings are medians over the {view.terms.fold}s, and size is the largest.")
     if isinstance(view, RunView):
         said.append(timing_in_words(view))
     return Paragraph(" ".join(said), "aside")
