@@ -53,12 +53,12 @@ def project(tmp_path, monkeypatch):
 
 def one_pair(project, **options):
     sides = {"mine": f"{project / 'model.py'}:Mine", "baseline": LIBRARY}
-    return commands.parity(str(project / "churn.csv"), "json", target="churned", **sides | FEW | options)
+    return commands.parity.function(str(project / "churn.csv"), "json", target="churned", **sides | FEW | options)
 
 
 def suite(project, text, format="json", **options):
     (project / "suite.toml").write_text(text)
-    return commands.parity(str(project / "suite.toml"), format, **FEW | options)
+    return commands.parity.function(str(project / "suite.toml"), format, **FEW | options)
 
 
 def test_the_status_is_zero_only_when_parity_holds(project, capsys):

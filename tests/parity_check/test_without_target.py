@@ -43,7 +43,10 @@ def test_run_needs_no_target(tmp_path, monkeypatch, capsys):
     pd.DataFrame(X, columns=list("abcd")).to_csv("rows.csv", index=False)
     models = "full=sklearn.mixture:GaussianMixture,round=sklearn.mixture:GaussianMixture"
     settings = ["round.covariance_type=spherical"]
-    assert commands.run("rows.csv", "json", confirm=True, task="density", models=models, param=settings, **FEW) == 0
+    assert (
+        commands.run.function("rows.csv", "json", confirm=True, task="density", models=models, param=settings, **FEW)
+        == 0
+    )
     record = json.loads(capsys.readouterr().out)
     assert record["decision"]["model"] == record["holdout"]["scores"][0]["model"] == "full"
     assert record["plan"]["margin"] == pytest.approx(0.02 * 4)
