@@ -14,7 +14,7 @@ from bakeoff.fitting.model_result import ModelResult
 from bakeoff.metrics.counts import counting_variance
 from bakeoff.metrics.metric import NARROW_MARGIN, RELATIVE_MARGIN, Scorer
 from bakeoff.metrics.prediction import Prediction
-from bakeoff.models.custom.prior_training import PriorTraining
+from bakeoff.models.custom.origin import PriorTraining
 from bakeoff.notes import Note, counted
 from bakeoff.options import Options, Test, Within
 from bakeoff.runs.descriptions import Round

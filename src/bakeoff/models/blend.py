@@ -9,7 +9,7 @@ import pandas as pd
 
 from bakeoff.metrics.prediction import Prediction, row_losses
 from bakeoff.models.candidate import Candidate
-from bakeoff.models.custom.prior_training import prior_training
+from bakeoff.models.custom.origin import prior_training
 from bakeoff.models.fitted import FittedModel
 from bakeoff.models.model import BLEND
 from bakeoff.models.steps import Step

@@ -14,7 +14,7 @@ from bakeoff.fitting.rounds import evaluate_recorded, score_round
 from bakeoff.fitting.tuning import Budget
 from bakeoff.models.builtin.catalogue import RECIPES
 from bakeoff.models.candidate import Candidate
-from bakeoff.models.custom.prior_training import prior_training
+from bakeoff.models.custom.origin import prior_training
 from bakeoff.notes import Note, listed
 from bakeoff.options import Options, Task
 from bakeoff.plan.plan import Plan, questions_of

@@ -13,7 +13,7 @@ from bakeoff.findings.learning_curve import forecasts_for
 from bakeoff.findings.segments import with_segments
 from bakeoff.fitting.model_result import ModelResult
 from bakeoff.holdout.openings import decision_key, with_holdout
-from bakeoff.models.custom.prior_training import prior_training
+from bakeoff.models.custom.origin import prior_training
 from bakeoff.plan.plan import Plan
 from bakeoff.runs.descriptions import Round, RunModelSummary
 from bakeoff.runs.evidence import Overruled
