@@ -60,6 +60,16 @@ def test_a_crowded_screen_shortens_its_warnings_and_hides_none(timed, count, fit
     assert (len(screen.split()) <= 330) == fits
 
 
+def test_a_check_that_is_shortened_still_asks_its_question(timed):
+    check = Note.info("strong_column", f"'a' scores 0.9 alone. Is it known in time? If not, {'words ' * 300}")
+    screen = render(with_notes(timed, [check]), "text")
+    assert "Check: 'a' scores 0.9 alone. Is it known in time?\n" in screen
+
+
+def test_after_a_run_along_time_the_command_offered_is_refit(timed):
+    assert "To refit: bakeoff refit " in (screen := render(timed, "text")) and "bakeoff predict" not in screen
+
+
 def test_details_prints_the_whole_report_and_leaves_other_formats_alone(timed, capsys):
     def printed(*flags):
         assert main(["report", str(timed.folder), *flags]) == 0

@@ -27,7 +27,8 @@ MOST_NOTES = 3
 MOST_NAMED = 6
 QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)""")
 PARTICULARS = re.compile(rf"{QUOTED.pattern}|--[\w-]+ [^\s,;]+|\d[\d,.]*(?: \w+)?")
-FIRST_SENTENCE = re.compile(rf"(?:{QUOTED.pattern}|.)+?[.?](?= |$)")
+# With any question that follows it, since that is what a check is for.
+FIRST_SENTENCE = re.compile(rf"(?:{QUOTED.pattern}|.)+?[.?](?= |$)(?: [^.?]+\?)?")
 
 
 def as_text(report: Report) -> str:

@@ -89,7 +89,10 @@ def _command(view: BakeoffView, folder: Path | None) -> Iterator[tuple[str, str]
         when = f"again; needs {reopen}" if view.notes("holdout_opened") else "once"
         yield "To confirm", f"{command} (opens the holdout {when})"
     elif model and holdout.rows and folder and view.models[model].fitted and not view.decision.holdout_warning:
-        yield "To predict", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"
+        if view.result.plan.time:
+            yield "To refit", f"bakeoff refit {shell_word(folder)} ALL_ROWS.csv --out MODEL"
+        else:
+            yield "To predict", f"bakeoff predict {shell_word(folder)} NEW_ROWS.csv"
 
 
 def scores_report(result: ScoresResult, run: StoredRun) -> Report:
