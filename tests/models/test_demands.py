@@ -97,10 +97,13 @@ def test_a_booster_keeps_to_the_quantile_on_new_rows_of_a_small_table():
     assert rows.query("model == 'lightgbm'").eval("actual <= prediction").mean() == pytest.approx(0.9, abs=0.035)
 
 
-def test_a_reference_for_parity_is_not_shifted_to_the_quantile():
-    booster = shortlist(Options(metric="pinball@q=0.9"), {"m": "lightgbm"}, "regression", weighted=False)[0][0]
-    assert booster.steps
-    assert not booster.as_reference().steps
+@pytest.mark.parametrize("name", ["lightgbm", "ridge", "gam"])
+def test_a_reference_for_parity_is_neither_shifted_to_the_quantile_nor_raised_to_zero(name):
+    asked = Options(metric="pinball@q=0.9")
+    model = shortlist(asked, {"m": name}, "regression", weighted=False, never_negative=True)[0][0]
+    assert len(model.steps) == 2
+    assert not model.as_reference().steps
+    assert model.as_reference().fingerprint != model.fingerprint
 
 
 @pytest.mark.parametrize("name", ["ridge", "gam", "kernel", "lightgbm"])

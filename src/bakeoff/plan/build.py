@@ -194,7 +194,7 @@ def _candidates(
         draft.objects.models,
         target.task,
         weighted=declared.weights is not None,
-        never_negative=purpose != "parity" and bool(target.y[chosen.development].min() >= 0),
+        never_negative=bool(target.y[chosen.development].min() >= 0),
         class_names=target.class_names,
         columns=draft.table.kinds,
     )

@@ -26,7 +26,7 @@ from bakeoff.models.candidate import ROWS_TO_FIT_ONCE, Learner, Params, Trial, T
 from bakeoff.models.convergence import Convergence, check_convergence
 from bakeoff.models.fitted import FittedModel
 from bakeoff.models.outputs import as_numbers, from_values
-from bakeoff.models.steps import Shift, Weighting
+from bakeoff.models.steps import AtLeastZero, Shift, Weighting
 from bakeoff.notes import counted
 from bakeoff.options import CLASSIFICATION, Task
 from bakeoff.preprocessing.preparation import LabelledRows, Prepared, TargetCoding
@@ -114,16 +114,14 @@ class BuiltinCandidate(Learner):
 
     def as_reference(self) -> Self:
         recipe = self.recipe
+        # The model that it is held against gets neither of these corrections.
+        steps = tuple(step for step in self.steps if not isinstance(step, Shift | AtLeastZero))
+        fingerprint = self.fingerprint and digest(self.fingerprint, recipe.reference)
+        uncorrected = replace(self, steps=steps, fingerprint=fingerprint)
         if recipe.reference is None:
-            return self
-        return replace(
-            self,
-            is_reference=True,
-            steps=tuple(step for step in self.steps if not isinstance(step, Shift)),
-            preparation=NUMERIC if recipe.preparation.is_for_linear else recipe.preparation,
-            fingerprint=self.fingerprint and digest(self.fingerprint, recipe.reference),
-            tuning_note=None,
-        )
+            return uncorrected
+        preparation = NUMERIC if recipe.preparation.is_for_linear else recipe.preparation
+        return replace(uncorrected, is_reference=True, preparation=preparation, tuning_note=None)
 
     def fit_estimator(self, prepared: Prepared, params: Params, seed: int) -> FittedModel:
         recipe, seed = self.recipe, self.seed_for(seed)
