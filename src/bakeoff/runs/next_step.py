@@ -103,7 +103,7 @@ def _go_ahead(result: ComparisonResult, model: str) -> str:
     stake = f"{step} if you can spare up to {Scale.of(result).gap(decision.gives_up)}"
     if _is_confirmed(result):
         return f"{stake}; otherwise compare again when you have new rows."
-    return f"{stake}; otherwise take the best scorer, {decision.leader}, with --within none."
+    return f"{stake}; otherwise run again with --within none to take the best scorer, {decision.leader}."
 
 
 def _is_likely(result: ComparisonResult) -> bool:
